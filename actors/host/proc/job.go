@@ -1,0 +1,42 @@
+package proc
+
+// A jobRule picks one command's processes out of a terminal's tree.
+type jobRule struct {
+	shell int
+	since Mark
+}
+
+// judge decides for each newcomer in tree whether it is spared. The verdict stands when it is orphaned later.
+func (j *jobRule) judge(tree map[int]*member) {
+	// An orphan has no parent to tell whose it is, but may still be in an older job's group or session.
+	older := map[int]bool{}
+	for _, m := range tree {
+		if !j.since.precedes(m.procStat) {
+			older[m.group], older[m.session] = true, true
+		}
+	}
+	if shell := tree[j.shell]; shell != nil {
+		delete(older, shell.group)
+		delete(older, shell.session)
+	}
+
+	var spared func(m *member) bool
+	spared = func(m *member) bool {
+		if m.judged {
+			return m.spared
+		}
+		m.judged = true
+		switch parent := tree[m.ppid]; {
+		case m.pid == j.shell || !j.since.precedes(m.procStat):
+			m.spared = true
+		case parent == nil:
+			m.spared = older[m.group] || older[m.session]
+		default:
+			m.spared = parent.pid != j.shell && spared(parent)
+		}
+		return m.spared
+	}
+	for _, m := range tree {
+		spared(m)
+	}
+}

@@ -1,0 +1,217 @@
+package proc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tklauser/go-sysconf"
+	"golang.org/x/sys/unix"
+)
+
+// Info describes a process at one moment.
+type Info struct {
+	Pid, PPid     int
+	Name          string // the kernel's name for it
+	Command       string // its arguments joined by spaces, or "[Name]" if it shows none
+	User          string // the effective user's name, or else number
+	State         string // running, sleeping, disk_sleep, stopped, zombie or idle
+	CPUPercent    float64
+	MemoryPercent float64
+	RSS           int64 // bytes
+	Started       time.Time
+
+	program string // the base name of argv[0]
+}
+
+// Matches reports whether name is part of the kernel's name or of the base name of argv[0].
+func (i Info) Matches(name string) bool {
+	return strings.Contains(i.Name, name) || strings.Contains(i.program, name)
+}
+
+// A Lister describes processes. It remembers only their CPU times, to tell recent use.
+// The zero value is ready, and safe for concurrent use.
+type Lister struct{ cpu cpuMeter }
+
+// List describes every visible process, in order of pid.
+func (l *Lister) List() ([]Info, error) {
+	s := l.newSurvey()
+	defer s.release()
+	pids, err := s.numbered("/proc")
+	if err != nil {
+		return nil, fmt.Errorf("list /proc: %w", err)
+	}
+	infos := make([]Info, 0, len(pids))
+	for _, pid := range pids {
+		if info, err := s.describe(pid); err == nil {
+			infos = append(infos, info)
+		} else if !errors.Is(err, ErrNotFound) {
+			return nil, err
+		}
+	}
+	l.cpu.keepOnly(pids)
+	return infos, nil
+}
+
+// Info describes one process, or fails with ErrNotFound.
+func (l *Lister) Info(pid int) (Info, error) {
+	// /proc answers for a thread id too, but pidfd_open does not.
+	fd, err := openPidfd(pid)
+	if err != nil {
+		return Info{}, err
+	}
+	unix.Close(fd)
+	s := l.newSurvey()
+	defer s.release()
+	if l.cpu.overgrown() {
+		if pids, err := s.numbered("/proc"); err == nil {
+			l.cpu.keepOnly(pids)
+		}
+	}
+	return s.describe(pid)
+}
+
+// A survey holds what the rows of one answer share.
+type survey struct {
+	*procReader
+	cpu             *cpuMeter
+	boot            time.Time
+	pageSize, pages int64
+	users           map[uint32]string
+}
+
+func (l *Lister) newSurvey() *survey {
+	return &survey{
+		procReader: newReader(),
+		cpu:        &l.cpu,
+		boot:       time.Now().Add(-sinceBoot()).UTC(),
+		pageSize:   systemValue(sysconf.SC_PAGESIZE),
+		pages:      max(1, systemValue(sysconf.SC_PHYS_PAGES)),
+		users:      map[uint32]string{},
+	}
+}
+
+func (s *survey) describe(pid int) (Info, error) {
+	// The folder belongs to the effective user; the files in it may belong to root.
+	var folder unix.Stat_t
+	var st procStat
+	err := unix.Stat(procPath(pid, ""), &folder)
+	if err == nil {
+		st, err = s.stat(pid)
+	}
+	if outOfSight(err) {
+		return Info{}, ErrNotFound
+	} else if err != nil {
+		return Info{}, fmt.Errorf("read process %d: %w", pid, err)
+	}
+	if st.headless() && !st.dead() {
+		if thread, err := s.statAt(s.livePath(st, "stat")); err == nil {
+			st.state, st.rss = thread.state, thread.rss
+		}
+	}
+	info := Info{
+		Pid: pid, PPid: st.ppid, Name: st.name,
+		User:          s.userName(folder.Uid),
+		State:         stateName(st.state),
+		CPUPercent:    s.cpu.percent(st, time.Since(s.boot)),
+		MemoryPercent: percentOf(float64(st.rss), float64(s.pages)),
+		RSS:           st.rss * s.pageSize,
+		Started:       s.boot.Add(fromTicks(st.start)).Truncate(tick),
+	}
+	info.Command, info.program = s.commandLine(st)
+	return info, nil
+}
+
+func (s *survey) userName(uid uint32) string {
+	name, ok := s.users[uid]
+	if !ok {
+		name = strconv.FormatUint(uint64(uid), 10)
+		if u, err := user.LookupId(name); err == nil {
+			name = u.Username
+		}
+		s.users[uid] = name
+	}
+	return name
+}
+
+func stateName(state byte) string {
+	switch state {
+	case 'R':
+		return "running"
+	case 'D':
+		return "disk_sleep"
+	case 'T', 't':
+		return "stopped"
+	case 'Z', 'X':
+		return "zombie"
+	case 'I', 'P':
+		return "idle"
+	default:
+		return "sleeping"
+	}
+}
+
+// commandLine is read afresh every time: nothing in stat shows that a process rewrote its title.
+func (r *procReader) commandLine(st procStat) (command, program string) {
+	var args []byte
+	if st.flags&flagKernel == 0 {
+		args, _ = r.read(r.livePath(st, "cmdline"))
+	}
+	if args = bytes.TrimRight(args, "\x00"); len(args) == 0 {
+		return "[" + st.name + "]", ""
+	}
+	first, _, _ := bytes.Cut(args, []byte{0})
+	from, to := bytes.LastIndexByte(first, '/')+1, len(first)
+	for i, c := range args {
+		if c == 0 {
+			args[i] = ' '
+		}
+	}
+	command = string(args)
+	return command, command[from:to]
+}
+
+// ExistsNamed reports whether a process that Matches name has a live thread.
+func ExistsNamed(name string) (bool, error) {
+	r := newReader()
+	defer r.release()
+	pids, err := r.numbered("/proc")
+	if err != nil {
+		return false, fmt.Errorf("list /proc: %w", err)
+	}
+	for _, pid := range pids {
+		st, err := r.stat(pid)
+		if outOfSight(err) || st.dead() {
+			continue
+		} else if err != nil {
+			return false, fmt.Errorf("read process %d: %w", pid, err)
+		}
+		if _, program := r.commandLine(st); (Info{Name: st.name, program: program}).Matches(name) {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
+// Command returns what Info.Command would be, or "" if there is no such process.
+func Command(pid int) string {
+	r := newReader()
+	defer r.release()
+	st, err := r.stat(pid)
+	if err != nil {
+		return ""
+	}
+	command, _ := r.commandLine(st)
+	return command
+}
+
+// Cwd returns the working directory of a process, or "" if the kernel will not say.
+func Cwd(pid int) string {
+	dir, _ := os.Readlink(procPath(pid, "cwd"))
+	return dir
+}

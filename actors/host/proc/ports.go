@@ -1,0 +1,122 @@
+package proc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const tcpListen = 10 // TCP_LISTEN
+
+// A tcpListener is a listening socket in our network namespace.
+type tcpListener struct {
+	inode int64
+	port  int
+}
+
+// Ports returns the TCP ports, IPv4 and IPv6, on which these processes listen, sorted. It connects to none.
+func Ports(pids []int) []int {
+	r := newReader()
+	defer r.release()
+	ports := []int{}
+	sockets := r.socketInodes(pids)
+	if len(sockets) == 0 {
+		return ports
+	}
+	for family, table := range map[byte]string{unix.AF_INET: "/proc/net/tcp", unix.AF_INET6: "/proc/net/tcp6"} {
+		listeners, err := r.askListeners(family)
+		if err != nil {
+			listeners = readListeners(table)
+		}
+		for _, l := range listeners {
+			if sockets[l.inode] {
+				ports = append(ports, l.port)
+			}
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+func (r *procReader) socketInodes(pids []int) map[int64]bool {
+	inodes := map[int64]bool{}
+	for _, pid := range pids {
+		st, err := r.stat(pid)
+		if err != nil {
+			continue
+		}
+		dir := r.livePath(st, "fd/")
+		fds, _ := r.numbered(dir)
+		for _, fd := range fds {
+			n, _ := unix.Readlink(dir+strconv.Itoa(fd), r.buf)
+			if inode, ok := bytes.CutPrefix(r.buf[:max(n, 0)], []byte("socket:[")); ok {
+				inodes[decimal(inode)] = true
+			}
+		}
+	}
+	return inodes
+}
+
+// askListeners uses sock_diag(7), which can leave out connections. To print /proc/net/tcp
+// the kernel walks its whole table of them, which takes milliseconds even when that is empty.
+func (r *procReader) askListeners(family byte) ([]tcpListener, error) {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+
+	native := binary.NativeEndian
+	var request [unix.SizeofNlMsghdr + 56]byte // struct nlmsghdr, then struct inet_diag_req_v2
+	native.PutUint32(request[0:], uint32(len(request)))
+	native.PutUint16(request[4:], unix.SOCK_DIAG_BY_FAMILY)
+	native.PutUint16(request[6:], unix.NLM_F_REQUEST|unix.NLM_F_DUMP)
+	request[16], request[17] = family, unix.IPPROTO_TCP
+	native.PutUint32(request[20:], 1<<tcpListen)
+	if _, err := unix.Write(fd, request[:]); err != nil {
+		return nil, err
+	}
+
+	var listeners []tcpListener
+	for {
+		n, err := unix.Read(fd, r.buf)
+		if err != nil {
+			return nil, err
+		}
+		replies, err := syscall.ParseNetlinkMessage(r.buf[:n])
+		if err != nil {
+			return nil, err
+		}
+		for _, reply := range replies {
+			if reply.Header.Type != unix.SOCK_DIAG_BY_FAMILY { // The end, or an error: both carry -errno.
+				if errno := -int32(native.Uint32(reply.Data)); errno != 0 {
+					return nil, unix.Errno(errno)
+				}
+				return listeners, nil
+			}
+			listeners = append(listeners, tcpListener{ // from struct inet_diag_msg
+				port:  int(binary.BigEndian.Uint16(reply.Data[4:])),
+				inode: int64(native.Uint32(reply.Data[68:])),
+			})
+		}
+	}
+}
+
+// readListeners serves kernels and sandboxes that have no sock_diag.
+func readListeners(table string) (listeners []tcpListener) {
+	text, _ := os.ReadFile(table) // There is no tcp6 without IPv6.
+	for line := range strings.Lines(string(text)) {
+		if field := strings.Fields(line); len(field) > 9 && field[3] == "0A" {
+			_, hex, _ := strings.Cut(field[1], ":")
+			port, _ := strconv.ParseUint(hex, 16, 16)
+			listeners = append(listeners, tcpListener{inode: decimal([]byte(field[9])), port: int(port)})
+		}
+	}
+	return listeners
+}

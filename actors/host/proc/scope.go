@@ -1,0 +1,120 @@
+package proc
+
+import (
+	"fmt"
+	"slices"
+	"syscall"
+)
+
+// MarkerVar is the environment variable by which a descendant is recognised once it has left its
+// parent and its session. Its value, the marker, is "<Family.Instance>.<a key for the child>".
+const MarkerVar = "DESKBRID_TREE"
+
+// A Family is one daemon's processes. The keeper is the parent and subreaper of every child,
+// and each child leads a session. Scopes are used in the keeper or in the worker, its child.
+type Family struct {
+	Keeper, Worker int
+	Instance       string
+	// Leads reports whether pid is a running child of the keeper's own starting, which saves reading
+	// /proc about it. It may be nil, and may be called from any goroutine.
+	Leads func(pid int) bool
+}
+
+// Guard refuses, with ErrForbidden, the pids that must never get a signal.
+func (f Family) Guard(pid int) error {
+	switch {
+	case pid <= 0:
+		return fmt.Errorf("%w: %d is not the pid of one process", ErrForbidden, pid)
+	case pid == 1:
+		return fmt.Errorf("%w: pid 1 is init", ErrForbidden)
+	case pid == f.Keeper || pid == f.Worker:
+		return fmt.Errorf("%w: pid %d is the daemon itself", ErrForbidden, pid)
+	}
+	return nil
+}
+
+// Signal sends sig to p if Guard allows. It fails with ErrNotFound once p has been reaped.
+func (f Family) Signal(p *Process, sig syscall.Signal) error {
+	if err := f.Guard(p.pid); err != nil {
+		return err
+	}
+	return p.send(sig, toProcess)
+}
+
+func (f Family) leads(pid int) bool { return f.Leads != nil && f.Leads(pid) }
+
+// A Scope is a rule that picks processes. It costs nothing to make, and borrows the Processes it is given.
+type Scope struct {
+	family Family
+	reach  reach
+	roots  []*Process
+	marker string
+	job    *jobRule // narrows a tree, if set
+}
+
+// reach is how far a scope extends from its roots.
+type reach int
+
+const (
+	reachSelf   reach = iota
+	reachBelow        // descendants, by parentage
+	reachTree         // those, and the keeper's orphans that came from the root
+	reachFamily       // all that the keeper started
+)
+
+// Only is p alone.
+func (f Family) Only(p *Process) Scope {
+	return Scope{family: f, reach: reachSelf, roots: []*Process{p}}
+}
+
+// Below is any process and its descendants by parentage. One that was orphaned before we saw it
+// has gone to init and cannot be told from a bystander. The daemon and its children are left out.
+func (f Family) Below(p *Process) Scope {
+	return Scope{family: f, reach: reachBelow, roots: []*Process{p}}
+}
+
+// Tree is a child of the keeper and all its descendants, also after it has ended (see SetEnded).
+// An orphan escapes only if it has left the tree's sessions and shows no marker.
+func (f Family) Tree(leader *Process, marker string) Scope {
+	return Scope{family: f, reach: reachTree, roots: []*Process{leader}, marker: marker}
+}
+
+// Job is the part of a terminal's Tree that comes from a command typed at shell after since.
+// It spares the shell, older processes, and whatever those have started meanwhile.
+func (f Family) Job(leader *Process, marker string, shell int, since Mark) Scope {
+	scope := f.Tree(leader, marker)
+	scope.job = &jobRule{shell: shell, since: since}
+	return scope
+}
+
+// Everything is every descendant of the keeper but the worker. Once the keeper is dead it is the given
+// leaders, every process with a marker of this Instance, and their sessions and descendants.
+func (f Family) Everything(leaders ...*Process) Scope {
+	return Scope{family: f, reach: reachFamily, roots: leaders}
+}
+
+// subject returns the process that the scope was asked about, or nil if it is no member.
+func (s Scope) subject() *Process {
+	if s.reach == reachFamily || s.job != nil {
+		return nil
+	}
+	return s.roots[0]
+}
+
+// Members returns the pids of the live processes in scope, sorted.
+func (s Scope) Members() []int {
+	var pids []int
+	_ = withDescriptors(func() error {
+		t := newTracker(s)
+		found := t.scan()
+		pids = make([]int, 0, len(found.members))
+		for _, m := range found.members {
+			if !m.dead() {
+				pids = append(pids, m.pid)
+			}
+		}
+		return found.err
+	})
+	slices.Sort(pids)
+	return pids
+}
