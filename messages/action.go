@@ -1,0 +1,130 @@
+// Package messages is deskbrid's protocol: requests, replies, events, error
+// codes, and the table of actions from which decoding, validation, the command
+// line, the MCP tools and the reference page are derived.
+//
+// A request's parameters are the fields of its struct, described by tags:
+//
+//	json      the parameter's name
+//	doc       what it means
+//	required  "true" if it must be given
+//	default   the value that the daemon uses when it is absent
+//	range     "min,max" for a number
+//	enum      the allowed strings, matched in any letter case
+//
+// A field is a pointer where its zero value and its absence differ.
+package messages
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// Protocol is the version of the wire protocol.
+const Protocol = 1
+
+// Request is a pointer to one of this package's request structs.
+type Request interface {
+	replyType() reflect.Type
+}
+
+// RequestFor is a Request whose reply is an R.
+type RequestFor[R any] interface {
+	Request
+	reply() *R
+}
+
+// returns ties the request that embeds it to its reply type.
+type returns[R any] struct{}
+
+func (*returns[R]) reply() *R               { return new(R) }
+func (*returns[R]) replyType() reflect.Type { return reflect.TypeFor[R]() }
+
+// Done is the reply that has no fields.
+type Done struct{}
+
+// Trait is a set of facts about an action.
+type Trait uint8
+
+// The traits of actions.
+const (
+	// Query actions only read or wait: they are cancelled when their client
+	// leaves, and can be tried again.
+	Query Trait = 1 << iota
+	// Audited actions start, write to, signal, stop, confirm or deny something.
+	Audited
+	// Destructive actions can destroy work, or run something that does.
+	Destructive
+	// Agent actions are the ones offered to a model as tools.
+	Agent
+)
+
+// Action is one row of the action table.
+type Action struct {
+	Name    string
+	Traits  Trait
+	Summary string // one line
+	Doc     string // when to use it, and what to expect
+	Example string // parameters, in the relaxed { key: value } form
+
+	Params []Param // of the request
+	Fields []Param // of the reply
+
+	request Request
+}
+
+// Is reports whether the action has the trait.
+func (a *Action) Is(t Trait) bool { return a.Traits&t != 0 }
+
+// Group is the part of the name before the dot, such as "process".
+func (a *Action) Group() string {
+	group, _, _ := strings.Cut(a.Name, ".")
+	return group
+}
+
+// NewRequest returns an empty request of the action.
+func (a *Action) NewRequest() Request {
+	return reflect.New(reflect.TypeOf(a.request).Elem()).Interface().(Request)
+}
+
+// NewReply returns a pointer to an empty reply of the action.
+func (a *Action) NewReply() any { return reflect.New(a.request.replyType()).Interface() }
+
+var (
+	byName = map[string]*Action{}
+	byType = map[reflect.Type]*Action{}
+)
+
+func init() {
+	for _, a := range table {
+		a.Params = paramsOf(reflect.TypeOf(a.request).Elem())
+		a.Fields = paramsOf(a.request.replyType())
+		byName[a.Name], byType[reflect.TypeOf(a.request)] = a, a
+	}
+}
+
+// Actions returns the action table.
+func Actions() []*Action { return slices.Clone(table) }
+
+// ActionNames returns the name of every action.
+func ActionNames() []string {
+	names := make([]string, len(table))
+	for i, a := range table {
+		names[i] = a.Name
+	}
+	return names
+}
+
+// Lookup returns the named action, or an unknown_action error that suggests one.
+func Lookup(name string) (*Action, error) {
+	if a := byName[name]; a != nil {
+		return a, nil
+	}
+	if near := Nearest(name, ActionNames()); near != "" {
+		return nil, UnknownAction.Errorf("unknown action %.64q; did you mean %q?", name, near)
+	}
+	return nil, UnknownAction.Errorf("unknown action %.64q; daemon.info lists the actions", name)
+}
+
+// ActionOf returns the action that r asks for.
+func ActionOf(r Request) *Action { return byType[reflect.TypeOf(r)] }

@@ -1,0 +1,89 @@
+package messages
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+)
+
+// Peer is the connection that a call came from, as actors see it.
+// Its methods never block and are safe in any goroutine.
+type Peer interface {
+	// Credentials returns the client's pid and uid.
+	Credentials() (pid, uid int)
+	// Context ends when the client is gone.
+	Context() context.Context
+	// Gone asks the kernel, which knows a moment before Context does.
+	Gone() bool
+	// Congested reports whether the client is too far behind to be sent more
+	// output. If so, resume is called once it has caught up or is gone.
+	Congested(resume func()) bool
+	// Notify queues an event, or counts it as dropped.
+	Notify(Event)
+}
+
+// Answer is the outcome of a call.
+type Answer struct {
+	Result  any // the action's reply, unless there is a Failure
+	Failure *Error
+	// Commit, if set, runs when the reply is encoded and about to be sent.
+	Commit func()
+}
+
+// Call is a request on its way through the daemon. However many actors try to
+// answer it, its client gets exactly one reply: the first.
+type Call struct {
+	Request Request
+	Action  *Action
+	Peer    Peer
+	// Began is when its timeouts start to count: on arrival, or on confirmation.
+	Began time.Time
+	// RequireConfirmation is true until the call is confirmed, if it has to be.
+	RequireConfirmation bool
+	// OnHold, if set, learns the confirmation's id when the call is held.
+	OnHold func(confirmationID string)
+
+	answered atomic.Bool
+	deliver  func(Answer)
+	observer atomic.Pointer[func(Answer)]
+}
+
+// NewCall returns a call whose one answer goes to deliver.
+func NewCall(request Request, peer Peer, deliver func(Answer)) *Call {
+	return &Call{Request: request, Action: ActionOf(request), Peer: peer, Began: time.Now(), deliver: deliver}
+}
+
+// Observe shows the answer to f before the client gets it.
+func (c *Call) Observe(f func(Answer)) { c.observer.Store(&f) }
+
+// Answered reports whether the call has its answer.
+func (c *Call) Answered() bool { return c.answered.Load() }
+
+// Settle answers the call, unless it has been answered.
+func (c *Call) Settle(a Answer) {
+	if c.answered.Swap(true) {
+		return
+	}
+	if observe := c.observer.Load(); observe != nil {
+		(*observe)(a)
+	}
+	c.deliver(a)
+}
+
+// Reply answers the call with its action's reply.
+func (c *Call) Reply(result any) { c.Settle(Answer{Result: result}) }
+
+// Fail answers the call with an error.
+func (c *Call) Fail(err error) { c.Settle(Answer{Failure: AsError(err)}) }
+
+// Finish fails the call if there is an error, and otherwise replies.
+func (c *Call) Finish(result any, err error) {
+	if err != nil {
+		c.Fail(err)
+		return
+	}
+	c.Reply(result)
+}
+
+// Cancel settles a call whose client is gone.
+func (c *Call) Cancel() { c.Fail(Unavailable.Errorf("cancelled: the client is gone")) }

@@ -1,0 +1,82 @@
+package messages
+
+// Ping is ping.
+type Ping struct {
+	returns[Done]
+}
+
+// DaemonRestart is daemon.restart.
+type DaemonRestart struct {
+	returns[Done]
+}
+
+// DaemonStop is daemon.stop.
+type DaemonStop struct {
+	returns[Done]
+}
+
+// DaemonInfo is daemon.info.
+type DaemonInfo struct {
+	returns[Daemon]
+}
+
+// Daemon is the reply to daemon.info.
+type Daemon struct {
+	Version     string   `json:"version" doc:"of the worker's binary"`
+	Protocol    int      `json:"protocol"`
+	Actions     []string `json:"actions"`
+	Pid         int      `json:"pid" doc:"the keeper"`
+	WorkerPid   int      `json:"worker_pid" doc:"the process that runs the actors"`
+	UptimeMs    Millis   `json:"uptime_ms" doc:"of the keeper"`
+	Config      Config   `json:"config" doc:"the settings in force"`
+	Goroutines  int      `json:"goroutines" doc:"in the worker"`
+	Processes   int      `json:"processes" doc:"running, those of services included"`
+	Terminals   int      `json:"terminals" doc:"running"`
+	Services    int      `json:"services" doc:"neither stopped nor failed"`
+	Connections int      `json:"connections"`
+	AuditError  string   `json:"audit_error,omitempty" doc:"the last failure to write the audit log"`
+}
+
+// Config is the daemon's settings. The JSON names are the config file's keys.
+type Config struct {
+	Process  ProcessConfig  `json:"process"`
+	Terminal TerminalConfig `json:"terminal"`
+	Confirm  ConfirmConfig  `json:"confirm"`
+	Audit    AuditConfig    `json:"audit"`
+}
+
+// ProcessConfig is the [process] table.
+type ProcessConfig struct {
+	MaxTracked    int    `json:"max_tracked"`
+	CaptureStdio  bool   `json:"capture_stdio"`
+	StopTimeoutMs Millis `json:"stop_timeout_ms"`
+	BufferSize    int    `json:"buffer_size"`
+}
+
+// TerminalConfig is the [terminal] table.
+type TerminalConfig struct {
+	MaxSessions int `json:"max_sessions"`
+	BufferSize  int `json:"buffer_size"`
+	Scrollback  int `json:"scrollback"`
+}
+
+// ConfirmConfig is the [confirm] table.
+type ConfirmConfig struct {
+	Actions   []string  `json:"actions"`
+	Patterns  []Pattern `json:"patterns"`
+	TimeoutMs Millis    `json:"timeout_ms"`
+}
+
+// AuditConfig is the [audit] table.
+type AuditConfig struct {
+	Path string `json:"path"`
+}
+
+// DefaultConfig returns the settings of a daemon that has no config file.
+func DefaultConfig() Config {
+	return Config{
+		Process:  ProcessConfig{MaxTracked: 256, StopTimeoutMs: 3000, BufferSize: 1 << 20},
+		Terminal: TerminalConfig{MaxSessions: 32, BufferSize: 64 << 10, Scrollback: 1000},
+		Confirm:  ConfirmConfig{Actions: []string{}, Patterns: []Pattern{}, TimeoutMs: 60000},
+	}
+}

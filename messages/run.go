@@ -1,0 +1,47 @@
+package messages
+
+import "strings"
+
+// TerminalRun is terminal.run.
+type TerminalRun struct {
+	returns[TerminalRan]
+	Terminal
+	Command   string   `json:"command,omitempty" doc:"a command for the shell at its prompt; it may span lines"`
+	Data      string   `json:"data,omitempty" doc:"input for the program that is running; end a line with \\n"`
+	Keys      []string `json:"keys,omitempty" doc:"keys to press after data, by tmux's names: Enter, Escape, Up, C-c"`
+	Timeout   *Millis  `json:"timeout,omitempty" default:"30000" doc:"return after this long, and leave the command running"`
+	Pattern   Pattern  `json:"pattern,omitempty" doc:"return when the output matches, and leave the command running"`
+	OnInput   *bool    `json:"on_input,omitempty" doc:"return when the program waits for input; by default true, and false with pattern"`
+	KillAfter Millis   `json:"kill_after,omitempty" range:"1,9007199254740991" doc:"stop the command's tree after this long; the shell lives"`
+	Budget
+}
+
+func (r *TerminalRun) check(has given) error {
+	switch {
+	case has("command") && r.Command == "":
+		return invalid("command", "must not be empty; leave it out to keep waiting")
+	case strings.Contains(r.Command, "\x00"):
+		return invalid("command", "must not contain a NUL byte")
+	case r.Command != "" && (r.Data != "" || len(r.Keys) > 0):
+		return invalid("command", "cannot go with data or keys: run it first, then answer it")
+	}
+	return nil
+}
+
+// TerminalRan is the reply to terminal.run.
+type TerminalRan struct {
+	Reason       Reason   `json:"reason" doc:"done, killed (by kill_after), input, pattern, timeout or exit (the terminal ended)"`
+	Output       string   `json:"output" doc:"the text printed since the previous reply for this command, without prompt or echo"`
+	OmittedBytes int64    `json:"omitted_bytes" doc:"bytes left out to fit max_bytes"`
+	StartOffset  int64    `json:"start_offset" doc:"where output begins in the terminal's stream"`
+	NextOffset   int64    `json:"next_offset" doc:"where it ends"`
+	ExitCode     *int     `json:"exit_code,omitempty" doc:"with done, killed and exit"`
+	Cwd          string   `json:"cwd,omitempty" doc:"with done and killed: the shell's directory"`
+	DurationMs   *Millis  `json:"duration_ms,omitempty" doc:"with done and killed: how long the command ran"`
+	Prompt       *string  `json:"prompt,omitempty" doc:"with input: the cursor's line"`
+	Secret       *bool    `json:"secret,omitempty" doc:"with input: it is a password prompt"`
+	Match        string   `json:"match,omitempty" doc:"with pattern: the text that matched"`
+	AltScreen    bool     `json:"alt_screen,omitempty" doc:"a full-screen program is showing"`
+	Lines        []string `json:"lines,omitempty" doc:"with alt_screen: the screen"`
+	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with alt_screen"`
+}

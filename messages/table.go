@@ -1,0 +1,240 @@
+package messages
+
+var table = []*Action{
+	{
+		Name: "process.run", request: &ProcessRun{}, Traits: Audited | Destructive | Agent,
+		Summary: "Run a program to its end and return its output",
+		Doc: "For builds, tests and other commands that need no terminal. No shell is involved. Long output keeps its head " +
+			"and tail; grep finds what lies between. At the timeout the output so far is returned and the process keeps running.",
+		Example: `{ command: "ls", args: ["-l", "/"] }`,
+	},
+	{
+		Name: "process.start", request: &ProcessStart{}, Traits: Audited | Destructive | Agent,
+		Summary: "Start a background process",
+		Doc:     "Returns at once. The process has its own session and no terminal. Set capture to read its output later.",
+		Example: `{ command: "sleep", args: ["60"] }`,
+	},
+	{
+		Name: "process.wait", request: &ProcessWait{}, Traits: Query | Agent,
+		Summary: "Wait until a process exits, prints a pattern or listens on a port",
+		Doc:     "Use it in place of sleeping. It works on any pid, and gives the same status however often it is asked.",
+		Example: `{ pid: 12345, timeout: 30000 }`,
+	},
+	{
+		Name: "process.read", request: &ProcessRead{}, Traits: Query | Agent,
+		Summary: "Read a process's captured output",
+		Doc:     "Needs a process that was started with capture, or by process.run.",
+		Example: `{ pid: 12345, stream: "stderr", format: "text" }`,
+	},
+	{
+		Name: "process.write", request: &ProcessWrite{}, Traits: Audited | Destructive | Agent,
+		Summary: "Write to a process's standard input",
+		Doc:     "Needs a process that was started with stdin.",
+		Example: `{ pid: 12345, data: "yes\n", close: true }`,
+	},
+	{
+		Name: "process.stop", request: &ProcessStop{}, Traits: Audited | Destructive | Agent,
+		Summary: "Stop a process and its descendants",
+		Doc:     "Sends TERM, and KILL after the grace period. Replies once everything in scope is dead.",
+		Example: `{ pid: 12345 }`,
+	},
+	{
+		Name: "process.signal", request: &ProcessSignal{}, Traits: Audited | Destructive | Agent,
+		Summary: "Send a signal to one process",
+		Doc:     "Pid 1 and the daemon's own processes are refused.",
+		Example: `{ pid: 12345, signal: "HUP" }`,
+	},
+	{
+		Name: "process.exists", request: &ProcessExists{}, Traits: Query,
+		Summary: "Check whether a process is alive",
+		Doc:     "Takes a pid or a name, and asks the kernel. A zombie does not exist.",
+		Example: `{ name: "python3" }`,
+	},
+	{
+		Name: "process.list", request: &ProcessList{}, Traits: Query | Agent,
+		Summary: "List processes",
+		Doc:     "Every process that the daemon's user can see, unless name or tracked narrows it.",
+		Example: `{ tracked: true }`,
+	},
+	{
+		Name: "process.info", request: &ProcessInfo{}, Traits: Query | Agent,
+		Summary: "Describe a process, with its descendants and ports",
+		Doc:     "A process that the daemon started is still described after it has ended.",
+		Example: `{ pid: 12345 }`,
+	},
+
+	{
+		Name: "terminal.create", request: &TerminalCreate{}, Traits: Audited | Destructive | Agent,
+		Summary: "Open a terminal that runs a shell or another program",
+		Doc:     "For work that keeps state or may ask questions. Drive it with terminal.run, and end it with terminal.kill.",
+		Example: `{ command: "bash", name: "work" }`,
+	},
+	{
+		Name: "terminal.run", request: &TerminalRun{}, Traits: Audited | Destructive | Agent,
+		Summary: "Type into a terminal and wait until there is something to decide",
+		Doc: "With command, runs it in the shell (bash, zsh or sh) and returns when it is done or asks for input. With data or " +
+			"keys, answers the program that is running and waits again. With none of them, keeps waiting. See reason in the reply.",
+		Example: `{ id: "work", command: "make test" }`,
+	},
+	{
+		Name: "terminal.write", request: &TerminalWrite{}, Traits: Audited | Destructive | Agent,
+		Summary: "Send bytes or keys to a terminal",
+		Doc:     "Adds nothing, so end a line with \\n or the Enter key. It does not wait for the result; terminal.run does.",
+		Example: `{ id: "work", data: "echo hello\n" }`,
+	},
+	{
+		Name: "terminal.read", request: &TerminalRead{}, Traits: Query | Agent,
+		Summary: "Read a terminal's output",
+		Doc:     "Returns what was printed since the last read, or from an offset. For a full-screen program use terminal.screen.",
+		Example: `{ id: "work", timeout: 1000 }`,
+	},
+	{
+		Name: "terminal.screen", request: &TerminalScreen{}, Traits: Query | Agent,
+		Summary: "Show what a terminal's screen looks like",
+		Doc:     "For editors, pagers and menus. With styles it shows what is highlighted.",
+		Example: `{ id: "work", scrollback: 100 }`,
+	},
+	{
+		Name: "terminal.wait", request: &TerminalWait{}, Traits: Query | Agent,
+		Summary: "Wait until a terminal prints or shows a pattern, goes quiet or exits",
+		Doc:     "Use it in place of sleeping. It consumes nothing.",
+		Example: `{ id: "work", pattern: "listening on", timeout: 10000 }`,
+	},
+	{
+		Name: "terminal.resize", request: &TerminalResize{}, Traits: Agent,
+		Summary: "Change a terminal's size",
+		Doc:     "The program in the foreground gets SIGWINCH.",
+		Example: `{ id: "work", rows: 40, cols: 120 }`,
+	},
+	{
+		Name: "terminal.list", request: &TerminalList{}, Traits: Query | Agent,
+		Summary: "List terminals",
+		Doc:     "Each row says what is in the foreground, and in which directory.",
+		Example: `{ all: true }`,
+	},
+	{
+		Name: "terminal.kill", request: &TerminalKill{}, Traits: Audited | Destructive | Agent,
+		Summary: "End a terminal and everything started in it",
+		Doc:     "Sends HUP, and KILL after the grace period. Replies once everything in scope is dead; then the id is gone.",
+		Example: `{ id: "work" }`,
+	},
+
+	{
+		Name: "service.start", request: &ServiceStart{}, Traits: Audited | Destructive | Agent,
+		Summary: "Start a named process and keep it running",
+		Doc:     "For servers and watchers. Replies once it is ready, has ended or given up, or at the timeout.",
+		Example: `{ name: "web", command: "python3", args: ["-m", "http.server", "8080"], ready: { port: 8080 } }`,
+	},
+	{
+		Name: "service.list", request: &ServiceList{}, Traits: Query | Agent,
+		Summary: "List services",
+		Doc:     "Stopped and failed ones are listed until their name is used again.",
+		Example: `{}`,
+	},
+	{
+		Name: "service.read", request: &ServiceRead{}, Traits: Query | Agent,
+		Summary: "Read a service's output",
+		Doc:     "Each stream runs on across restarts, and ends when the service is stopped or has failed.",
+		Example: `{ name: "web", stream: "stderr", offset: -2000 }`,
+	},
+	{
+		Name: "service.restart", request: &ServiceRestart{}, Traits: Audited | Destructive | Agent,
+		Summary: "Stop a service's processes and start it again",
+		Doc:     "The old tree is dead before the new process starts. Replies as service.start does.",
+		Example: `{ name: "web" }`,
+	},
+	{
+		Name: "service.stop", request: &ServiceStop{}, Traits: Audited | Destructive | Agent,
+		Summary: "Stop a service",
+		Doc:     "Replies once its whole tree is dead. Its output stays readable.",
+		Example: `{ name: "web" }`,
+	},
+
+	{
+		Name: "event.subscribe", request: &EventSubscribe{},
+		Summary: "Receive events on this connection",
+		Doc:     "An event is a line with event and time, and no ok.",
+		Example: `{ events: ["process.*"] }`,
+	},
+	{
+		Name: "event.unsubscribe", request: &EventUnsubscribe{},
+		Summary: "Stop receiving events",
+		Doc:     "Takes the same names as event.subscribe.",
+		Example: `{ events: ["*"] }`,
+	},
+
+	{
+		Name: "confirmation.list", request: &ConfirmationList{}, Traits: Query,
+		Summary: "List the requests that wait for confirmation",
+		Doc:     "Oldest first.",
+		Example: `{}`,
+	},
+	{
+		Name: "confirmation.confirm", request: &ConfirmationConfirm{}, Traits: Audited,
+		Summary: "Let a held request run",
+		Doc:     "The connection that sent the request, and the daemon's descendants, cannot confirm it.",
+		Example: `{ confirmation_id: "cfm_01j3" }`,
+	},
+	{
+		Name: "confirmation.deny", request: &ConfirmationDeny{}, Traits: Audited,
+		Summary: "Refuse a held request",
+		Doc:     "Its sender gets the error denied.",
+		Example: `{ confirmation_id: "cfm_01j3" }`,
+	},
+
+	{
+		Name: "ping", request: &Ping{}, Traits: Query,
+		Summary: "Check that the daemon answers",
+		Doc:     "Does nothing else.",
+		Example: `{}`,
+	},
+	{
+		Name: "daemon.info", request: &DaemonInfo{}, Traits: Query,
+		Summary: "Describe the daemon",
+		Doc:     "Its version, configuration and counts.",
+		Example: `{}`,
+	},
+	{
+		Name: "daemon.restart", request: &DaemonRestart{}, Traits: Audited,
+		Summary: "Move to the binary now on disk and reread the config",
+		Doc:     "Children carry on and connections close. If the binary or the config is unusable, it fails and nothing changes.",
+		Example: `{}`,
+	},
+	{
+		Name: "daemon.stop", request: &DaemonStop{}, Traits: Audited | Destructive,
+		Summary: "Stop the daemon and everything that it started",
+		Doc:     "Replies once the children are dead and the socket is removed.",
+		Example: `{}`,
+	},
+
+	{
+		Name: "debug.tree", request: &DebugTree{}, Traits: Query,
+		Summary: "List the actors",
+		Doc:     "Parents come before their children.",
+		Example: `{}`,
+	},
+	{
+		Name: "debug.inspect", request: &DebugInspect{}, Traits: Query,
+		Summary: "Show one actor's state",
+		Doc:     "Its waiters, timers, buffer use and last failure.",
+		Example: `{ path: "worker/terminals" }`,
+	},
+	{
+		Name: "debug.trace", request: &DebugTrace{},
+		Summary: "Receive a debug.message event for each message that actors handle",
+		Doc:     "Lasts until the connection closes. Payloads are never shown.",
+		Example: `{ path: "worker/terminals" }`,
+	},
+	{
+		Name: "debug.profile", request: &DebugProfile{}, Traits: Query,
+		Summary: "Take a pprof profile of the worker",
+		Doc:     "Open it with go tool pprof.",
+		Example: `{ kind: "heap" }`,
+	},
+	{
+		Name: "debug.crash", request: &DebugCrash{},
+		Summary: "Make an actor panic",
+		Doc:     "Needs a daemon that runs with --allow-faults.",
+		Example: `{ path: "worker/terminals" }`,
+	},
+}
