@@ -1,0 +1,167 @@
+// Package keys turns key names, as tmux spells them, into the bytes that xterm sends.
+package keys
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+const esc = 0x1b
+
+// modifiers has xterm's bits: a modified key carries their sum plus one.
+type modifiers int
+
+const (
+	shift modifiers = 1 << iota
+	meta
+	ctrl
+)
+
+var prefixes = map[string]modifiers{
+	"c": ctrl, "ctrl": ctrl, "control": ctrl, "m": meta, "meta": meta, "alt": meta, "s": shift, "shift": shift,
+}
+
+// characters are the named keys that send one character.
+var characters = map[string]rune{
+	"enter": '\r', "return": '\r', "tab": '\t', "escape": esc, "esc": esc, "space": ' ',
+	"bspace": 0x7f, "backspace": 0x7f,
+}
+
+// function is a key that sends a sequence.
+type function struct {
+	number int
+	final  byte
+	cursor bool // application cursor mode changes it
+}
+
+var functions = map[string]function{
+	"up": {1, 'A', true}, "down": {1, 'B', true}, "right": {1, 'C', true}, "left": {1, 'D', true},
+	"home": {1, 'H', true}, "end": {1, 'F', true},
+	"ic": tilde(2), "insert": tilde(2), "ins": tilde(2),
+	"dc": tilde(3), "delete": tilde(3), "del": tilde(3),
+	"ppage": tilde(5), "pageup": tilde(5), "pgup": tilde(5),
+	"npage": tilde(6), "pagedown": tilde(6), "pgdn": tilde(6),
+	"f1": {1, 'P', false}, "f2": {1, 'Q', false}, "f3": {1, 'R', false}, "f4": {1, 'S', false},
+	"f5": tilde(15), "f6": tilde(17), "f7": tilde(18), "f8": tilde(19),
+	"f9": tilde(20), "f10": tilde(21), "f11": tilde(23), "f12": tilde(24),
+}
+
+func tilde(number int) function { return function{number: number, final: '~'} }
+
+// Errors never quote a name: a password sent as a key by mistake would end up in logs.
+var (
+	errUnknown = errors.New("is not a key name: use one character, or Enter, Tab, BTab, Escape, Space, BSpace, " +
+		"Up, Down, Left, Right, Home, End, PageUp, PageDown, Insert, Delete or F1 to F12, " +
+		"after any of C-, M- and S-; send text as data")
+	errNoCtrl  = errors.New("has no control code: C- goes with a letter, Space, one of @[\\]^_/?- or 2 to 8, or a named key")
+	errNoShift = errors.New("has no shifted form: S- goes with a letter or a named key; send the shifted character itself")
+)
+
+// Encode returns the bytes for pressing each key in turn. appCursor is the terminal's application cursor mode.
+func Encode(names []string, appCursor bool) ([]byte, error) {
+	var out []byte
+	for i, name := range names {
+		var err error
+		if out, err = appendKey(out, name, appCursor); err != nil {
+			return nil, fmt.Errorf("keys[%d] %w", i, err)
+		}
+	}
+	return out, nil
+}
+
+func appendKey(out []byte, name string, appCursor bool) ([]byte, error) {
+	mods, name := cutModifiers(name)
+	if r, size := utf8.DecodeRuneInString(name); size == len(name) && r != utf8.RuneError {
+		return appendCharacter(out, r, mods)
+	}
+	name = strings.ToLower(name)
+	if name == "btab" {
+		name, mods = "tab", mods|shift
+	}
+	if r, ok := characters[name]; ok {
+		return appendCharacter(out, r, mods)
+	}
+	f, ok := functions[name]
+	switch {
+	case !ok:
+		return nil, errUnknown
+	case mods != 0:
+		return fmt.Appendf(out, "\x1b[%d;%d%c", f.number, mods+1, f.final), nil
+	case f.final == '~':
+		return fmt.Appendf(out, "\x1b[%d~", f.number), nil
+	case f.cursor && !appCursor:
+		return append(out, esc, '[', f.final), nil
+	}
+	return append(out, esc, 'O', f.final), nil
+}
+
+// cutModifiers takes prefixes such as "C-", "Ctrl+" and "^" off a name.
+func cutModifiers(name string) (mods modifiers, key string) {
+	for len(name) > 1 {
+		if name[0] == '^' {
+			mods, name = mods|ctrl, name[1:]
+			continue
+		}
+		i := strings.IndexAny(name, "-+")
+		if i < 0 {
+			break
+		}
+		mod, ok := prefixes[strings.ToLower(name[:i])]
+		if !ok {
+			break
+		}
+		mods, name = mods|mod, name[i+1:]
+	}
+	return mods, name
+}
+
+func appendCharacter(out []byte, r rune, mods modifiers) ([]byte, error) {
+	if mods&meta != 0 {
+		out = append(out, esc)
+	}
+	if mods&shift != 0 {
+		switch {
+		case r == '\t':
+			return append(out, esc, '[', 'Z'), nil
+		case unicode.IsLetter(r):
+			r = unicode.ToUpper(r)
+		case r > ' ' && r != 0x7f: // what Shift makes of it depends on the keyboard
+			return nil, errNoShift
+		}
+	}
+	if mods&ctrl != 0 {
+		switch {
+		case r < ' ': // Enter, Tab and Escape are control codes already
+		case r == ' ' || r == '2':
+			r = 0
+		case r >= '3' && r <= '7':
+			r = esc + r - '3'
+		case r == '/' || r == '-':
+			r = 0x1f
+		case r == '?' || r == '8':
+			r = 0x7f
+		case r == 0x7f:
+			r = '\b'
+		case r >= '@' && r <= '~':
+			r &= 0x1f
+		default:
+			return nil, errNoCtrl
+		}
+	}
+	return utf8.AppendRune(out, r), nil
+}
+
+const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
+
+// Paste brackets data as a paste. It refuses data that holds the closing bracket, since the program would
+// take the rest as typed.
+func Paste(data []byte) ([]byte, error) {
+	if i := bytes.Index(data, []byte(pasteEnd)); i >= 0 {
+		return nil, fmt.Errorf("data holds the end-of-paste sequence ESC [201~ at byte %d; remove it, or send it without paste", i)
+	}
+	return fmt.Appendf(nil, "%s%s%s", pasteStart, data, pasteEnd), nil
+}

@@ -1,0 +1,208 @@
+package screen
+
+// grid is the visible rows, in a ring so that scrolling them all moves nothing.
+type grid struct {
+	lines      []line
+	first      int
+	rows, cols int
+}
+
+func newGrid(rows, cols int) grid { return grid{lines: make([]line, rows), rows: rows, cols: cols} }
+
+func (g *grid) row(y int) *line {
+	if y += g.first; y >= g.rows {
+		y -= g.rows
+	}
+	return &g.lines[y]
+}
+
+func (g *grid) swap(y1, y2 int) {
+	a, b := g.row(y1), g.row(y2)
+	*a, *b = *b, *a
+}
+
+func (s *Screen) resetRegion() { s.top, s.bottom = 0, s.rows-1 }
+
+// unwrapAbove notes that row y no longer continues the line before it.
+func (s *Screen) unwrapAbove(y int) {
+	if y > 0 {
+		s.row(y - 1).wrapped = false
+	} else if !s.AltScreen() {
+		s.history.unwrap()
+	}
+}
+
+// lineFeed moves down a row. At the bottom of the region it scrolls, and the new row gets fill.
+func (s *Screen) lineFeed(fill style) {
+	if s.y == s.bottom {
+		s.scrollUp(1, fill)
+	} else if s.y < s.rows-1 {
+		s.y++
+	}
+}
+
+func (s *Screen) reverseLineFeed() {
+	if s.y == s.top {
+		s.insertRows(s.top, s.bottom, 1)
+	} else if s.y > 0 {
+		s.y--
+	}
+}
+
+// scrollUp moves the top n rows of the region, at most all of them, to the scrollback.
+func (s *Screen) scrollUp(n int, fill style) {
+	for y := s.top; y < s.top+n; y++ {
+		l := s.row(y)
+		if !s.AltScreen() {
+			s.history.push(l)
+		}
+		l.reset(fill)
+	}
+	if s.bottom-s.top+1 < s.rows {
+		for y := s.top; y+n <= s.bottom; y++ {
+			s.swap(y, y+n)
+		}
+	} else if s.first += n; s.first >= s.rows {
+		s.first -= s.rows
+	}
+}
+
+// insertRows opens n blank rows at top, pushing rows out past bottom.
+func (s *Screen) insertRows(top, bottom, n int) {
+	n = min(n, bottom-top+1)
+	for y := bottom; y-n >= top; y-- {
+		s.swap(y, y-n)
+	}
+	s.clearRows(top, top+n)
+}
+
+// deleteRows removes n rows at top, pulling blank ones in at bottom.
+func (s *Screen) deleteRows(top, bottom, n int) {
+	n = min(n, bottom-top+1)
+	for y := top; y+n <= bottom; y++ {
+		s.swap(y, y+n)
+	}
+	s.unwrapAbove(top)
+	s.clearRows(bottom+1-n, bottom+1)
+}
+
+// clearRows blanks rows [from, to).
+func (s *Screen) clearRows(from, to int) {
+	if from < to {
+		s.unwrapAbove(from)
+	}
+	for y := from; y < to; y++ {
+		s.row(y).reset(s.pen.erased())
+	}
+}
+
+// clearScreen blanks every row. As in tmux, what the primary screen showed goes to the scrollback.
+func (s *Screen) clearScreen() {
+	used := s.rows
+	for used > 0 && s.row(used-1).width == 0 {
+		used--
+	}
+	if used > 0 && !s.AltScreen() {
+		for y := range used {
+			s.history.push(s.row(y))
+		}
+		s.history.recent = 0
+	}
+	s.clearRows(0, s.rows)
+}
+
+func (s *Screen) eraseInDisplay(which int) {
+	switch {
+	case which == 2, which == 0 && s.x == 0 && s.y == 0:
+		s.clearScreen()
+	case which == 0:
+		s.eraseCells(s.x, s.cols)
+		s.clearRows(s.y+1, s.rows)
+	case which == 1:
+		s.clearRows(0, s.y)
+		s.eraseCells(0, s.x+1)
+	case which == 3:
+		s.history = history{limit: s.history.limit}
+	}
+}
+
+func (s *Screen) eraseInLine(which int) {
+	switch which {
+	case 0:
+		s.eraseCells(s.x, s.cols)
+	case 1:
+		s.eraseCells(0, s.x+1)
+	case 2:
+		s.eraseCells(0, s.cols)
+	}
+}
+
+// cut ends the cursor's row at column x, padding it if it is shorter, and leaves what it held in s.old.
+func (s *Screen) cut(x int) *line {
+	l := s.row(s.y)
+	room := s.old.text[:0]
+	s.old = *l
+	l.text, l.pen, l.width = room, 0, 0
+	l.copyCells(&s.old, 0, x)
+	l.pad(x, l.fill)
+	return l
+}
+
+// eraseCells blanks columns [from, to) of the cursor's row. Short of the whole row, the row keeps its length,
+// which is what tmux reflows by.
+func (s *Screen) eraseCells(from, to int) {
+	l, pen := s.row(s.y), s.pen.erased()
+	width := int(l.width)
+	switch {
+	case from == 0 && to >= s.cols:
+		if width > 0 || l.fill != pen {
+			s.clearRows(s.y, s.y+1)
+		}
+	case from >= s.cols, from >= width && l.fill == pen:
+	case to >= s.cols || to >= width && l.fill == pen:
+		s.cut(from).pad(width, pen)
+		l.fill = pen
+	default:
+		s.cut(from).pad(to, pen)
+		l.copyCells(&s.old, to, s.cols)
+	}
+}
+
+// insertCells opens n blanks at the cursor, pushing cells out past the margin.
+func (s *Screen) insertCells(n int) {
+	if n = min(n, s.cols-s.x); n > 0 {
+		l := s.cut(s.x)
+		l.pad(s.x+n, s.pen.erased())
+		l.copyCells(&s.old, s.x, s.cols-n)
+		l.pad(s.cols, l.fill)
+	}
+}
+
+// deleteCells removes n cells at the cursor, pulling blanks in at the margin.
+func (s *Screen) deleteCells(n int) {
+	if n >= s.cols-s.x {
+		s.eraseCells(s.x, s.cols)
+		return
+	}
+	l := s.cut(s.x)
+	l.copyCells(&s.old, s.x+n, s.cols)
+	l.pad(s.cols-n, l.fill)
+	l.fill = s.pen.erased()
+	l.pad(int(s.old.width), l.fill)
+}
+
+// alignmentTest is DECALN: a screen full of E.
+func (s *Screen) alignmentTest() {
+	s.resetRegion()
+	s.x, s.y = 0, 0
+	first := s.row(0)
+	first.reset(0)
+	for range s.cols {
+		first.text = append(first.text, 'E')
+	}
+	first.width = int32(s.cols)
+	for y := 1; y < s.rows; y++ {
+		s.row(y).reset(0)
+		s.row(y).extend(first, pos{}, first.end())
+	}
+}

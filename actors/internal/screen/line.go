@@ -1,0 +1,188 @@
+package screen
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"unicode/utf8"
+)
+
+// restyle, followed by a style as a uvarint, changes the style in the middle of a line's text.
+const restyle = 0x01
+
+// line is one row. It can only be appended to: an edit builds the row anew from pieces of the old one.
+type line struct {
+	text    []byte // printable UTF-8 and restyles; a restyle always has a character with a width after it
+	pen     style  // the style at the end of text
+	fill    style  // the style of the blank cells after text
+	width   int32  // cells that text covers
+	wrapped bool   // whether the next row continues this one
+}
+
+// pos is a place between two characters of a line.
+type pos struct {
+	off, col int
+	pen      style
+}
+
+func (l *line) end() pos { return pos{len(l.text), int(l.width), l.pen} }
+
+func (l *line) reset(fill style) {
+	l.text, l.pen, l.fill, l.width, l.wrapped = l.text[:0], 0, fill, 0, false
+}
+
+func (l *line) setPen(pen style) {
+	if pen != l.pen {
+		l.text, l.pen = appendStyle(l.text, pen), pen
+	}
+}
+
+func appendStyle(b []byte, st style) []byte {
+	return binary.AppendUvarint(append(b, restyle), uint64(st))
+}
+
+// readStyle returns the style of the restyle that starts b, and its length.
+func readStyle(b []byte) (style, int) {
+	st, n := binary.Uvarint(b[1:])
+	return style(st), n + 1
+}
+
+var blanks = strings.Repeat(" ", maxSize)
+
+// pad appends blanks up to column col.
+func (l *line) pad(col int, pen style) {
+	if n := col - int(l.width); n > 0 {
+		l.setPen(pen)
+		l.text, l.width = append(l.text, blanks[:n]...), int32(col)
+	}
+}
+
+// seek goes on from p to column col, or stops short at the end of the text or a wide character across col.
+func (l *line) seek(p pos, col int) pos {
+	if col >= int(l.width) {
+		return l.end()
+	}
+	if len(l.text) == int(l.width) { // unstyled ASCII
+		return pos{off: col, col: col}
+	}
+	for {
+		off, pen := p.off, p.pen
+		if l.text[off] == restyle {
+			st, n := readStyle(l.text[off:])
+			off, pen = off+n, st
+		}
+		size, w := 1, 1
+		if l.text[off] >= utf8.RuneSelf {
+			var r rune
+			r, size = utf8.DecodeRune(l.text[off:])
+			w = runeWidth(r)
+		}
+		if p.col+w > col {
+			return p
+		}
+		p = pos{off + size, p.col + w, pen}
+	}
+}
+
+// extend appends what src holds between a and b.
+func (l *line) extend(src *line, a, b pos) {
+	if a.off == b.off {
+		return
+	}
+	if src.text[a.off] != restyle {
+		l.setPen(a.pen)
+	}
+	l.text = append(l.text, src.text[a.off:b.off]...)
+	l.pen, l.width = b.pen, l.width+int32(b.col-a.col)
+}
+
+// copyCells appends the text of src in columns [from, to). Half of a wide character becomes a blank.
+func (l *line) copyCells(src *line, from, to int) {
+	to = min(to, int(src.width))
+	if from >= to {
+		return
+	}
+	width := int(l.width) + to - from
+	a := src.seek(pos{}, from)
+	if a.col < from {
+		a = src.seek(a, from+1)
+		l.pad(int(l.width)+1, 0)
+	}
+	l.extend(src, a, src.seek(a, to))
+	l.pad(width, 0)
+}
+
+// writePlain writes a line's text without its styles.
+func writePlain(b *strings.Builder, text []byte) {
+	for {
+		i := bytes.IndexByte(text, restyle)
+		if i < 0 {
+			b.Write(text)
+			return
+		}
+		b.Write(text[:i])
+		_, n := readStyle(text[i:])
+		text = text[i+n:]
+	}
+}
+
+// pack appends the line as a record, the form it has in the scrollback and in a snapshot: a uvarint of the
+// length and the wrapped bit, the text, and a last restyle if there is a fill.
+func (l *line) pack(b []byte) []byte {
+	text := l.text
+	if l.fill != 0 {
+		text = appendStyle(text, l.fill)
+		l.text = text[:len(l.text)] // keep the room, if it had to grow
+	}
+	head := uint64(len(text)) << 1
+	if l.wrapped {
+		head |= 1
+	}
+	return append(binary.AppendUvarint(b, head), text...)
+}
+
+// record is a packed line.
+type record struct {
+	text    []byte
+	wrapped bool
+}
+
+// cutRecord splits the first record off b. It reports false if b does not start with a whole one.
+func cutRecord(b []byte) (rec record, rest []byte, ok bool) {
+	head, n := binary.Uvarint(b)
+	if n <= 0 || head>>1 > uint64(len(b)-n) {
+		return record{}, nil, false
+	}
+	end := n + int(head>>1)
+	return record{b[n:end], head&1 != 0}, b[end:], true
+}
+
+// unpack makes l a copy of rec. It reports false if the text breaks a rule that the rest of line relies on.
+func (l *line) unpack(rec record) bool {
+	l.reset(0)
+	l.wrapped = rec.wrapped
+	text, needBase := rec.text, true
+	for i := 0; i < len(text); {
+		if text[i] == restyle {
+			st, n := readStyle(text[i:])
+			if n < 2 {
+				return false
+			}
+			if i+n == len(text) {
+				l.fill, text = st, text[:i]
+				break
+			}
+			l.pen, i, needBase = st, i+n, true
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		w := runeWidth(r)
+		if isControl(r) || r == utf8.RuneError && size == 1 || w == 0 && needBase {
+			return false
+		}
+		l.width, i, needBase = l.width+int32(w), i+size, false
+	}
+	l.text = append(l.text, text...)
+	return true
+}
+
+func isControl(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 }

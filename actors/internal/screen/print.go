@@ -1,0 +1,175 @@
+package screen
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// maxCluster is the most bytes that a character and its combining marks may take, as in tmux.
+const maxCluster = 21
+
+// print draws text from the start of p, which is not a control byte, and returns how many bytes it took.
+// Whatever fits the row and needs no translation goes in as one copy.
+func (s *Screen) print(p []byte) int {
+	if !s.graphics[s.shift] {
+		if n, width, last := measure(p, s.cols-s.x); n > 0 {
+			l := s.open()
+			l.setPen(s.pen)
+			l.text = append(l.text, p[:n]...)
+			s.advance(l, width)
+			s.last = last
+			return n
+		}
+	}
+	if !utf8.FullRune(p) {
+		s.state, s.seq = inRune, append(s.seq[:0], p...)
+		return len(p)
+	}
+	r, size := utf8.DecodeRune(p)
+	if s.graphics[s.shift] && r >= '_' && r <= '~' {
+		r = lineDrawing[r-'_']
+	}
+	s.put(r, 1)
+	return size
+}
+
+// measure finds the longest start of p that is whole characters, each with a width, and fits in room cells.
+func measure(p []byte, room int) (n, width int, last rune) {
+	for n < len(p) && width < room {
+		if c := p[n]; c >= utf8.RuneSelf {
+			r, size := utf8.DecodeRune(p[n:])
+			w := runeWidth(r)
+			if size == 1 || w == 0 || width+w > room {
+				break
+			}
+			n, width, last = n+size, width+w, r
+		} else if c >= ' ' && c != del {
+			run := min(asciiRun(p[n:], room-width), room-width)
+			n, width, last = n+run, width+run, rune(p[n+run-1])
+		} else {
+			break
+		}
+	}
+	return n, width, last
+}
+
+// asciiRun counts the printable ASCII that starts p, eight bytes at a time. It may stop once it has enough.
+func asciiRun(p []byte, enough int) (n int) {
+	const ones = 0x0101010101010101
+	for ; n+8 <= len(p); n += 8 {
+		// A byte's top bit ends up set if it is below a space or above a tilde. Borrows and carries
+		// disturb only the bytes after the first such one.
+		w := binary.LittleEndian.Uint64(p[n:])
+		if stop := ((w - ' '*ones) | (w + ones) | w) & (0x80 * ones); stop != 0 {
+			return n + bits.TrailingZeros64(stop)/8
+		}
+		if n >= enough {
+			return n
+		}
+	}
+	for n < len(p) && p[n] >= ' ' && p[n] < del {
+		n++
+	}
+	return n
+}
+
+// put draws one character, wrapping first if it must, and repeats it up to count times within the row.
+func (s *Screen) put(r rune, count int) {
+	w := runeWidth(r)
+	switch {
+	case isControl(r) || w > s.cols:
+		return
+	case w == 0:
+		s.combine(r)
+		return
+	case s.x+w > s.cols:
+		if !s.has(modeWrap) {
+			return
+		}
+		s.mend()
+		s.row(s.y).wrapped = true
+		s.x = 0
+		s.lineFeed(0)
+	}
+	count = min(count, (s.cols-s.x)/w)
+	l := s.open()
+	l.setPen(s.pen)
+	for range count {
+		l.text = utf8.AppendRune(l.text, r)
+	}
+	s.advance(l, w*count)
+	s.last = r
+}
+
+// advance accounts for text that was just appended to the open row.
+func (s *Screen) advance(l *line, width int) {
+	l.width += int32(width)
+	s.x += width
+	if s.x == s.cols && !s.has(modeWrap) {
+		s.mend()
+		s.x--
+	}
+}
+
+// combine adds a character of no width to the one before the cursor.
+func (s *Screen) combine(mark rune) {
+	if s.x == 0 {
+		return
+	}
+	x, l := s.x, s.row(s.y)
+	if x < int(l.width) && l.seek(pos{}, x).col < x {
+		s.x++ // step out of a wide character, which opening the row would destroy
+	}
+	s.open()
+	size := utf8.RuneLen(mark)
+	for rest := l.text; ; {
+		r, n := utf8.DecodeLastRune(rest)
+		size, rest = size+n, rest[:len(rest)-n]
+		if runeWidth(r) > 0 {
+			break
+		}
+	}
+	if size <= maxCluster {
+		l.text = utf8.AppendRune(l.text, mark)
+	}
+	if s.x != x {
+		s.mend()
+		s.x = x
+	}
+}
+
+// open returns the cursor's row, made to end at the cursor. Anything but printing must mend it first.
+func (s *Screen) open() *line {
+	l := s.row(s.y)
+	if int(l.width) != s.x {
+		s.split(l)
+	}
+	return l
+}
+
+func (s *Screen) split(l *line) {
+	if int(l.width) < s.x {
+		l.pad(s.x, l.fill)
+		return
+	}
+	s.cut(s.x)
+	s.editing, s.editedAt = true, s.x
+}
+
+// mend puts back the rest of a row that open cut.
+func (s *Screen) mend() {
+	if s.editing {
+		s.rejoin()
+	}
+}
+
+func (s *Screen) rejoin() {
+	l := s.row(s.y)
+	from := int(l.width)
+	if s.has(modeInsert) {
+		from = s.editedAt
+	}
+	l.copyCells(&s.old, from, from+s.cols-int(l.width))
+	s.editing = false
+}

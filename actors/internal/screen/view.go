@@ -1,0 +1,115 @@
+package screen
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+// Lines returns the text of each row, without trailing spaces.
+func (s *Screen) Lines() []string {
+	size := 0
+	for i := range s.lines {
+		size += len(s.lines[i].text)
+	}
+	var b strings.Builder
+	b.Grow(size)
+	lines := make([]string, s.rows)
+	for y := range lines {
+		lines[y] = trimmed(&b, s.row(y).text)
+	}
+	return lines
+}
+
+// Scrollback returns the newest n lines that have left the primary screen, oldest first.
+func (s *Screen) Scrollback(n int) []string {
+	size := 0
+	for records := range s.history.tail(n) {
+		size += len(records)
+	}
+	var b strings.Builder
+	b.Grow(size)
+	lines := make([]string, 0, clamp(n, 0, s.history.n))
+	s.history.each(n, func(rec record) { lines = append(lines, trimmed(&b, rec.text)) })
+	return lines
+}
+
+// trimmed returns a row's plain text as a piece of b, so that all the rows share one allocation.
+func trimmed(b *strings.Builder, text []byte) string {
+	start := b.Len()
+	writePlain(b, text)
+	return strings.TrimRight(b.String()[start:], " ")
+}
+
+// CursorLine returns the line that the cursor is on, with its wrapped rows on the screen joined. Trailing
+// spaces are kept up to the cursor, so that a prompt reads as it was printed.
+func (s *Screen) CursorLine() string {
+	y := s.y
+	for y > 0 && s.row(y-1).wrapped {
+		y--
+	}
+	var b strings.Builder
+	for ; y < s.y; y++ {
+		writePlain(&b, s.row(y).text)
+	}
+	l := s.row(y)
+	at := l.seek(pos{}, s.x)
+	writePlain(&b, l.text[:at.off])
+	b.WriteString(blanks[:max(s.x-int(l.width), 0)])
+	keep := b.Len()
+	writePlain(&b, l.text[at.off:])
+	for ; y < s.rows-1 && s.row(y).wrapped; y++ {
+		writePlain(&b, s.row(y+1).text)
+	}
+	text := b.String()
+	return text[:max(keep, len(strings.TrimRight(text, " ")))]
+}
+
+// Span is a run of cells in one row that share a style. Col and Len count cells.
+type Span struct {
+	Row, Col, Len int
+	Fg, Bg        Color
+
+	Bold, Dim, Italic, Underline, Blink, Inverse, Hidden, Strike bool
+}
+
+// Spans returns the runs that are not in the default style, blank ones too, in reading order.
+func (s *Screen) Spans() []Span {
+	var spans []Span
+	for y := range s.rows {
+		var pen style
+		start, col := 0, 0
+		change := func(next style) {
+			if next == pen {
+				return
+			}
+			if pen != 0 && col > start {
+				spans = append(spans, pen.span(y, start, col-start))
+			}
+			pen, start = next, col
+		}
+		l := s.row(y)
+		for text := l.text; len(text) > 0; {
+			r, n := utf8.DecodeRune(text)
+			if r == restyle {
+				var next style
+				next, n = readStyle(text)
+				change(next)
+			} else {
+				col += runeWidth(r)
+			}
+			text = text[n:]
+		}
+		change(l.fill)
+		col = s.cols
+		change(0)
+	}
+	return spans
+}
+
+func (st style) span(row, col, n int) Span {
+	return Span{
+		Row: row, Col: col, Len: n, Fg: st.color(fgShift), Bg: st.color(bgShift),
+		Bold: st&bold != 0, Dim: st&dim != 0, Italic: st&italic != 0, Underline: st&underline != 0,
+		Blink: st&blink != 0, Inverse: st&inverse != 0, Hidden: st&hidden != 0, Strike: st&strike != 0,
+	}
+}
