@@ -1,0 +1,139 @@
+package text
+
+import (
+	"bytes"
+	"encoding/gob"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+)
+
+const (
+	// minKeep is kept of each end however low the limit is, in case Limit raises it.
+	minKeep = 32 << 10
+	// grepCap is the longest line that a Collector's grep judges whole; a longer one is judged
+	// in pieces of this size. It is also the most context that is kept before a match.
+	grepCap = 1 << 20
+)
+
+// A Collector gathers the text of a run as it is printed, in memory that depends only on
+// its limit. Of longer output it keeps the head and the tail.
+type Collector struct{ s collection }
+
+// collection is all that a checkpoint holds.
+type collection struct {
+	MaxBytes int
+	Decoder  decoder
+	All      excerpt // kept under a grep too, since the next caller may want other lines
+	Filter   *filter
+	Found    excerpt // what Filter has passed
+}
+
+// NewCollector returns a Collector with the settings of Limit.
+func NewCollector(maxBytes int, grep *regexp.Regexp, context int) *Collector {
+	c := new(Collector)
+	c.Limit(maxBytes, grep, context)
+	return c
+}
+
+// SkipAltScreen leaves out whatever is drawn on the alternate screen from now on.
+func (c *Collector) SkipAltScreen() { c.s.Decoder.SkipAlt = true }
+
+// SetCols gives the terminal's width, so that CR returns to where a long line wrapped.
+func (c *Collector) SetCols(cols int) { c.s.Decoder.Page.Cols = cols }
+
+// Limit sets the most that Take returns and, unless grep is nil, which lines. What has been
+// collected is judged again, except for a middle that is already gone and stays omitted.
+func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
+	s := &c.s
+	s.MaxBytes = max(maxBytes, 0)
+	s.All.Keep = min(max(maxBytes, minKeep), math.MaxInt/4)
+	s.Found.Keep = s.All.Keep
+	if grep != nil && s.Filter != nil && s.Filter.Pattern == grep.String() && s.Filter.Context == context {
+		return
+	}
+	s.Filter, s.Found = nil, excerpt{Keep: s.All.Keep}
+	if grep == nil {
+		return
+	}
+	s.Filter = newFilter(grep, context, grepCap)
+	head, tail := s.All.Head, s.All.Tail
+	if s.All.Missing == 0 {
+		s.Filter.write(&s.Found, head)
+		return
+	}
+	// The lines that the gap cuts cannot be judged.
+	head, tail = head[:bytes.LastIndexByte(head, '\n')+1], tail[bytes.IndexByte(tail, '\n')+1:]
+	s.Filter.write(&s.Found, head)
+	s.Found.skip(s.All.Missing + int64(len(s.All.Head)-len(head)+len(s.All.Tail)-len(tail)))
+	s.Filter = newFilter(grep, context, grepCap)
+	s.Filter.write(&s.Found, tail)
+}
+
+// Write takes the next bytes of the stream. It never fails.
+func (c *Collector) Write(p []byte) (int, error) {
+	for block := range slices.Chunk(p, blockSize) {
+		c.s.Decoder.write(block)
+		c.s.drain()
+	}
+	return len(p), nil
+}
+
+func (s *collection) drain() {
+	text := s.Decoder.Page.settled()
+	_, _ = s.All.Write(text)
+	if s.Filter != nil {
+		s.Filter.write(&s.Found, text)
+	}
+	s.Decoder.Page.discard()
+}
+
+// Take returns the text since the last Take, the unfinished line included, and how many
+// bytes of text (of the wanted lines, with grep) were left out to fit the limit. A line
+// between head and tail says so, if the limit has room for one. Once final, an unfinished
+// character is given up on.
+func (c *Collector) Take(final bool) (text string, omitted int64) {
+	s, g := &c.s, &c.s.Decoder.Page
+	if final {
+		s.Decoder.finish()
+	}
+	if final || s.Filter == nil {
+		g.settle()
+	}
+	if s.drain(); s.Filter == nil {
+		return s.All.take(s.MaxBytes)
+	}
+	if final {
+		s.Filter.finish(&s.Found)
+	} else if s.Filter.offer(&s.Found, g.appendRow(nil), true) {
+		g.settle()
+		g.discard()
+	}
+	s.All = excerpt{Keep: s.All.Keep}
+	return s.Found.take(s.MaxBytes)
+}
+
+// MarshalBinary returns a checkpoint of everything, settings included.
+func (c *Collector) MarshalBinary() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(&c.s)
+	return out.Bytes(), err
+}
+
+// UnmarshalBinary restores a checkpoint, also into a zero Collector. On an error c is unchanged.
+func (c *Collector) UnmarshalBinary(data []byte) error {
+	var s collection
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&s); err != nil {
+		return fmt.Errorf("cannot restore collected output: %w", err)
+	}
+	if s.Filter != nil {
+		re, err := regexp.Compile(s.Filter.Pattern)
+		if err != nil {
+			return fmt.Errorf("cannot restore collected output: %w", err)
+		}
+		s.Filter.automaton = newAutomaton(re)
+	}
+	c.s = s
+	return nil
+}

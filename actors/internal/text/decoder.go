@@ -1,0 +1,241 @@
+// Package text turns what a program prints into what a reader wants: whole characters,
+// plain text, the lines that match, a head and a tail, or the first match of a pattern.
+//
+// All of it goes through one decoder, which removes escape sequences and replays the
+// redraws of a line. It is no terminal emulator: movement between rows is ignored.
+// Nothing here is safe for concurrent use.
+package text
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// blockSize is how much is decoded at a time, so that a large write needs no large buffer.
+const blockSize = 32 << 10
+
+// An observer is told what the settled text will not show.
+type observer interface {
+	// redrawing comes before the cursor moves or part of the row is erased.
+	redrawing()
+	// pasteMode comes when a program turns bracketed paste on or off.
+	pasteMode(on bool)
+}
+
+// decoder turns bytes into a page of text. How they are split makes no difference.
+// Its state is in exported fields, here and below, so that gob can checkpoint it.
+type decoder struct {
+	Page    page
+	Scanner scanner
+	Partial []byte // the start of a character
+	SkipAlt bool   // ignore what is drawn on the alternate screen
+	Alt     bool
+
+	observer observer
+}
+
+// pending is how many of the last bytes are an unfinished sequence or character.
+func (d *decoder) pending() int { return d.Scanner.Length + len(d.Partial) }
+
+func (d *decoder) write(p []byte) {
+	for len(d.Partial) > 0 && len(p) > 0 {
+		if utf8.RuneStart(p[0]) {
+			d.finish()
+			break
+		}
+		d.Partial, p = append(d.Partial, p[0]), p[1:]
+		if utf8.FullRune(d.Partial) {
+			d.finish()
+		}
+	}
+	for len(p) > 0 {
+		if d.Scanner.State != ground || p[0] == esc {
+			n, final := d.Scanner.scan(p)
+			if p = p[n:]; final != 0 {
+				d.command(final)
+			}
+			continue
+		}
+		if p = d.lines(p); len(p) == 0 {
+			return
+		}
+		n := plainPrefix(p)
+		switch {
+		case n == len(p):
+			n = wholeChars(p)
+			d.print(p[:n])
+			d.Partial = append(d.Partial, p[n:]...)
+			return
+		case n > 0:
+			d.print(p[:n])
+		case p[0] != esc:
+			d.control(p[0])
+			n = 1
+		}
+		p = p[n:]
+	}
+}
+
+// finish prints a character that will get no more bytes.
+func (d *decoder) finish() {
+	d.print(d.Partial)
+	d.Partial = d.Partial[:0]
+}
+
+func (d *decoder) hidden() bool { return d.Alt && d.SkipAlt }
+
+// lines is the fast path for a terminal's output: it takes whole ASCII lines that end in
+// CRLF from the start of p, and returns the rest.
+func (d *decoder) lines(p []byte) []byte {
+	g := &d.Page
+	if g.Col > 0 || len(g.Ahead) > 0 || g.Returned || d.hidden() {
+		return p
+	}
+	text := g.Text
+	for i := 0; i+8 <= len(p); {
+		word := binary.LittleEndian.Uint64(p[i:])
+		text = binary.LittleEndian.AppendUint64(text, word)
+		stops := (controls(word) | word) & highBits
+		if stops == 0 {
+			i += 8
+			continue
+		}
+		n := bits.TrailingZeros64(stops) / 8
+		if i += n; i+1 == len(p) || p[i] != '\r' || p[i+1] != '\n' {
+			break
+		}
+		text = append(text[:len(text)-8+n], '\n')
+		g.Row, p, i = len(text), p[i+2:], 0
+	}
+	g.Text = text[:g.Row]
+	return p
+}
+
+func (d *decoder) print(p []byte) {
+	if len(p) == 0 || d.hidden() {
+		return
+	}
+	if d.Page.Returned && p[0] != '\n' {
+		d.redraw()
+	}
+	d.Page.print(validUTF8(p))
+}
+
+func (d *decoder) control(b byte) {
+	switch {
+	case d.hidden():
+	case b == '\r':
+		d.Page.Returned = true
+	case b == '\b':
+		d.redraw()
+		d.Page.moveTo(d.Page.Col - 1)
+	}
+}
+
+// redraw prepares the row for an edit.
+func (d *decoder) redraw() {
+	if d.observer != nil {
+		d.observer.redrawing()
+	}
+	if d.Page.Returned {
+		d.Page.Returned = false
+		d.Page.moveTo(0)
+	}
+}
+
+// command carries out the CSI that has just ended, if it bears on the text.
+func (d *decoder) command(final byte) {
+	switch final {
+	case 'h', 'l':
+		d.setModes(final == 'h')
+		return
+	case 'C', 'D', 'G', 'J', 'K', 'P', '@':
+	default:
+		return
+	}
+	n, ok := number(d.Scanner.Params)
+	// Clearing the whole screen does not take back what was printed.
+	if !ok || d.hidden() || final == 'J' && n != 0 {
+		return
+	}
+	d.redraw()
+	switch g, count := &d.Page, max(n, 1); final {
+	case 'C':
+		g.moveTo(g.Col + count)
+	case 'D':
+		g.moveTo(g.Col - count)
+	case 'G':
+		g.moveTo(count - 1)
+	case 'J', 'K':
+		g.erase(n)
+	case 'P':
+		g.delete(count)
+	case '@':
+		g.insert(count)
+	}
+}
+
+func (d *decoder) setModes(on bool) {
+	for mode := range d.Scanner.privateModes() {
+		switch mode {
+		case 47, 1047, 1049:
+			d.Alt = on
+		case 2004:
+			if d.observer != nil {
+				d.observer.pasteMode(on)
+			}
+		}
+	}
+}
+
+const (
+	lowBits  = 0x0101010101010101
+	highBits = 0x80 * lowBits
+
+	// acting has a bit for each control that is not text: BEL, BS, CR, SO, SI and ESC.
+	// The others are kept, since a NUL or a form feed on a pipe is data.
+	acting = 1<<bel | 1<<'\b' | 1<<'\r' | 1<<0x0e | 1<<0x0f | 1<<esc
+)
+
+// controls sets the high bit of each byte of word that is below a space.
+func controls(word uint64) uint64 {
+	return ^(word&^highBits + 0x60*lowBits | word) & highBits
+}
+
+// plainPrefix returns how many bytes of p come before a control that acts.
+func plainPrefix(p []byte) int {
+	i := 0
+	for ; i+8 <= len(p); i += 8 {
+		word := binary.LittleEndian.Uint64(p[i:])
+		notLF := (word&^highBits ^ '\n'*lowBits) + 0x7f*lowBits
+		for found := controls(word) & notLF; found != 0; found &= found - 1 {
+			if at := i + bits.TrailingZeros64(found)/8; uint32(acting)>>p[at]&1 != 0 {
+				return at
+			}
+		}
+	}
+	for i < len(p) && uint32(acting)>>p[i]&1 == 0 {
+		i++
+	}
+	return i
+}
+
+// wholeChars returns the length of p without a character that is cut short at its end.
+func wholeChars(p []byte) int {
+	for i := len(p) - 1; i >= 0 && i > len(p)-utf8.UTFMax; i-- {
+		if utf8.RuneStart(p[i]) && !utf8.FullRune(p[i:]) {
+			return i
+		}
+	}
+	return len(p)
+}
+
+// validUTF8 replaces each invalid byte with U+FFFD. bytes.ToValidUTF8 replaces each run of
+// them, which would make the result depend on where a stream was split.
+func validUTF8(p []byte) []byte {
+	if utf8.Valid(p) {
+		return p
+	}
+	return []byte(string([]rune(string(p))))
+}

@@ -1,0 +1,94 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+)
+
+// excerpt keeps the two ends of a text, in whole characters, and counts the rest.
+type excerpt struct {
+	Keep    int // at least this much of each end
+	Head    []byte
+	Missing int64
+	Tail    []byte // empty while nothing is missing
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	if e.Missing > 0 {
+		e.Tail = append(e.Tail, p...)
+		if len(e.Tail) > 2*e.Keep {
+			n := charBefore(e.Tail, len(e.Tail)-e.Keep)
+			e.Missing += int64(n)
+			e.Tail = append(e.Tail[:0], e.Tail[n:]...)
+		}
+	} else if e.Head = append(e.Head, p...); len(e.Head)-2*utf8.UTFMax > 2*e.Keep {
+		head, tail := charBefore(e.Head, e.Keep), charBefore(e.Head, len(e.Head)-e.Keep)
+		e.Head, e.Missing, e.Tail = e.Head[:head], int64(tail-head), slices.Clone(e.Head[tail:])
+	}
+	return len(p), nil
+}
+
+// skip counts n bytes that are not known. There is one gap, so any tail joins it.
+func (e *excerpt) skip(n int64) {
+	e.Missing += int64(len(e.Tail)) + n
+	e.Tail = e.Tail[:0]
+}
+
+// take empties e and returns its text within limit bytes, and how many that leaves out.
+func (e *excerpt) take(limit int) (string, int64) {
+	head, tail := e.Head, e.Tail
+	total := int64(len(head)+len(tail)) + e.Missing
+	complete := e.Missing == 0
+	*e = excerpt{Keep: e.Keep}
+	if complete {
+		if len(head) <= limit {
+			return string(head), 0
+		}
+		tail = head
+	}
+
+	room := limit - len("\n"+notice(total))
+	explain := room >= 0
+	if !explain {
+		room = limit
+	}
+	head = front(head, max(room/2, room-len(tail)))
+	tail = rear(tail, room-len(head))
+	omitted := total - int64(len(head)+len(tail))
+	between := ""
+	if explain {
+		if between = notice(omitted); len(head) > 0 && !bytes.HasSuffix(head, newline) {
+			between = "\n" + between
+		}
+	}
+	return string(head) + between + string(tail), omitted
+}
+
+func notice(omitted int64) string { return fmt.Sprintf("[... %d bytes omitted ...]\n", omitted) }
+
+// front returns at most the first n bytes of p: whole lines, unless that gives up half.
+func front(p []byte, n int) []byte {
+	p = p[:charBefore(p, min(n, len(p)))]
+	if end := bytes.LastIndexByte(p, '\n') + 1; end > len(p)/2 {
+		return p[:end]
+	}
+	return p
+}
+
+// rear is front for the last n bytes.
+func rear(p []byte, n int) []byte {
+	start := max(len(p)-n, 0)
+	for start < len(p) && !utf8.RuneStart(p[start]) {
+		start++
+	}
+	if start > 0 && p[start-1] == '\n' {
+		return p[start:]
+	}
+	p = p[start:]
+	if _, lines, _ := bytes.Cut(p, newline); len(lines) > len(p)/2 {
+		return lines
+	}
+	return p
+}

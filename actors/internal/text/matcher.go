@@ -1,0 +1,161 @@
+package text
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+)
+
+const (
+	// window is how much of the text before a match's last line is kept, to quote it from.
+	window = 64 << 10
+	// matcherCols stands in for pipeCols, since each redraw means searching the row again.
+	matcherCols = 4096
+	// markEvery is how many bytes of the unfinished line lie between saved states.
+	markEvery = 128
+)
+
+// A Matcher looks for a pattern in the text of a stream as it arrives. It sees the
+// unfinished line, and each state of a line before that is redrawn.
+type Matcher struct {
+	re        *regexp.Regexp
+	automaton *automaton
+	decoder   decoder
+	echo      *echo
+
+	recent []byte // the end of the settled text
+	cut    bool   // recent starts with a character that is only there as context
+	state  *state // after the settled text
+
+	row   []byte // scratch
+	seen  []byte // the unfinished text at the last look
+	marks []mark // along seen
+
+	match string
+	found bool
+}
+
+type mark struct {
+	offset int
+	state  *state
+}
+
+// NewMatcher returns a Matcher for re, which comes from regexp.Compile.
+func NewMatcher(re *regexp.Regexp) *Matcher {
+	m := &Matcher{re: re, automaton: newAutomaton(re)}
+	m.state = m.automaton.start
+	m.decoder.observer = m
+	m.SetCols(0)
+	return m
+}
+
+// SetCols gives the terminal's width, so that CR returns to where a long line wrapped.
+func (m *Matcher) SetCols(cols int) {
+	if cols <= 0 {
+		cols = matcherCols
+	}
+	m.decoder.Page.Cols = cols
+}
+
+// SkipEcho leaves out the echo of typed, which was written to a terminal in the state tty.
+// Call it before Feed, and feed what was printed from that write on.
+func (m *Matcher) SkipEcho(typed []byte, tty TTY) { m.echo = newEcho(typed, tty) }
+
+// Feed takes the next bytes of the stream and returns the first match so far, if there is
+// one. A match may span any number of lines, but one that begins more than 64 KiB back
+// can be quoted by its last line alone.
+func (m *Matcher) Feed(p []byte) (match string, ok bool) {
+	for block := range slices.Chunk(p, blockSize) {
+		if m.found {
+			break
+		}
+		m.decoder.write(block)
+		m.drain()
+	}
+	m.look(false)
+	return m.match, m.found
+}
+
+func (m *Matcher) redrawing() { m.look(true) }
+
+func (m *Matcher) pasteMode(on bool) {
+	if m.echo != nil {
+		m.look(true)
+		m.echo.setEditing(on, len(m.row) == 0)
+	}
+}
+
+// drain searches the text that has settled.
+func (m *Matcher) drain() {
+	g := &m.decoder.Page
+	text := g.settled()
+	if m.echo != nil {
+		text = m.echo.strip(text)
+	}
+	if len(text) > 0 && !m.found {
+		if len(m.recent) > 2*window {
+			m.recent = append(m.recent[:0], m.recent[charBefore(m.recent, len(m.recent)-window):]...)
+			m.cut = true
+		}
+		m.recent = append(m.recent, text...)
+		m.state = m.automaton.run(m.state, text)
+		m.marks = m.marks[:0]
+	}
+	if g.discard(); m.state == matched && !m.found {
+		m.quote(m.unfinished(false))
+	}
+}
+
+// unfinished returns the text after the settled text.
+func (m *Matcher) unfinished(redrawing bool) []byte {
+	g := &m.decoder.Page
+	m.row = g.appendRow(m.row[:0])
+	if m.echo == nil {
+		return m.row
+	}
+	return m.echo.visible(m.row, len(g.Text)-g.Row, redrawing)
+}
+
+// look searches the text as it stands, going over only what has changed since last time.
+func (m *Matcher) look(redrawing bool) {
+	if m.drain(); m.found {
+		return
+	}
+	text := m.unfinished(redrawing)
+	s, done := m.state, 0
+	for i, mark := range m.marks {
+		if !bytes.HasPrefix(text[done:], m.seen[done:mark.offset]) {
+			m.marks = m.marks[:i]
+			break
+		}
+		s, done = mark.state, mark.offset
+	}
+	m.seen = append(m.seen[:done], text[done:]...)
+	for done+markEvery < len(text) {
+		next := charBefore(text, done+markEvery)
+		s, done = m.automaton.run(s, text[done:next]), next
+		m.marks = append(m.marks, mark{done, s})
+	}
+	if m.automaton.run(s, text[done:]).accepts {
+		m.quote(text)
+	}
+}
+
+// quote asks package regexp for the match that the automaton has found.
+func (m *Matcher) quote(unfinished []byte) {
+	text := append(m.recent, unfinished...)
+	m.found = true
+	re, group := m.re, 0
+	if m.cut {
+		// A character must come first, so that ^ and \b do not take the cut for a start.
+		if behind, err := regexp.Compile(`(?s:.)(` + m.automaton.source + `)`); err == nil {
+			re, group = behind, 1
+		}
+	}
+	if match := re.FindSubmatch(text); match != nil {
+		m.match = string(match[group])
+		return
+	}
+	text = bytes.TrimSuffix(text, newline)
+	m.match = string(text[bytes.LastIndexByte(text, '\n')+1:])
+}

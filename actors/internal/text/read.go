@@ -1,0 +1,186 @@
+package text
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"strings"
+	"unicode/utf8"
+	"unsafe"
+)
+
+// A Source is a stream, addressed by absolute offsets.
+type Source interface{ io.ReaderAt }
+
+// Format is how a read presents the bytes of a stream.
+type Format uint8
+
+const (
+	Raw    Format = iota // as printed, in whole characters
+	Text                 // without escape sequences, and with redraws collapsed
+	Base64               // exact bytes
+)
+
+// A Query says what a read returns.
+type Query struct {
+	Format   Format
+	MaxBytes int            // of the stream; at least utf8.UTFMax
+	Grep     *regexp.Regexp // keep only the lines that match; implies Text
+	Context  int            // lines around each match, within this read
+	Cols     int            // the terminal's width, or 0 for a pipe: CR returns to where a long line wrapped
+}
+
+// Read returns the stream from offset from, and the offset at which to go on. The stream
+// holds bytes up to end; final says that it has ended there.
+//
+// An unfinished character, escape sequence (in Text) or line that does not match (with Grep)
+// is left for the next read unless final, so next can equal from while from < end. MaxBytes
+// is passed only for a sequence, or with Grep a line, that is longer and comes first.
+func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, next int64, err error) {
+	if from >= end {
+		return "", from, nil
+	}
+	p := make([]byte, min(end-from, int64(max(q.MaxBytes, utf8.UTFMax))))
+	if err := readAt(src, p, from); err != nil {
+		return "", from, err
+	}
+	r := reading{src: src, from: from, end: end, final: final, raw: p}
+	var n int
+	switch {
+	case q.Grep != nil:
+		data, n, err = r.grep(q)
+	case q.Format == Text:
+		data, n, err = r.text(q.Cols)
+	case q.Format == Base64:
+		data, n = base64.StdEncoding.EncodeToString(p), len(p)
+	default:
+		if n = len(p); !final || r.left() > 0 {
+			n = wholeChars(p)
+		}
+		p = validUTF8(p[:n])
+		data = unsafe.String(unsafe.SliceData(p), len(p)) // nothing else refers to p
+	}
+	return data, from + int64(n), err
+}
+
+// CharStart returns the first offset at or after from that is not in the middle of a
+// character. If the stream cannot be read it returns from, and Read will say why.
+func CharStart(src io.ReaderAt, from, end int64) int64 {
+	p := make([]byte, max(0, min(end-from, utf8.UTFMax-1)))
+	if readAt(src, p, from) != nil {
+		return from
+	}
+	for _, b := range p {
+		if utf8.RuneStart(b) {
+			break
+		}
+		from++
+	}
+	return from
+}
+
+func readAt(src io.ReaderAt, p []byte, offset int64) error {
+	if n, err := src.ReadAt(p, offset); n < len(p) {
+		return fmt.Errorf("cannot read output at offset %d: %w", offset+int64(n), err)
+	}
+	return nil
+}
+
+// reading is a read in progress. Its methods return the data and how much of raw it used.
+type reading struct {
+	src       io.ReaderAt
+	from, end int64
+	final     bool
+	raw       []byte // the stream from offset from
+}
+
+func (r *reading) left() int64 { return r.end - r.from - int64(len(r.raw)) }
+
+// more doubles raw, as far as the stream goes.
+func (r *reading) more() error {
+	n := len(r.raw)
+	r.raw = append(r.raw, make([]byte, min(r.left(), int64(max(n, 512))))...)
+	return readAt(r.src, r.raw[n:], r.from+int64(n))
+}
+
+// ended reports whether the first n bytes are the rest of the stream, for good.
+func (r *reading) ended(n int) bool { return r.final && r.from+int64(n) == r.end }
+
+// inflated reports that cursor movements have made far more text than there were bytes.
+// Nothing else can: an invalid byte makes three.
+func (r *reading) inflated(text int) bool { return text > 4*max(len(r.raw), blockSize) }
+
+func (r *reading) text(cols int) (string, int, error) {
+	d := decoder{Page: page{Cols: cols, Text: make([]byte, 0, len(r.raw)+8)}}
+	n := 0
+	for n < len(r.raw) && !r.inflated(len(d.Page.Text)) {
+		block := r.raw[n:min(n+blockSize, len(r.raw))]
+		d.write(block)
+		n += len(block)
+	}
+	for ; d.pending() == n && r.from+int64(n) < r.end; n++ {
+		if n == len(r.raw) {
+			if err := r.more(); err != nil {
+				return "", 0, err
+			}
+		}
+		d.write(r.raw[n : n+1])
+	}
+	if r.ended(n) {
+		d.finish()
+	} else {
+		n -= d.pending()
+	}
+	d.Page.settle()
+	return string(d.Page.Text), n, nil
+}
+
+func (r *reading) grep(q Query) (string, int, error) {
+	whole := bytes.LastIndexByte(r.raw, '\n') + 1
+	reachesEnd := r.left() == 0
+	for whole == 0 && !reachesEnd {
+		n := len(r.raw)
+		if err := r.more(); err != nil {
+			return "", 0, err
+		}
+		if i := bytes.IndexByte(r.raw[n:], '\n'); i >= 0 {
+			whole = n + i + 1
+		} else {
+			reachesEnd = r.left() == 0
+		}
+	}
+
+	var out strings.Builder
+	d := decoder{Page: page{Cols: q.Cols}}
+	f := newFilter(q.Grep, q.Context, math.MaxInt)
+	decode := func(p []byte) {
+		d.write(p)
+		f.write(&out, d.Page.settled())
+		d.Page.discard()
+	}
+	for n := 0; n < whole; {
+		if r.inflated(out.Len() + len(f.Before)) {
+			return out.String(), n, nil
+		}
+		stop := min(n+blockSize, whole) - 1
+		stop += bytes.IndexByte(r.raw[stop:], '\n') + 1
+		decode(r.raw[n:stop])
+		n = stop
+	}
+	if !reachesEnd {
+		return out.String(), whole, nil
+	}
+	if decode(r.raw[whole:]); r.final {
+		d.finish()
+		d.Page.settle()
+		decode(nil)
+		f.finish(&out)
+		whole = len(r.raw)
+	} else if f.offer(&out, d.Page.appendRow(nil), false) {
+		whole = len(r.raw) - d.pending()
+	}
+	return out.String(), whole, nil
+}
