@@ -2,12 +2,16 @@ package proc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"os/user"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tklauser/go-sysconf"
@@ -40,22 +44,40 @@ type Lister struct{ cpu cpuMeter }
 
 // List describes every visible process, in order of pid.
 func (l *Lister) List() ([]Info, error) {
-	s := l.newSurvey()
-	defer s.release()
-	pids, err := s.numbered("/proc")
+	r := newReader()
+	pids, err := r.numbered("/proc")
+	r.release()
 	if err != nil {
 		return nil, fmt.Errorf("list /proc: %w", err)
 	}
-	infos := make([]Info, 0, len(pids))
-	for _, pid := range pids {
-		if info, err := s.describe(pid); err == nil {
-			infos = append(infos, info)
-		} else if !errors.Is(err, ErrNotFound) {
-			return nil, err
+	l.cpu.keepOnly(pids)
+
+	// Nearly all the time goes to the kernel, which can describe several processes at once.
+	const minShare, maxShares = 128, 4
+	shares := min(1+len(pids)/minShare, maxShares, runtime.GOMAXPROCS(0))
+	infos, errs := make([]Info, len(pids)), make([]error, shares)
+	var surveys sync.WaitGroup
+	for share := range shares {
+		from, to := len(pids)*share/shares, len(pids)*(share+1)/shares
+		surveys.Go(func() { errs[share] = l.describeAll(pids[from:to], infos[from:to]) })
+	}
+	surveys.Wait()
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(infos, func(info Info) bool { return info.Pid == 0 }), nil
+}
+
+// describeAll leaves blank the rows of processes that have gone.
+func (l *Lister) describeAll(pids []int, infos []Info) (err error) {
+	s := l.newSurvey()
+	defer s.release()
+	for i, pid := range pids {
+		if infos[i], err = s.describe(pid); err != nil && !errors.Is(err, ErrNotFound) {
+			return err
 		}
 	}
-	l.cpu.keepOnly(pids)
-	return infos, nil
+	return nil
 }
 
 // Info describes one process, or fails with ErrNotFound.
@@ -76,7 +98,7 @@ func (l *Lister) Info(pid int) (Info, error) {
 	return s.describe(pid)
 }
 
-// A survey holds what the rows of one answer share.
+// A survey holds what a run of rows has in common.
 type survey struct {
 	*procReader
 	cpu             *cpuMeter
@@ -109,22 +131,21 @@ func (s *survey) describe(pid int) (Info, error) {
 	} else if err != nil {
 		return Info{}, fmt.Errorf("read process %d: %w", pid, err)
 	}
+	command, program := s.commandLine(st)
 	if st.headless() && !st.dead() {
 		if thread, err := s.statAt(s.livePath(st, "stat")); err == nil {
 			st.state, st.rss = thread.state, thread.rss
 		}
 	}
-	info := Info{
-		Pid: pid, PPid: st.ppid, Name: st.name,
+	return Info{
+		Pid: pid, PPid: st.ppid, Name: st.name, Command: command, program: program,
 		User:          s.userName(folder.Uid),
 		State:         stateName(st.state),
 		CPUPercent:    s.cpu.percent(st, time.Since(s.boot)),
 		MemoryPercent: percentOf(float64(st.rss), float64(s.pages)),
 		RSS:           st.rss * s.pageSize,
 		Started:       s.boot.Add(fromTicks(st.start)).Truncate(tick),
-	}
-	info.Command, info.program = s.commandLine(st)
-	return info, nil
+	}, nil
 }
 
 func (s *survey) userName(uid uint32) string {

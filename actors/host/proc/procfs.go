@@ -156,6 +156,9 @@ func parseProcStat(line []byte) (procStat, error) {
 			field[n] = field[n]*10 + int64(c-'0')
 		}
 	}
+	if field[20] == 0 { // Reaped while the line was made: its ids are placeholders.
+		return procStat{}, unix.ESRCH
+	}
 	return procStat{
 		pid: int(decimal(line)), ppid: int(field[4]), group: int(field[5]), session: int(field[6]),
 		name:    string(line[open+1 : shut]),

@@ -81,8 +81,10 @@ func (t *tracker) scan() *scan {
 	}
 	t.known = s.found
 	if t.job != nil {
-		t.job.judge(s.found)
-		s.members = slices.DeleteFunc(s.members, func(m *member) bool { return m.spared })
+		if s.err == nil {
+			t.job.judge(s.found)
+		}
+		s.members = slices.DeleteFunc(s.members, func(m *member) bool { return m.spared || !m.judged })
 	}
 	return s
 }
@@ -105,10 +107,10 @@ func (s *scan) takeRoot(root *Process) {
 		st, ok := s.look(root.pid)
 		if root.holdsPid() {
 			if !ok { // /proc will not show it, but its pidfd works.
-				st = procStat{pid: root.pid}
-				if m := s.known[root.pid]; m != nil {
-					st = m.procStat
-				}
+				st = procStat{pid: root.pid, session: root.pid}
+			}
+			if m := s.known[root.pid]; m != nil && m.root == root {
+				m.start = st.start // The same process, even if one of the two looks failed.
 			}
 			if m := s.take(st); m != nil {
 				m.root = root
