@@ -12,6 +12,9 @@ const MarkerVar = "DESKBRID_TREE"
 
 // A Family is one daemon's processes. The keeper is the parent and subreaper of every child,
 // and each child leads a session. Scopes are used in the keeper or in the worker, its child.
+//
+// Orphans are looked for among the children of the keeper's main thread, so a keeper that
+// spawns from another thread keeps that list short however many children it has.
 type Family struct {
 	Keeper, Worker int
 	Instance       string

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -73,31 +74,33 @@ func TestOrphanIsNotLostInTheMiddleOfAnExec(t *testing.T) {
 
 func TestChildIsNotSkippedWhileSiblingsExit(t *testing.T) {
 	asKeeper(t, func(k *testKeeper) {
-		// The parent reaps from the front of its list of children while we read it.
-		c := k.python(`
-def child(seconds):
-    pid = os.fork()
-    if not pid: time.sleep(seconds); os._exit(0)
-    return pid
-pairs = [(child(0), child(300)) for _ in range(60)]
-for _, stays in pairs: print(stays)
+		// The list of children is longer than a page, and is reaped from the front while we read it.
+		const stay = 1100
+		c := k.python(fmt.Sprintf(`
+zombies = [os.fork() or os._exit(0) for _ in range(100 + %d)]
+for pid in zombies[100:]: print(pid)
 input()
-for goes, _ in pairs: os.waitpid(goes, 0); time.sleep(0.002)
-os.execlp('sleep', 'sleep', '300')`)
-		want := []int{c.pid}
-		for range 60 {
+for pid in zombies[:100]: os.waitpid(pid, 0); time.sleep(0.002)
+os.execlp('sleep', 'sleep', '300')`, stay))
+		var want []int
+		for range stay {
 			want = append(want, c.number())
 		}
 		c.say("")
-		until(t, "all are reaped", func() bool {
-			members := c.tree().Members()
-			for _, pid := range want {
-				if !slices.Contains(members, pid) {
-					t.Fatalf("%d was skipped", pid)
-				}
+		for reaping := true; reaping; {
+			reaping = c.Alive() && Command(c.pid) != "sleep 300"
+			s := scan{tracker: newTracker(c.tree()), procReader: newReader()}
+			got := s.children(c.pid, false)
+			s.release()
+			slices.Sort(got)
+			missing := slices.ContainsFunc(want, func(pid int) bool {
+				_, found := slices.BinarySearch(got, pid)
+				return !found
+			})
+			if missing && !s.unsure || s.unsure && !reaping {
+				t.Fatalf("a child is missing: %v; unsure: %v", missing, s.unsure)
 			}
-			return Command(c.pid) == "sleep 300"
-		})
+		}
 	})
 }
 

@@ -92,6 +92,10 @@ func (s *Stop) killAll() (*scan, error) {
 func (s *Stop) signalAll(found *scan, sig syscall.Signal) error {
 	failure := found.err
 	for _, m := range found.members {
+		sig := sig
+		if sig == unix.SIGSTOP && s.job != nil && m.ppid == s.job.shell {
+			sig = unix.SIGKILL // The shell would report a stopped job, and go on.
+		}
 		if m.sent == sig || m.sent == unix.SIGKILL {
 			continue
 		}
