@@ -73,6 +73,7 @@ func (s *Screen) insertRows(top, bottom, n int) {
 	for y := bottom; y-n >= top; y-- {
 		s.swap(y, y-n)
 	}
+	s.row(bottom).wrapped = false
 	s.clearRows(top, top+n)
 }
 

@@ -6,14 +6,12 @@ import (
 	"slices"
 )
 
-// The scrollback grows a block at a time and then reuses its oldest, so it never copies and leaves no garbage.
-// Blocks start small because most terminals never hold much.
-const (
-	minBlock = 512
-	maxBlock = 4096
-)
+// blockStep is how much larger each new block is than the last. A terminal that holds little wastes little,
+// and one that holds much has few blocks.
+const blockStep = 192
 
-// history is the scrollback.
+// history is the scrollback. It grows a block at a time and then reuses its oldest, so it never copies its
+// lines and leaves no garbage.
 type history struct {
 	blocks []block // oldest first; none is empty
 	limit  int
@@ -29,36 +27,57 @@ type block struct {
 }
 
 func (h *history) push(l *line) {
-	if h.limit == 0 {
-		return
-	}
-	need := len(l.text) + 3 // the record's head
+	need := len(l.text) + maxHead
 	if l.fill != 0 {
 		need += 1 + binary.MaxVarintLen64
 	}
-	i := len(h.blocks) - 1
-	if i < 0 || cap(h.blocks[i].records)-len(h.blocks[i].records) < need {
-		h.addBlock(need)
-		i = len(h.blocks) - 1
-	}
-	b := &h.blocks[i]
+	b := h.reserve(need)
 	h.newest = len(b.records)
 	b.records = l.pack(b.records)
-	b.lines++
-	h.held++
-	h.n = min(h.n+1, h.limit)
-	h.recent = min(h.recent+1, h.n)
+	h.added(b, 1)
+}
+
+// pushPlain takes lines of unstyled ASCII, each followed by CR LF, off the start of p, and returns the rest.
+func (h *history) pushPlain(p []byte, widths []uint16) []byte {
+	for len(widths) > 0 {
+		b := h.reserve(int(widths[0]) + maxHead)
+		records, n := b.records, 0
+		for ; n < len(widths) && len(records)+int(widths[n])+maxHead <= cap(records); n++ {
+			h.newest = len(records)
+			records = append(binary.AppendUvarint(records, uint64(widths[n])<<1), p[:widths[n]]...)
+			p = p[widths[n]+2:]
+		}
+		b.records, widths = records, widths[n:]
+		h.added(b, n)
+	}
+	return p
+}
+
+func (h *history) added(b *block, lines int) {
+	b.lines += lines
+	h.held += lines
+	h.n = min(h.n+lines, h.limit)
+	h.recent = min(h.recent+lines, h.n)
+}
+
+// reserve returns the last block, with room for need more bytes.
+func (h *history) reserve(need int) *block {
+	if i := len(h.blocks) - 1; i < 0 || cap(h.blocks[i].records)-len(h.blocks[i].records) < need {
+		h.addBlock(need)
+	}
+	return &h.blocks[len(h.blocks)-1]
 }
 
 func (h *history) addBlock(need int) {
 	var room []byte
-	for len(h.blocks) > 0 && h.held-h.blocks[0].lines >= h.n {
+	// Past the first, blocks go only if far too many are spare, or the next few lines would need them back.
+	for keep := h.n; len(h.blocks) > 0 && h.held-h.blocks[0].lines >= keep; keep = h.n + h.n/2 {
 		room = h.blocks[0].records[:0]
 		h.held -= h.blocks[0].lines
 		h.blocks = slices.Delete(h.blocks, 0, 1)
 	}
 	if cap(room) < need {
-		room = make([]byte, 0, max(need, min(minBlock*(len(h.blocks)/2+1), maxBlock)))
+		room = slices.Grow([]byte(nil), max(need, blockStep*(len(h.blocks)+2)))
 	}
 	h.blocks = append(h.blocks, block{records: room})
 }

@@ -141,6 +141,9 @@ func (l *line) pack(b []byte) []byte {
 	return append(binary.AppendUvarint(b, head), text...)
 }
 
+// maxHead is the longest that the uvarint at the start of a record can be.
+const maxHead = 3
+
 // record is a packed line.
 type record struct {
 	text    []byte

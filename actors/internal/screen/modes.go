@@ -100,7 +100,7 @@ func (s *Screen) enterAlt(saveCursor bool) {
 		return
 	}
 	if saveCursor {
-		s.altSaved = s.cursor
+		s.altSaved = new(s.cursor)
 	}
 	s.unwrapAbove(0)
 	s.primary, s.grid = s.grid, newGrid(s.rows, s.cols)
@@ -108,13 +108,12 @@ func (s *Screen) enterAlt(saveCursor bool) {
 
 // leaveAlt brings the primary screen back, and only now fits it to any new size.
 func (s *Screen) leaveAlt(restoreCursor bool) {
-	if !s.AltScreen() {
-		return
-	}
 	rows, cols := s.Size()
-	s.grid, s.primary = s.primary, grid{}
-	if restoreCursor {
-		s.cursor = s.altSaved
+	if s.AltScreen() {
+		s.grid, s.primary = s.primary, grid{}
+	}
+	if restoreCursor && s.altSaved != nil {
+		s.cursor = *s.altSaved
 	}
 	s.x, s.y = min(s.x, s.cols), min(s.y, s.rows-1)
 	s.Resize(rows, cols)

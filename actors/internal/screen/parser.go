@@ -65,6 +65,11 @@ func (s *Screen) Feed(p []byte) {
 		case s.state != ground:
 			n = s.resume(p)
 		case c >= ' ' && c != del:
+			if s.x == 0 {
+				if n = s.printLines(p); n > 0 {
+					break
+				}
+			}
 			n = s.print(p)
 		case c == '\r' && len(p) > 1 && p[1] == '\n':
 			s.mend()

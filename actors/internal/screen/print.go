@@ -34,11 +34,51 @@ func (s *Screen) print(p []byte) int {
 	return size
 }
 
+// printLines is the short cut for a flood. On a blank bottom row, it takes the whole lines of plain ASCII that
+// start p and returns their length, which may be 0. Those that would scroll away again never touch a row.
+func (s *Screen) printLines(p []byte) int {
+	l := s.row(s.y)
+	if s.y != s.rows-1 || s.top != 0 || s.bottom != s.y || l.width != 0 || l.fill != 0 || l.wrapped ||
+		s.pen != 0 || s.graphics[s.shift] || !s.has(modeWrap) || s.AltScreen() {
+		return 0
+	}
+	var widths [256]uint16
+	count, size := 0, 0
+	for ; count < len(widths); count++ {
+		rest := p[size:]
+		n := asciiRun(rest, s.cols+1)
+		if n == 0 || n > s.cols || n+2 > len(rest) || rest[n] != '\r' || rest[n+1] != '\n' {
+			break
+		}
+		widths[count], size = uint16(n), size+n+2
+	}
+	if count == 0 {
+		return 0
+	}
+	s.last = rune(p[size-3])
+
+	stay := min(count, s.rows-1)
+	s.scrollUp(stay, 0)
+	p = s.history.pushPlain(p, widths[:count-stay])
+	for i, width := range widths[count-stay : count] {
+		l := s.row(s.rows - 1 - stay + i)
+		l.text, l.width, p = append(l.text, p[:width]...), int32(width), p[width+2:]
+	}
+	return size
+}
+
 // measure finds the longest start of p that is whole characters, each with a width, and fits in room cells.
 func measure(p []byte, room int) (n, width int, last rune) {
 	for n < len(p) && width < room {
 		if c := p[n]; c >= utf8.RuneSelf {
-			r, size := utf8.DecodeRune(p[n:])
+			var r rune
+			size := 3
+			if q := p[n:]; len(q) >= 3 && c > 0xe0 && c < 0xed && q[1]&0xc0 == 0x80 && q[2]&0xc0 == 0x80 {
+				// These lead bytes cover CJK and box drawing, and have no invalid forms to check for.
+				r = rune(c&0x0f)<<12 | rune(q[1]&0x3f)<<6 | rune(q[2]&0x3f)
+			} else {
+				r, size = utf8.DecodeRune(q)
+			}
 			w := runeWidth(r)
 			if size == 1 || w == 0 || width+w > room {
 				break

@@ -103,12 +103,12 @@ func (f *flow) add(src *line, x int) {
 				f.x, f.y = int(f.row.width)+x-a.col, f.count
 			}
 			f.row.extend(src, a, b)
-		case f.row.width > 0:
-			f.row.wrapped = true
-			f.finishRow()
-		default: // a wide character on a screen of one column
+		case f.cols == 1 && src.seek(a, a.col+1).col == a.col: // a wide character on a screen of one column
 			b = src.seek(a, a.col+2)
 			f.atEnd = f.atEnd || x >= a.col && x < b.col
+		default:
+			f.row.wrapped = true
+			f.finishRow()
 		}
 		a = b
 	}

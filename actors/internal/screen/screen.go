@@ -27,9 +27,9 @@ type Screen struct {
 	old      line
 	editedAt int
 
-	saved    cursor // by DECSC
-	primary  grid   // set aside, at the size it had, while the alternate screen shows
-	altSaved cursor // by mode 1049
+	saved    cursor  // by DECSC
+	primary  grid    // set aside, at the size it had, while the alternate screen shows
+	altSaved *cursor // by mode 1049, if it has been set
 
 	title   string
 	titles  []string

@@ -59,7 +59,13 @@ func (s *Screen) walk(c *codec) {
 	}
 	c.cursor(&s.cursor, s.rows, s.cols)
 	c.cursor(&s.saved, maxSize, maxSize)
-	c.cursor(&s.altSaved, maxSize, maxSize)
+	altSaved := s.altSaved != nil
+	if c.flag(&altSaved); altSaved {
+		if c.reading {
+			s.altSaved = new(cursor)
+		}
+		c.cursor(s.altSaved, maxSize, maxSize)
+	}
 	number(c, &s.bottom, s.rows-1)
 	number(c, &s.top, s.bottom)
 	number(c, &s.mode, math.MaxInt32)

@@ -40,8 +40,8 @@ func trimmed(b *strings.Builder, text []byte) string {
 	return strings.TrimRight(b.String()[start:], " ")
 }
 
-// CursorLine returns the line that the cursor is on, with its wrapped rows on the screen joined. Trailing
-// spaces are kept up to the cursor, so that a prompt reads as it was printed.
+// CursorLine returns the line that the cursor is on, with its wrapped rows joined. Trailing spaces are kept
+// up to the cursor, so that a prompt reads as it was printed. Rows that have scrolled off are left out.
 func (s *Screen) CursorLine() string {
 	y := s.y
 	for y > 0 && s.row(y-1).wrapped {
