@@ -1,0 +1,132 @@
+// Package e2e tests the built binaries. A test looks like this:
+//
+//	t.Parallel()
+//	d := startDaemon(t, withConfig("process.max_tracked = 1"))
+//	pid := must(d, &messages.ProcessStart{Launch: launch("sleep", "60")}).Pid
+//	mustFail(d, messages.LimitReached, &messages.ProcessStart{Launch: launch("true")})
+//	pending := begin(d, &messages.ProcessWait{Process: process(pid)})
+//	...
+//	waited := pending.must()
+//
+// Every daemon has its own socket and HOME. When the test ends it is stopped,
+// and must exit 0, leave no process or socket, and have logged no race or panic.
+//
+//	harness_daemon_test.go   startDaemon and its options, killWorker, the log, d.sh for command lines
+//	harness_call_test.go     must, mustFail, begin, d.raw for lines of JSON, shorthands for requests
+//	main_test.go             binary, need, await, alive
+//	script_test.go           runs testdata/script/*.txtar
+package e2e
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// patience bounds every wait. It is long because only a failing test spends it.
+const patience = 30 * time.Second
+
+const moduleRoot = "../../.."
+
+var binDir string
+
+func TestMain(m *testing.M) {
+	var err error
+	if binDir, err = os.MkdirTemp("", "deskbrid-bin"); err == nil {
+		defer os.RemoveAll(binDir)
+		err = build()
+	}
+	if err != nil {
+		os.RemoveAll(binDir)
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	m.Run()
+}
+
+func build() error {
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", underRace()), "-o", binDir, "./cmd/...")
+	cmd.Dir = moduleRoot
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot build the binaries: %w\n%s", err, out)
+	}
+	return os.Chmod(binDir, 0o755) // for daemons that run as another user
+}
+
+func underRace() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
+// dependOnSources shows go test's cache the files behind the binaries, which it
+// cannot see a child process read. It notices only what happens during a test.
+var dependOnSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(moduleRoot, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".git" && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if err == nil && strings.HasSuffix(path, ".go") {
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+})
+
+// binary returns the path of a built program, such as "deskbrid-ctl".
+func binary(t testing.TB, name string) string {
+	t.Helper()
+	check(t, dependOnSources())
+	return filepath.Join(binDir, name)
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// need returns a program's path. Without the program the test skips, or in CI fails.
+func need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("%s is not installed", program)
+	} else if err != nil {
+		t.Skipf("%s is not installed", program)
+	}
+	return path
+}
+
+// await polls until cond holds. It is for what no request can wait for.
+func await(t testing.TB, what string, cond func() bool) {
+	t.Helper()
+	if !eventually(cond) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func eventually(cond func() bool) bool {
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; !cond(); pause = min(2*pause, 25*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// alive asks the kernel whether a process exists, as a zombie too.
+func alive(pid int) bool {
+	_, err := os.Stat(fmt.Sprint("/proc/", pid))
+	return err == nil
+}
