@@ -24,12 +24,7 @@ func (s *Screen) Save() []byte {
 			size += len(lines[i].text) + 2
 		}
 	}
-	return s.AppendSave(make([]byte, 0, size))
-}
-
-// AppendSave appends to b what Save returns, for a caller that keeps a buffer.
-func (s *Screen) AppendSave(b []byte) []byte {
-	c := codec{buf: append(b, snapshotVersion)}
+	c := codec{buf: append(make([]byte, 0, size), snapshotVersion)}
 	s.walk(&c)
 	return c.buf
 }
