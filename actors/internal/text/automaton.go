@@ -25,10 +25,12 @@ type automaton struct {
 
 // A state is a set of the program's threads, between two characters.
 type state struct {
-	ascii   [utf8.RuneSelf]*state
-	threads []uint32
-	last    rune // stands for the previous character, as far as ^ and \b can tell
-	accepts bool // there is a match if the text ends here
+	Threads []uint32
+	Last    rune // stands for the previous character, as far as ^ and \b can tell
+	Accepts bool // there is a match if the text ends here
+	Matched bool // there is one whatever follows
+
+	ascii [utf8.RuneSelf]*state
 }
 
 type wideStep struct {
@@ -36,8 +38,7 @@ type wideStep struct {
 	on   rune
 }
 
-// matched is the state after a match, whatever follows.
-var matched = &state{accepts: true}
+var matched = &state{Accepts: true, Matched: true}
 
 func newAutomaton(re *regexp.Regexp) *automaton {
 	// These are the steps that re itself came through, so they cannot fail.
@@ -56,6 +57,15 @@ func (a *automaton) reset() {
 	a.start = a.intern(nil, -1)
 }
 
+// adopt returns the state for one from a checkpoint, which another build may have written.
+func (a *automaton) adopt(s *state) *state {
+	if s == nil || s.Matched {
+		return s
+	}
+	unknown := func(pc uint32) bool { return int(pc) >= len(a.prog.Inst) }
+	return a.intern(slices.DeleteFunc(s.Threads, unknown), s.Last)
+}
+
 // run returns the state that p, which is whole characters, leads to from s.
 func (a *automaton) run(s *state, p []byte) *state {
 	for i := 0; i < len(p); {
@@ -64,7 +74,7 @@ func (a *automaton) run(s *state, p []byte) *state {
 			i++
 			continue
 		}
-		if s == matched {
+		if s.Matched {
 			break
 		}
 		r, size := utf8.DecodeRune(p[i:])
@@ -72,6 +82,22 @@ func (a *automaton) run(s *state, p []byte) *state {
 		i += size
 	}
 	return s
+}
+
+// misses returns the length of the whole lines at the start of p that do not match, each
+// taken as a text of its own. It may stop short: it takes only steps that are known.
+func (a *automaton) misses(p []byte) (n int) {
+	s := a.start
+	for i, b := range p {
+		if b == '\n' && !s.Accepts {
+			s, n = a.start, i+1
+		} else if b == '\n' || b >= utf8.RuneSelf || s.ascii[b] == nil {
+			break
+		} else {
+			s = s.ascii[b]
+		}
+	}
+	return n
 }
 
 func (a *automaton) step(s *state, r rune) *state {
@@ -108,8 +134,8 @@ func (a *automaton) intern(threads []uint32, last rune) *state {
 	}
 	s := a.states[string(key)]
 	if s == nil {
-		s = &state{threads: threads, last: last}
-		_, s.accepts = a.advance(s, -1)
+		s = &state{Threads: threads, Last: last}
+		_, s.Accepts = a.advance(s, -1)
 		a.states[string(key)] = s
 	}
 	return s
@@ -119,8 +145,8 @@ func (a *automaton) intern(threads []uint32, last rune) *state {
 // else that a match ends before r. At the end of the text r is -1.
 func (a *automaton) advance(s *state, r rune) (threads []uint32, match bool) {
 	clear(a.visited)
-	here := syntax.EmptyOpContext(s.last, r)
-	todo := append([]uint32{uint32(a.prog.Start)}, s.threads...)
+	here := syntax.EmptyOpContext(s.Last, r)
+	todo := append([]uint32{uint32(a.prog.Start)}, s.Threads...)
 	for len(todo) > 0 {
 		pc := todo[len(todo)-1]
 		if todo = todo[:len(todo)-1]; a.visited[pc] {

@@ -4,21 +4,16 @@ import (
 	"bytes"
 	"encoding/gob"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 )
 
-const (
-	// minKeep is kept of each end however low the limit is, in case Limit raises it.
-	minKeep = 32 << 10
-	// grepCap is the longest line that a Collector's grep judges whole; a longer one is judged
-	// in pieces of this size. It is also the most context that is kept before a match.
-	grepCap = 1 << 20
-)
+// minKeep is kept of each end however low the limit is, in case Limit raises it.
+const minKeep = 32 << 10
 
 // A Collector gathers the text of a run as it is printed, in memory that depends only on
-// its limit. Of longer output it keeps the head and the tail.
+// its limit. Of longer output it keeps the head and the tail. Its grep judges lines of any
+// length, but the context before a match is at most 1 MiB, or the limit if that is more.
 type Collector struct{ s collection }
 
 // collection is all that a checkpoint holds.
@@ -48,7 +43,7 @@ func (c *Collector) SetCols(cols int) { c.s.Decoder.Page.Cols = cols }
 func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 	s := &c.s
 	s.MaxBytes = max(maxBytes, 0)
-	s.All.Keep = min(max(maxBytes, minKeep), math.MaxInt/4)
+	s.All.Keep = min(max(maxBytes, minKeep), keepAll)
 	s.Found.Keep = s.All.Keep
 	if grep != nil && s.Filter != nil && s.Filter.Pattern == grep.String() && s.Filter.Context == context {
 		return
@@ -57,7 +52,7 @@ func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 	if grep == nil {
 		return
 	}
-	s.Filter = newFilter(grep, context, grepCap)
+	s.Filter = newFilter(grep, context)
 	head, tail := s.All.Head, s.All.Tail
 	if s.All.Missing == 0 {
 		s.Filter.write(&s.Found, head)
@@ -67,7 +62,7 @@ func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 	head, tail = head[:bytes.LastIndexByte(head, '\n')+1], tail[bytes.IndexByte(tail, '\n')+1:]
 	s.Filter.write(&s.Found, head)
 	s.Found.skip(s.All.Missing + int64(len(s.All.Head)-len(head)+len(s.All.Tail)-len(tail)))
-	s.Filter = newFilter(grep, context, grepCap)
+	s.Filter = newFilter(grep, context)
 	s.Filter.write(&s.Found, tail)
 }
 
@@ -82,7 +77,7 @@ func (c *Collector) Write(p []byte) (int, error) {
 
 func (s *collection) drain() {
 	text := s.Decoder.Page.settled()
-	_, _ = s.All.Write(text)
+	s.All.write(text)
 	if s.Filter != nil {
 		s.Filter.write(&s.Found, text)
 	}
@@ -133,6 +128,7 @@ func (c *Collector) UnmarshalBinary(data []byte) error {
 			return fmt.Errorf("cannot restore collected output: %w", err)
 		}
 		s.Filter.automaton = newAutomaton(re)
+		s.Filter.State = s.Filter.automaton.adopt(s.Filter.State)
 	}
 	c.s = s
 	return nil

@@ -60,7 +60,10 @@ func (d *decoder) write(p []byte) {
 		if p = d.lines(p); len(p) == 0 {
 			return
 		}
-		n := plainPrefix(p)
+		n := 1 // the LF of a CRLF goes alone, so that the fast path sees the next line
+		if p[0] != '\n' || !d.Page.Returned {
+			n = plainPrefix(p)
+		}
 		switch {
 		case n == len(p):
 			n = wholeChars(p)
@@ -144,11 +147,14 @@ func (d *decoder) redraw() {
 	}
 }
 
-// command carries out the CSI that has just ended, if it bears on the text.
+// command carries out the sequence that has just ended, if it bears on the text.
 func (d *decoder) command(final byte) {
 	switch final {
 	case 'h', 'l':
 		d.setModes(final == 'h')
+		return
+	case fullReset:
+		d.Alt = false
 		return
 	case 'C', 'D', 'G', 'J', 'K', 'P', '@':
 	default:

@@ -34,15 +34,17 @@ var weakPrompts = []string{"> ", ") "}
 // echo removes the echo of one write from the lines that follow it. There are two kinds,
 // and input that is typed ahead gets both. The kernel's is exact, in order, and comes at
 // once. A line editor's comes after a prompt when the editor gets to it, and may be redrawn
-// in any way until its line ends.
+// in any way until its line ends. A copy of the input that follows no prompt is output.
 type echo struct {
 	kernel  []typedLine // what the kernel has yet to echo
-	editor  []typedLine // what an editor may echo, sorted
-	opening []byte      // the first line typed, earlier writes included
-	earlier int         // how much of that may have been echoed before this write
+	editor  typedSet
+	owed    int    // lines that an editor has yet to echo
+	opening []byte // the first line typed, earlier writes included
+	earlier int    // how much of that may have been echoed before this write
 
 	raw     bool // the write went to a program that does its own echo, if any
 	editing bool // bracketed paste is on
+	session int  // goes up whenever that changes
 	first   bool // no line has ended yet
 
 	held    []byte // the settled part of the unfinished line
@@ -52,122 +54,103 @@ type echo struct {
 	line, out []byte // scratch
 }
 
-type typedLine struct {
-	text    []byte
-	entered bool // Enter followed
-	keys    bool // it had editing keys, so its echo is not its text
-	copies  int  // how many more times an unannounced editor may echo it
-}
-
 // newEcho returns nil if typed has no echo.
 func newEcho(typed []byte, tty TTY) *echo {
-	if len(typed) == 0 || tty.AltScreen && !tty.Echo {
-		return nil
-	}
-	e := &echo{raw: !tty.LineMode && !tty.Echo, first: true}
-	e.editing = e.raw && tty.Paste
 	lines := typedLines(typed)
-	if len(lines) == 0 {
+	if len(lines) == 0 || tty.AltScreen && !tty.Echo {
 		return nil
 	}
+	e := &echo{raw: !tty.LineMode && !tty.Echo, session: 1, first: true}
+	e.editing = e.raw && tty.Paste
 	if tty.Echo {
-		e.kernel = slices.Clone(lines)
+		for _, line := range lines {
+			line.entered = line.entered && tty.LineMode // otherwise Enter may show as ^M
+			e.kernel = append(e.kernel, line)
+		}
 	}
-	if !tty.Echo && !e.raw {
+	if tty.LineMode && !tty.Echo {
 		lines = lines[1:] // a password
 	} else if all := typedLines(slices.Concat(tty.Earlier, typed)); len(all) == len(lines) {
 		e.opening, e.earlier = all[0].text, max(0, len(all[0].text)-len(lines[0].text))
 		lines[0].text = e.opening
 	}
-	// After Enter, a line editor prints nothing but the line until it has ended it. That
-	// covers what cannot be foreseen: history, completion and the text of earlier writes.
 	enter := bytes.IndexAny(typed, "\r\n")
-	e.latched = e.editing && enter >= 0 && !bytes.ContainsAny(typed[:enter], interrupts)
 	if e.raw && !e.editing && enter < 0 && utf8.RuneCount(e.opening) == 1 {
 		return nil // a command key, as to a pager
 	}
+	e.editor, e.owed = newTypedSet(lines)
 
-	slices.SortFunc(lines, func(a, b typedLine) int { return bytes.Compare(a.text, b.text) })
-	for _, line := range lines {
-		if last := len(e.editor) - 1; last >= 0 && bytes.Equal(e.editor[last].text, line.text) {
-			e.editor[last].copies++
-		} else if len(line.text) > 0 {
-			e.editor = append(e.editor, line)
+	// An editor at its prompt prints nothing but the line until it has ended it. That covers
+	// what cannot be foreseen: history, completion and the text of earlier writes.
+	if e.editing && enter >= 0 && !bytes.ContainsAny(typed[:enter], interrupts) {
+		if e.latched = true; len(e.opening) > 0 {
+			e.pay(e.editor.find(e.opening, e.session))
 		}
 	}
 	return e
 }
 
-// interrupts are C-c, C-z and C-\, which throw away the line so far.
-const interrupts = "\x03\x1a\x1c"
+// over reports that no more echo can come.
+func (e *echo) over() bool {
+	return len(e.kernel) == 0 && e.owed == 0 && !e.first && !e.editing && !e.latched && len(e.held) == 0
+}
 
-// typedLines splits input at each Enter, and applies the keys that every line editor shares
-// with the kernel.
-func typedLines(typed []byte) []typedLine {
-	var lines []typedLine
-	var keys scanner
-	line := typedLine{copies: 1}
-	for p := validUTF8(typed); len(p) > 0; {
-		n := 1
-		switch b := p[0]; {
-		case b == '\r' || b == '\n':
-			line.entered = true
-			lines, line = append(lines, line), typedLine{copies: 1}
-		case b == esc:
-			n, _ = keys.scan(p)
-			line.keys = true
-		case b == '\b' || b == 0x7f:
-			_, size := utf8.DecodeLastRune(line.text)
-			line.text = line.text[:len(line.text)-size]
-		case b == 0x15 || bytes.IndexByte([]byte(interrupts), b) >= 0: // C-u too
-			line.text = nil
-		case b < ' ' && b != '\t':
-			line.keys = true
-		default:
-			line.text = append(line.text, b)
-		}
-		p = p[n:]
+func (e *echo) pay(typed *typedLine) {
+	if typed.owed > 0 {
+		typed.owed--
+		e.owed--
 	}
-	if len(line.text) > 0 {
-		lines = append(lines, line)
+	if e.editing {
+		typed.session = e.session
 	}
-	return lines
+}
+
+// setEditing notes that an editor has begun or accepted a line.
+func (e *echo) setEditing(on, rowEmpty bool) {
+	e.session++
+	if e.editing = on; !on && rowEmpty && len(e.held) == 0 {
+		e.latched = false // it echoed nothing, as after stty -echo
+	}
 }
 
 // strip takes settled text and returns as much as is now known not to be echo.
 func (e *echo) strip(text []byte) []byte {
 	e.out = e.out[:0]
-	for len(text) > 0 {
+	for len(text) > 0 && !e.over() {
 		part, rest, ended := bytes.Cut(text, newline)
-		e.held, text = append(e.held, part...), rest
-		if ended {
+		if e.held, text = append(e.held, part...), rest; ended {
 			e.endLine()
 		} else if len(e.held) > maxHeld {
-			// An editor's echo can be this long, and is latched by now. The kernel's cannot.
-			if e.shown(e.held, len(e.held), true); e.latched {
-				e.held = e.held[:0]
-				break
-			}
-			n := charBefore(e.held, len(e.held)-maxHeld/2)
-			e.out = append(e.out, e.held[:n]...)
-			e.held, e.first = append(e.held[:0], e.held[n:]...), false
+			e.release()
 		}
 	}
+	e.out = append(e.out, text...)
 	return e.out
 }
 
+// release lets go of the start of a line that is longer than the kernel would echo.
+func (e *echo) release() {
+	if e.shown(e.held, len(e.held), true); e.latched {
+		e.held = e.held[:0]
+		return
+	}
+	n := charBefore(e.held, len(e.held)-maxHeld/2)
+	e.out = append(e.out, e.held[:n]...)
+	e.held, e.first = append(e.held[:0], e.held[n:]...), false
+}
+
+// endLine passes on the held line without its echo, and not at all if that is all it was.
 func (e *echo) endLine() {
 	line, echoed := e.held, true
 	if e.latched {
 		line = e.prompt
 	} else if rest, ok := e.kernelEcho(line); ok {
 		line, e.kernel = rest, e.kernel[1:]
-	} else if at, typed := e.editorEcho(line); typed != nil && typed.completeIn(line[at:]) {
+	} else if at, typed, whole := e.editorEcho(line); whole {
 		line = line[:at]
-		typed.copies--
+		e.pay(typed)
 	} else {
-		// An Enter alone has an empty line for its echo.
-		echoed = e.first && e.raw && len(line) == 0
+		echoed = e.first && e.raw && len(line) == 0 // of an Enter alone
 	}
 	if !echoed || len(line) > 0 {
 		e.out = append(append(e.out, line...), '\n')
@@ -178,9 +161,6 @@ func (e *echo) endLine() {
 // visible returns the unfinished line without its echo, given its last row and the cursor
 // in that.
 func (e *echo) visible(row []byte, cursor int, redrawing bool) []byte {
-	if e.latched {
-		return e.prompt
-	}
 	e.line = append(append(e.line[:0], e.held...), row...)
 	return e.shown(e.line, len(e.held)+cursor, redrawing)
 }
@@ -194,21 +174,27 @@ func (e *echo) shown(line []byte, cursor int, redrawing bool) []byte {
 		if e.first && typed.entered {
 			return nil // printed before the write, or its echo: the newline will tell
 		}
-		if rest, ok := bytes.CutPrefix(line, typed.text); ok && !typed.entered {
+		if rest, ok := e.kernelEcho(line); ok && !typed.entered {
 			return rest
 		}
 		if n := overlap(line, typed.text); n > 0 {
 			return line[:len(line)-n]
 		}
 	}
-	at, typed := e.editorEcho(line[:cursor])
+	// To make a terminal wrap, an editor prints a blank and then returns. But one character
+	// and a blank is more likely a prompt.
+	written, wrapping := bytes.CutSuffix(line[:cursor], []byte(" "))
+	at, typed, whole := e.editorEcho(written)
+	if wrapping && !redrawing && len(written)-at < 2 {
+		at, typed, whole = e.editorEcho(line[:cursor])
+	}
 	if typed == nil {
 		return line
 	}
 	// From a redraw on, the line need no longer look like what was typed.
-	if redrawing && (e.editing && typed.entered || !typed.completeIn(line[at:cursor])) {
+	if redrawing && (!whole || typed.entered && (e.editing || wrapping)) {
 		e.latched, e.prompt = true, slices.Clone(line[:at])
-		typed.copies--
+		e.pay(typed)
 	}
 	return line[:at]
 }
@@ -221,7 +207,10 @@ func (e *echo) kernelEcho(line []byte) (rest []byte, ok bool) {
 	typed := e.kernel[0]
 	if !typed.entered {
 		before, after, ok := bytes.Cut(line, typed.text)
-		return slices.Concat(before, after), ok
+		if !ok {
+			return nil, false
+		}
+		return slices.Concat(before, after), true
 	}
 	rest, ok = bytes.CutSuffix(line, typed.text)
 	if typed.keys || ok && e.first {
@@ -230,37 +219,25 @@ func (e *echo) kernelEcho(line []byte) (rest []byte, ok bool) {
 	return rest, ok
 }
 
-// editorEcho finds where the rest of line is the start of a typed line, after a prompt.
-func (e *echo) editorEcho(line []byte) (at int, typed *typedLine) {
-	if len(e.editor) == 0 || len(line) == 0 {
-		return 0, nil
-	}
-	// To make a terminal wrap, an editor prints a blank and then returns.
-	line = bytes.TrimSuffix(line, []byte(" "))
+// editorEcho finds where, after a prompt, the rest of line is the start or the whole of a
+// typed line.
+func (e *echo) editorEcho(line []byte) (at int, typed *typedLine, whole bool) {
 	if e.first && e.raw && len(line) > 0 {
 		if i := bytes.Index(e.opening, line); i >= 0 && i <= e.earlier {
-			return 0, &typedLine{text: e.opening[i:], entered: e.find(e.opening).entered}
-		}
-	}
-	for at := range min(len(line), maxPrompt) {
-		if e.isPrompt(line[:at]) {
-			if typed := e.find(line[at:]); typed != nil && (e.editing || typed.copies > 0) {
-				return at, typed
+			if typed := e.editor.find(e.opening, e.session); typed != nil {
+				return 0, typed, i+len(line) == len(e.opening)
 			}
 		}
 	}
-	return 0, nil
-}
-
-// find returns the first typed line that starts with prefix.
-func (e *echo) find(prefix []byte) *typedLine {
-	i, _ := slices.BinarySearchFunc(e.editor, prefix, func(line typedLine, p []byte) int {
-		return bytes.Compare(line.text, p)
-	})
-	if i == len(e.editor) || !bytes.HasPrefix(e.editor[i].text, prefix) {
-		return nil
+	// A blank alone is the end of a prompt, even if a typed line was indented.
+	for at := range min(len(bytes.TrimRight(line, " ")), maxPrompt) {
+		if e.isPrompt(line[:at]) {
+			if typed := e.editor.find(line[at:], e.session); typed != nil {
+				return at, typed, len(line)-at == len(typed.text)
+			}
+		}
 	}
-	return &e.editor[i]
+	return 0, nil, false
 }
 
 func (e *echo) isPrompt(p []byte) bool {
@@ -268,22 +245,12 @@ func (e *echo) isPrompt(p []byte) bool {
 		last, _ := utf8.DecodeLastRune(p)
 		return !unicode.IsLetter(last) && !unicode.IsDigit(last)
 	}
-	if len(p) == 0 || p[len(p)-1] != ' ' {
+	if len(p) < 2 || p[len(p)-1] != ' ' {
 		return false
 	}
 	ends := func(s string) bool { return bytes.HasSuffix(p, []byte(s)) }
 	return slices.ContainsFunc(prompts, ends) || e.raw && slices.ContainsFunc(weakPrompts, ends)
 }
-
-// setEditing notes that an editor has begun or accepted a line.
-func (e *echo) setEditing(on, rowEmpty bool) {
-	if e.editing = on; !on && rowEmpty && len(e.held) == 0 {
-		e.latched = false // it echoed nothing, as after stty -echo
-	}
-}
-
-// completeIn reports whether echoed, a start of the line, is all of it.
-func (t *typedLine) completeIn(echoed []byte) bool { return len(echoed) >= len(t.text) }
 
 // overlap returns the length of the longest end of line that is a start of typed.
 func overlap(line, typed []byte) int {

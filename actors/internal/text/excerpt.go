@@ -3,9 +3,13 @@ package text
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 )
+
+// keepAll is a Keep that no text reaches, and that can be doubled.
+const keepAll = math.MaxInt / 4
 
 // excerpt keeps the two ends of a text, in whole characters, and counts the rest.
 type excerpt struct {
@@ -15,7 +19,7 @@ type excerpt struct {
 	Tail    []byte // empty while nothing is missing
 }
 
-func (e *excerpt) Write(p []byte) (int, error) {
+func (e *excerpt) write(p []byte) {
 	if e.Missing > 0 {
 		e.Tail = append(e.Tail, p...)
 		if len(e.Tail) > 2*e.Keep {
@@ -27,21 +31,24 @@ func (e *excerpt) Write(p []byte) (int, error) {
 		head, tail := charBefore(e.Head, e.Keep), charBefore(e.Head, len(e.Head)-e.Keep)
 		e.Head, e.Missing, e.Tail = e.Head[:head], int64(tail-head), slices.Clone(e.Head[tail:])
 	}
-	return len(p), nil
 }
 
 // skip counts n bytes that are not known. There is one gap, so any tail joins it.
 func (e *excerpt) skip(n int64) {
-	e.Missing += int64(len(e.Tail)) + n
-	e.Tail = e.Tail[:0]
+	if n > 0 {
+		e.Missing += int64(len(e.Tail)) + n
+		e.Tail = e.Tail[:0]
+	}
 }
+
+func (e *excerpt) reset() { e.Head, e.Missing, e.Tail = e.Head[:0], 0, e.Tail[:0] }
 
 // take empties e and returns its text within limit bytes, and how many that leaves out.
 func (e *excerpt) take(limit int) (string, int64) {
 	head, tail := e.Head, e.Tail
 	total := int64(len(head)+len(tail)) + e.Missing
 	complete := e.Missing == 0
-	*e = excerpt{Keep: e.Keep}
+	*e = excerpt{Keep: e.Keep} // an idle terminal should not hold on to the buffers
 	if complete {
 		if len(head) <= limit {
 			return string(head), 0
@@ -91,4 +98,12 @@ func rear(p []byte, n int) []byte {
 		return lines
 	}
 	return p
+}
+
+// charBefore returns the last character boundary of p that is not after i.
+func charBefore(p []byte, i int) int {
+	for i > 0 && i < len(p) && !utf8.RuneStart(p[i]) {
+		i--
+	}
+	return i
 }

@@ -2,116 +2,134 @@ package text
 
 import (
 	"bytes"
-	"io"
 	"regexp"
-	"unicode/utf8"
 )
 
-// filter passes on the lines that match, and the lines around them.
+// maxContext is the most bytes of context held before a match, unless more are to be returned.
+const maxContext = 1 << 20
+
+// filter passes on the lines that match, and the lines around them. It judges a line as it
+// streams by, so one of any length is judged whole while only its two ends are held.
 type filter struct {
 	Pattern string
 	Context int
-	Cap     int    // the most bytes held of one line, and of the lines before it
-	Line    []byte // the line that has not ended yet
-	Sent    int    // how much of it has been passed on
-	Before  []byte // the lines that a match would bring with it
-	Lines   int    // how many those are
-	After   int    // how many more lines follow the last match
+
+	Line  excerpt // what has not been passed on of the unfinished line
+	State *state  // of the search in that line; nil between lines
+	Begun bool    // its start has been passed on, so the rest must follow
+
+	Before []byte // the lines that a match would bring with it
+	Lines  int    // how many those are
+	After  int    // how many more lines follow the last match
 
 	automaton *automaton
 }
 
-func newFilter(re *regexp.Regexp, context, limit int) *filter {
-	return &filter{Pattern: re.String(), Context: context, Cap: limit, automaton: newAutomaton(re)}
+func newFilter(re *regexp.Regexp, context int) *filter {
+	return &filter{Pattern: re.String(), Context: context, automaton: newAutomaton(re)}
 }
 
 // write takes text in any pieces of whole characters.
-func (f *filter) write(out io.Writer, p []byte) {
+func (f *filter) write(out *excerpt, p []byte) {
+	f.Line.Keep = max(out.Keep, maxContext)
 	for len(p) > 0 {
-		n := bytes.IndexByte(p, '\n') + 1
-		ends := n > 0
-		if !ends {
-			n = len(p)
+		if f.State == nil && f.After == 0 {
+			if n := f.automaton.misses(p); n > 0 {
+				f.remember(p[:n])
+				p = p[n:]
+				continue
+			}
 		}
-		if room := f.Cap - len(f.Line); n > room {
-			n, ends = charBefore(p, room), true
+		i := bytes.IndexByte(p, '\n')
+		if i < 0 {
+			f.State = f.search(p)
+			f.Line.write(p)
+			return
 		}
-		line := p[:n]
-		if p = p[n:]; len(f.Line) > 0 || !ends {
-			f.Line = append(f.Line, line...)
-			line = f.Line
-		}
-		if ends {
-			f.judge(out, line)
-		}
+		f.judge(out, f.search(p[:i]), p[:i+1])
+		p = p[i+1:]
 	}
 }
 
 // finish judges a last line that has no newline.
-func (f *filter) finish(out io.Writer) {
-	if len(f.Line) > 0 {
-		f.judge(out, f.Line)
-	}
-}
-
-func (f *filter) matches(line []byte) bool {
-	return f.automaton.run(f.automaton.start, line).accepts
-}
-
-func (f *filter) judge(out io.Writer, line []byte) {
-	body := line
-	if n := len(line) - 1; line[n] == '\n' {
-		body = line[:n]
-	}
-	switch {
-	case f.matches(body):
-		f.pass(out, line)
-		f.After = f.Context
-	case f.After > 0 || f.Sent > 0:
-		f.pass(out, line)
-		f.After = max(f.After-1, 0)
-	case f.Context > 0:
-		f.remember(line, len(body) < len(line))
-	}
-	f.Line, f.Sent = f.Line[:0], 0
-}
-
-func (f *filter) pass(out io.Writer, line []byte) {
-	if len(f.Before) > 0 {
-		_, _ = out.Write(f.Before) // only ever memory
-		f.Before, f.Lines = f.Before[:0], 0
-	}
-	_, _ = out.Write(line[f.Sent:])
-}
-
-func (f *filter) remember(line []byte, ended bool) {
-	if f.Before = append(f.Before, line...); ended {
-		f.Lines++
-	}
-	for f.Lines > f.Context || len(f.Before) > f.Cap {
-		_, f.Before, _ = bytes.Cut(f.Before, newline)
-		f.Lines = max(f.Lines-1, 0)
+func (f *filter) finish(out *excerpt) {
+	if f.State != nil {
+		f.judge(out, f.State, nil)
 	}
 }
 
 // offer passes on the unfinished line, which row completes so far, if it is wanted as it
-// stands. Then the rest of the line will follow it; otherwise row is not taken.
-func (f *filter) offer(out io.Writer, row []byte, asContext bool) bool {
-	line := append(f.Line, row...)
-	if len(line) == 0 || f.Sent == 0 && (!asContext || f.After == 0) && !f.matches(line) {
+// stands. Otherwise row is not taken, and may still be redrawn.
+func (f *filter) offer(out *excerpt, row []byte, asContext bool) bool {
+	if f.State == nil && len(row) == 0 {
 		return false
 	}
-	f.pass(out, line)
-	if f.Line, f.Sent = line, len(line); len(line) >= f.Cap {
-		f.finish(out)
+	s := f.search(row)
+	wanted := s.Accepts || f.Begun || asContext && f.After > 0
+	if wanted {
+		f.pass(out, row)
+		f.State, f.Begun = s, true
 	}
-	return true
+	return wanted
 }
 
-// charBefore returns the last character boundary of p that is not after i.
-func charBefore(p []byte, i int) int {
-	for i > 0 && i < len(p) && !utf8.RuneStart(p[i]) {
-		i--
+// search returns the state after p, which continues the line.
+func (f *filter) search(p []byte) *state {
+	if f.State == nil {
+		return f.automaton.run(f.automaton.start, p)
 	}
-	return i
+	return f.automaton.run(f.State, p)
+}
+
+// judge ends the line, of which rest is the part that is not held.
+func (f *filter) judge(out *excerpt, s *state, rest []byte) {
+	switch {
+	case s.Accepts:
+		f.pass(out, rest)
+		f.After = f.Context
+	case f.After > 0 || f.Begun:
+		f.pass(out, rest)
+		f.After = max(f.After-1, 0)
+	default:
+		f.remember(rest)
+	}
+	if f.State != nil {
+		f.Line.reset()
+		f.State, f.Begun = nil, false
+	}
+}
+
+func (f *filter) pass(out *excerpt, rest []byte) {
+	if f.Lines > 0 {
+		out.write(f.Before)
+		f.Before, f.Lines = f.Before[:0], 0
+	}
+	if f.State != nil {
+		out.write(f.Line.Head)
+		out.skip(f.Line.Missing)
+		out.write(f.Line.Tail)
+		f.Line.reset()
+	}
+	out.write(rest)
+}
+
+// remember keeps lines that do not match, the first of which may have begun in Line.
+func (f *filter) remember(rest []byte) {
+	if f.Context == 0 || f.Line.Missing > 0 { // or the line is longer than the most context
+		f.Before, f.Lines = f.Before[:0], 0
+		return
+	}
+	f.Before = append(append(f.Before, f.Line.Head...), rest...)
+	added := bytes.Count(rest, newline)
+	if f.Lines += added; added > f.Context {
+		// Of a flood, find the few lines to keep rather than the many to drop.
+		start := len(f.Before) - 1
+		for range f.Context {
+			start = bytes.LastIndexByte(f.Before[:start], '\n')
+		}
+		f.Before, f.Lines = append(f.Before[:0], f.Before[start+1:]...), f.Context
+	}
+	for ; f.Lines > f.Context || len(f.Before) > f.Line.Keep; f.Lines-- {
+		_, f.Before, _ = bytes.Cut(f.Before, newline)
+	}
 }

@@ -79,8 +79,7 @@ func (m *Matcher) Feed(p []byte) (match string, ok bool) {
 func (m *Matcher) redrawing() { m.look(true) }
 
 func (m *Matcher) pasteMode(on bool) {
-	if m.echo != nil {
-		m.look(true)
+	if m.look(true); m.echo != nil {
 		m.echo.setEditing(on, len(m.row) == 0)
 	}
 }
@@ -90,7 +89,9 @@ func (m *Matcher) drain() {
 	g := &m.decoder.Page
 	text := g.settled()
 	if m.echo != nil {
-		text = m.echo.strip(text)
+		if text = m.echo.strip(text); m.echo.over() {
+			m.echo = nil
+		}
 	}
 	if len(text) > 0 && !m.found {
 		if len(m.recent) > 2*window {
@@ -101,7 +102,7 @@ func (m *Matcher) drain() {
 		m.state = m.automaton.run(m.state, text)
 		m.marks = m.marks[:0]
 	}
-	if g.discard(); m.state == matched && !m.found {
+	if g.discard(); m.state.Matched && !m.found {
 		m.quote(m.unfinished(false))
 	}
 }
@@ -136,7 +137,7 @@ func (m *Matcher) look(redrawing bool) {
 		s, done = m.automaton.run(s, text[done:next]), next
 		m.marks = append(m.marks, mark{done, s})
 	}
-	if m.automaton.run(s, text[done:]).accepts {
+	if m.automaton.run(s, text[done:]).Accepts {
 		m.quote(text)
 	}
 }

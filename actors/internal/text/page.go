@@ -120,8 +120,12 @@ func (g *page) insert(n int) {
 	if len(g.Ahead) == 0 {
 		return
 	}
-	g.Ahead = appendBlanks(g.Ahead, min(n, maxCols))
-	offset, _ := g.ahead(min(g.width(), maxCols) - g.Col)
+	if g.Cols == 0 { // a pipe has no edge to lose text over
+		g.Ahead = appendBlanks(g.Ahead, min(n, maxCols-len(g.Ahead)))
+		return
+	}
+	g.Ahead = appendBlanks(g.Ahead, min(n, g.Cols))
+	offset, _ := g.ahead(g.Cols - g.Col)
 	g.Ahead = g.Ahead[offset:]
 }
 

@@ -5,9 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io"
-	"math"
 	"regexp"
-	"strings"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -153,17 +151,17 @@ func (r *reading) grep(q Query) (string, int, error) {
 		}
 	}
 
-	var out strings.Builder
+	out := excerpt{Keep: keepAll}
 	d := decoder{Page: page{Cols: q.Cols}}
-	f := newFilter(q.Grep, q.Context, math.MaxInt)
+	f := newFilter(q.Grep, q.Context)
 	decode := func(p []byte) {
 		d.write(p)
 		f.write(&out, d.Page.settled())
 		d.Page.discard()
 	}
 	for n := 0; n < whole; {
-		if r.inflated(out.Len() + len(f.Before)) {
-			return out.String(), n, nil
+		if r.inflated(len(out.Head) + len(f.Before)) {
+			return string(out.Head), n, nil
 		}
 		stop := min(n+blockSize, whole) - 1
 		stop += bytes.IndexByte(r.raw[stop:], '\n') + 1
@@ -171,7 +169,7 @@ func (r *reading) grep(q Query) (string, int, error) {
 		n = stop
 	}
 	if !reachesEnd {
-		return out.String(), whole, nil
+		return string(out.Head), whole, nil
 	}
 	if decode(r.raw[whole:]); r.final {
 		d.finish()
@@ -182,5 +180,5 @@ func (r *reading) grep(q Query) (string, int, error) {
 	} else if f.offer(&out, d.Page.appendRow(nil), false) {
 		whole = len(r.raw) - d.pending()
 	}
-	return out.String(), whole, nil
+	return string(out.Head), whole, nil
 }

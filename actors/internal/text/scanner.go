@@ -11,6 +11,8 @@ const (
 	sub = 0x1a
 	esc = 0x1b
 
+	fullReset = 0xff // no CSI ends in this
+
 	// maxSequence ends a sequence that nothing else does. So does a newline, which is why
 	// a stray ESC ] in a binary file costs one line at most, and every line starts afresh.
 	maxSequence = 64 << 10
@@ -37,8 +39,8 @@ type scanner struct {
 }
 
 // scan takes the bytes of p that belong to a sequence; in the ground state p starts with ESC.
-// If they complete a CSI, final is its last byte. A byte that cannot belong ends the
-// sequence and is not taken.
+// If they complete a CSI, final is its last byte; for ESC c it is fullReset. A byte that
+// cannot belong ends the sequence and is not taken.
 func (s *scanner) scan(p []byte) (n int, final byte) {
 	for i, b := range p {
 		if s.State == inStringEscape && b != '\\' {
@@ -54,6 +56,8 @@ func (s *scanner) scan(p []byte) (n int, final byte) {
 			s.Length = 0
 			if was == inCSI {
 				final = b
+			} else if was == inEscape && b == 'c' {
+				final = fullReset
 			}
 			return i + 1, final
 		}
