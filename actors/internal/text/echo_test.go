@@ -263,8 +263,9 @@ func TestOutputIsNotTakenForEcho(t *testing.T) {
 }
 
 func TestEchoInOtherPlaces(t *testing.T) {
+	t.Parallel()
 	cooked, editor := TTY{Echo: true, LineMode: true}, TTY{Paste: true}
-	long := strings.Repeat("DONE ", maxHeld)
+	long := strings.Repeat("DONE ", maxHeld/3)
 	for _, c := range []struct {
 		name         string
 		tty          TTY
@@ -278,7 +279,7 @@ func TestEchoInOtherPlaces(t *testing.T) {
 		{"after C-c", editor, "x\x03echo DONE\r", "x^C\x1b[?2004l\r\n\x1b[?2004h❯ echo DONE\r\n\x1b[?2004l\r", "DONE"},
 		{"a heredoc", TTY{}, "cat <<E\nDONE\nE\n", "cat <<E\r\n> DONE\r\n> E\r\n", "DONE"},
 		{"a very long line", TTY{}, long + "\n", long + "\r\n", "DONE"},
-		{"after a very long line", cooked, "x\n", "x\r\n" + strings.Repeat("y", 3*maxHeld), "DONE"},
+		{"after a very long line", cooked, "x\n", "x\r\n" + strings.Repeat("y", 3*maxHeld/2), "DONE"},
 		{"a full screen", TTY{Paste: true, AltScreen: true}, ":w\r", ":w\r", "DONE"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
