@@ -1,0 +1,87 @@
+# deskbrid is one user's daemon, so by default it is installed for one user.
+PREFIX ?= ~/.local
+DESTDIR ?=
+# Without VERSION, the go command derives one from the clone's tag or commit.
+VERSION ?=
+ARCHES ?= amd64 arm64
+# ARGS goes to the program of run and bench, and to go test.
+ARGS ?=
+
+# Recipes read paths from the environment, where a space or a quote is only text.
+export prefix := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(subst @~,,@$(PREFIX)),$(PREFIX))
+export dest := $(DESTDIR)$(prefix)
+
+PROGRAMS := deskbrid deskbrid-ctl
+STAMP := $(if $(VERSION),-X github.com/deskbrid/deskbrid/cmd/internal/version.version=$(VERSION))
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto
+# The race detector needs a C compiler.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning no C compiler: testing without -race))
+
+LINT_VERSION := 2.15.0
+LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
+	bin/lint-$(LINT_VERSION)/golangci-lint)
+
+.PHONY: build run test check vet lint linter install uninstall dist bench soak demo clean
+
+build:
+	$(GO_BUILD) -ldflags '$(STAMP)' -o bin/ ./cmd/...
+
+run: build
+	exec bin/deskbrid daemon $(ARGS)
+
+test:
+	go test $(RACE) ./... $(ARGS)
+
+check: vet lint test
+
+# These two compile as build does, and so share its cache.
+vet:
+	CGO_ENABLED=0 go vet -trimpath ./...
+
+lint: $(LINT)
+	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" $(LINT) run ./...
+
+linter: $(LINT)
+
+bin/lint-%/golangci-lint:
+	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install -trimpath -ldflags=-s github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+# install(1) unlinks first, so a running daemon keeps its old binary until it is reloaded.
+install: build
+	install -d "$$dest/bin"
+	install $(PROGRAMS:%=bin/%) "$$dest/bin"
+	for program in $(PROGRAMS); do bin/$$program write-share --prefix "$$prefix" "$$dest/share" || exit; done
+
+uninstall:
+	for program in $(PROGRAMS); do \
+		rm -f "$$dest/bin/$$program" "$$dest/share/man/man1/$$program.1" "$$dest/share/man/man1/$$program"-*.1 \
+			"$$dest/share/bash-completion/completions/$$program" "$$dest/share/zsh/site-functions/_$$program" \
+			"$$dest/share/fish/vendor_completions.d/$$program.fish" || exit; \
+	done
+	rm -f "$$dest/share/systemd/user/deskbrid.service"
+
+dist: build
+	rm -rf dist
+	set -e; version=$$(bin/deskbrid --version | cut -d' ' -f2); \
+	for arch in $(ARCHES); do \
+		name=deskbrid-$$version-linux-$$arch; \
+		GOOS=linux GOARCH=$$arch $(GO_BUILD) -ldflags '-s $(STAMP)' -o dist/$$name/bin/ $(PROGRAMS:%=./cmd/%); \
+		for program in $(PROGRAMS); do bin/$$program write-share dist/$$name/share; done; \
+		install -D -m 644 -t dist/$$name/share/doc/deskbrid README.md; \
+		install -D -m 644 -t dist/$$name/share/doc/deskbrid/docs docs/*.md; \
+		tar -C dist --owner=0 --group=0 --numeric-owner --sort=name -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && sha256sum *.tar.gz >SHA256SUMS
+
+bench: build
+	bin/deskbrid-bench $(ARGS)
+
+soak: build
+	bin/deskbrid-bench soak --duration 10m $(ARGS)
+
+demo: build
+	PATH="$$PWD/bin:$$PATH" docs/demo.sh
+
+clean:
+	rm -rf bin dist
