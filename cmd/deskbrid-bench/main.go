@@ -1,0 +1,60 @@
+// Deskbrid-bench measures the deskbrid that is installed beside it, and abuses it.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/bench"
+)
+
+func main() {
+	if err := run(); err != nil {
+		fmt.Fprintln(os.Stderr, "deskbrid-bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run() error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	deskbrid := filepath.Join(filepath.Dir(self), "deskbrid")
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	root := benchCommand(deskbrid)
+	return root.ExecuteContext(ctx)
+}
+
+func benchCommand(deskbrid string) *cobra.Command {
+	o, methods := bench.Options{Binary: deskbrid}, false
+	cmd := &cobra.Command{
+		Use:   "deskbrid-bench",
+		Short: "Compare deskbrid with tmux and a bare PTY",
+		Long: "Runs the same work through a private deskbrid, a private tmux in control mode and a bare PTY,\n" +
+			"in interleaved rounds, and prints the medians and their ratios as a Markdown table.",
+		Example: "  deskbrid-bench --rows echo,screen --rounds 21\n  deskbrid-bench --rows cpu-log --profile cpu.pprof",
+		Args:    cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if methods {
+				return bench.Methods(cmd.OutOrStdout(), o.Rows)
+			}
+			return bench.Run(cmd.Context(), cmd.OutOrStdout(), o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&o.Rows, "rows", nil, "only these rows; --methods lists them")
+	flags.IntVar(&o.Rounds, "rounds", 0, "rounds for each row (default 7, and 1 for memory and idleness)")
+	flags.BoolVar(&o.Alone, "alone", false, "measure deskbrid only")
+	flags.StringVar(&o.Profile, "profile", "", "save the worker's CPU profile for one row in this `file`; for a row on memory, its heap profile")
+	flags.BoolVar(&methods, "methods", false, "print how each row is measured, and measure nothing")
+	return cmd
+}

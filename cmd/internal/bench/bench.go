@@ -1,0 +1,181 @@
+// Package bench runs the same work through deskbrid and its peers, and compares them.
+//
+// Absolute times swing with the machine's load, so the sides of a row take
+// turns, round after round, and what counts is the ratio of their medians.
+package bench
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// Options says what to measure.
+type Options struct {
+	Binary  string   // deskbrid
+	Rows    []string // all, if empty
+	Rounds  int      // each row's own number, if 0
+	Alone   bool     // leave out the peers
+	Profile string   // where to save the worker's profile
+}
+
+// row is one line of the table.
+type row struct {
+	name, work string
+	method     string // one sentence
+	unit       unit
+	sides      []side  // deskbrid's comes first
+	target     float64 // the most that deskbrid may take: a ratio to the side named by of, or else in unit
+	of         string
+	fresh      bool // each sample starts its own server, so nothing is warmed up
+	rounds     int  // if not the usual number
+}
+
+// side is one way to do a row's work. prepare returns what takes one round's sample.
+type side struct {
+	name    string
+	prepare func(*trial) sampler
+}
+
+type sampler func() float64
+
+// The names of the sides that have a column.
+const (
+	ours    = "deskbrid"
+	tmux    = "tmux"
+	barePTY = "bare PTY"
+)
+
+var rows = []*row{
+	echoRow, echoBesideRow, trueRow, screenRow, openRow, logCPURow, seqCPURow, colourCPURow, logWallRow,
+	runRow, listRow, memoryRow,
+	restartRow, trueBareRow, promptRow, scrollbackRow, idleThreadsRow, idleCPURow, peakRow, confirmRow,
+}
+
+func choose(names []string) (chosen []*row, err error) {
+	var known []string
+	for _, r := range rows {
+		known = append(known, r.name)
+	}
+	for _, name := range names {
+		i := slices.Index(known, strings.ToLower(strings.TrimSpace(name)))
+		if i < 0 {
+			return nil, fmt.Errorf("there is no row %q; the rows are %s", name, strings.Join(known, ", "))
+		}
+		chosen = append(chosen, rows[i])
+	}
+	if chosen == nil {
+		return rows, nil
+	}
+	return chosen, nil
+}
+
+// Run prints the table, each row as soon as it is measured. A row that fails does not stop the others.
+func Run(ctx context.Context, out io.Writer, o Options) error {
+	chosen, err := choose(o.Rows)
+	switch {
+	case err != nil:
+		return err
+	case o.Rounds < 0:
+		return errors.New("--rounds must not be negative")
+	case o.Profile != "" && (len(chosen) != 1 || chosen[0].fresh && chosen[0].unit != inBytes):
+		return errors.New("--profile needs one row in --rows, and one that measures memory or keeps its worker from round to round")
+	}
+	// Children get Go's raised limit on descriptors only once it has been set by hand.
+	var limit syscall.Rlimit
+	if err := cmp.Or(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)); err != nil {
+		return err
+	}
+	fmt.Fprint(out, heading)
+	var failures []error
+	for _, r := range chosen {
+		var taken samples
+		if err := attempt(ctx, o, func(t *trial) { taken = r.measure(t) }); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+			continue
+		}
+		fmt.Fprintln(out, r.line(taken))
+	}
+	return errors.Join(failures...)
+}
+
+// samples holds each side's figures, one a round.
+type samples map[string][]float64
+
+func (r *row) measure(t *trial) samples {
+	sides := r.sides
+	if t.Alone {
+		sides = sides[:1]
+	}
+	samplers := map[string]sampler{}
+	for _, s := range sides {
+		samplers[s.name] = s.prepare(t)
+		if !r.fresh {
+			samplers[s.name]()
+		}
+	}
+	taken, order := samples{}, slices.Sorted(maps.Keys(samplers))
+	for range cmp.Or(t.Rounds, r.rounds, 7) {
+		for _, name := range order {
+			t.renew()
+			taken[name] = append(taken[name], samplers[name]())
+		}
+		order = append(order[1:], order[0]) // no side always goes first
+	}
+	if t.Profile != "" && !r.fresh {
+		profile(t, samplers[ours])
+	}
+	return taken
+}
+
+// profile repeats deskbrid's side under the profiler, apart from the rounds, which it would slow.
+func profile(t *trial, sample sampler) {
+	d, saved := t.first, make(chan error, 1)
+	go func() { saved <- d.saveProfile(&messages.DebugProfile{Kind: "cpu"}) }()
+	for len(saved) == 0 {
+		sample()
+	}
+	t.check(<-saved)
+}
+
+// timed returns how long f took, in seconds.
+func timed(f func()) float64 {
+	began := time.Now()
+	f()
+	return time.Since(began).Seconds()
+}
+
+// repeat returns n samples.
+func repeat(n int, sample sampler) []float64 {
+	values := make([]float64, n)
+	for i := range values {
+		values[i] = sample()
+	}
+	return values
+}
+
+// typical returns a sampler of the median time of n calls.
+func typical(n int, f func()) sampler {
+	return func() float64 { return median(repeat(n, func() float64 { return timed(f) })) }
+}
+
+func median(values []float64) float64 { return quantile(values, 0.5) }
+
+// quantile interpolates between the two nearest ranks.
+func quantile(values []float64, q float64) float64 {
+	sorted, rank := slices.Sorted(slices.Values(values)), q*float64(len(values)-1)
+	below := int(rank)
+	above := min(below+1, len(sorted)-1)
+	return sorted[below] + (rank-float64(below))*(sorted[above]-sorted[below])
+}

@@ -1,0 +1,98 @@
+package bench
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// settle is how long a server is left alone before it is weighed.
+const settle = time.Second
+
+var memoryRow = &row{
+	name: "memory", work: "memory with 1000 terminals of 500 lines each", unit: inBytes, target: 0.75, of: tmux, fresh: true, rounds: 1,
+	method: "PSS of a new server's processes plus the allocated blocks of their memfds, a second after each of 1000 terminals " +
+		"shows the last of 500 log lines.",
+	sides: onFresh(crowdConfig, func(t *trial, h host) float64 {
+		filled(t, h, crowd, 500)
+		time.Sleep(settle)
+		return weigh(t, h, h.group().Memory)
+	}, ours, tmux),
+}
+
+var scrollbackRow = &row{
+	name: "scrollback", work: "memory of a terminal with 1000 lines of scrollback", unit: inBytes, target: 300 << 10, fresh: true, rounds: 1,
+	method: "The growth of that same figure from an empty server to one with 100 terminals that hold 1000 log lines above " +
+		"the screen, divided by 100.",
+	sides: onFresh(crowdConfig, func(t *trial, h host) float64 {
+		const terminals = 100
+		empty := gauge(t, h.group().Memory)
+		filled(t, h, terminals, 1000+23)
+		time.Sleep(settle)
+		return (weigh(t, h, h.group().Memory) - empty) / terminals
+	}, ours, tmux),
+}
+
+var peakRow = &row{
+	name: "peak", work: "peak memory of `process.run` printing 1 GB", unit: inBytes, target: 1.1, of: "100 MB", fresh: true, rounds: 1,
+	method: "The peak resident sizes of a new keeper and worker plus their memfds, after one `process.run` whose reply accounts for " +
+		"1 GB of lines, against the same for 100 MB; the target leaves a tenth for the collector's timing.",
+	sides: []side{{ours, peak(1e9)}, {"100 MB", peak(1e8)}},
+}
+
+func peak(size int64) func(*trial) sampler {
+	return func(t *trial) sampler {
+		return t.afresh(func() float64 {
+			d := startDaemon(t, "")
+			ran := do(d, &messages.ProcessRun{
+				Launch:  launch("sh", "-c", fmt.Sprintf("yes 'a line from a build that has far too much to say' | head -c %d", size)),
+				Timeout: new(messages.MillisOf(roundLimit)),
+			})
+			if !ran.Exited || ran.OmittedBytes > size || ran.OmittedBytes+int64(len(ran.Stdout)) < size {
+				t.failf("of %d bytes, %d were returned and %d omitted (%s)", size, len(ran.Stdout), ran.OmittedBytes, ran.Reason)
+			}
+			return weigh(t, d, d.group().PeakMemory)
+		})
+	}
+}
+
+// weigh reads a figure for memory, and then saves the heap's profile if one is wanted.
+func weigh(t *trial, h host, memory func() (int64, error)) float64 {
+	weight := gauge(t, memory)
+	if t.Profile != "" && h == t.first {
+		t.check(t.first.saveProfile(&messages.DebugProfile{Kind: "heap"}))
+	}
+	return weight
+}
+
+var idleThreadsRow = &row{
+	name: "idle-threads", work: "threads with 1000 idle terminals and 1000 processes", unit: inThreads, target: 63, fresh: true, rounds: 1,
+	method: "Threads of the keeper and the worker, a second after 1000 terminals with `cat` and 1000 `sleep`s have started.",
+	sides:  idle(func(t *trial, d *daemon) float64 { return gauge(t, d.group().Threads) }),
+}
+
+var idleCPURow = &row{
+	name: "idle-cpu", work: "CPU with the same, as a share of a core", unit: inCores, target: 0.001, fresh: true, rounds: 1,
+	method: "The CPU clocks of that keeper and worker over the next two seconds.",
+	sides: idle(func(t *trial, d *daemon) float64 {
+		server := d.group()
+		before := gauge(t, server.CPU)
+		elapsed := timed(func() { time.Sleep(2 * time.Second) })
+		return (gauge(t, server.CPU) - before) / 1e9 / elapsed
+	}),
+}
+
+func idle(measure func(*trial, *daemon) float64) []side {
+	return onFresh(crowdConfig, func(t *trial, h host) float64 {
+		d := h.(*daemon)
+		filled(t, d, crowd, 1)
+		d.startCrowd()
+		time.Sleep(settle)
+		value := measure(t, d)
+		if info := do(d, &messages.DaemonInfo{}); info.Terminals != crowd || info.Processes != crowd {
+			t.failf("only %d terminals and %d processes are running", info.Terminals, info.Processes)
+		}
+		return value
+	}, ours)
+}
