@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -84,7 +85,33 @@ func parseObject(line []byte) (object, error) {
 	if members == nil {
 		return nil, InvalidJSON.Errorf(`the line is %s, not an object such as {"type":"ping"}`, kindOf(line))
 	}
+	if hasLoneSurrogate(line) {
+		return nil, InvalidJSON.Errorf(`a \u escape is half of a surrogate pair; send bytes that are not UTF-8 with "format":"base64"`)
+	}
 	return members, nil
+}
+
+// hasLoneSurrogate searches valid JSON for the other thing that would become U+FFFD.
+// Python writes one for each stray byte of a file's name, and JavaScript for an emoji cut in two.
+func hasLoneSurrogate(line []byte) bool {
+	unit := func(digits []byte) rune {
+		n, _ := strconv.ParseUint(string(digits[:4]), 16, 16)
+		return rune(n)
+	}
+	for {
+		_, escape, found := bytes.Cut(line, []byte(`\`))
+		if !found {
+			return false
+		}
+		if line = escape[1:]; escape[0] != 'u' || !utf16.IsSurrogate(unit(line)) {
+			continue
+		}
+		low, paired := bytes.CutPrefix(line[4:], []byte(`\u`))
+		if !paired || utf16.DecodeRune(unit(line), unit(low)) == utf8.RuneError {
+			return true
+		}
+		line = low
+	}
 }
 
 func takeAction(members object) (*Action, error) {

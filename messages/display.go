@@ -31,7 +31,8 @@ func CommandLine(command string, args []string) string {
 		special := func(r rune) bool {
 			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-+=@%:,./", r)
 		}
-		if word == "" || strings.ContainsFunc(word, special) {
+		assigns := i == 0 && strings.Contains(word, "=")
+		if word == "" || assigns || strings.ContainsFunc(word, special) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
