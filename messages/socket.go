@@ -27,7 +27,9 @@ func PeerCredentials(conn syscall.Conn) (cred *syscall.Ucred, err error) {
 	if err != nil {
 		return nil, err
 	}
-	ask := func(fd uintptr) { cred, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED) }
+	ask := func(fd uintptr) {
+		cred, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	}
 	if closed := raw.Control(ask); closed != nil {
 		return nil, closed
 	}
