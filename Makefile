@@ -54,7 +54,7 @@ install: build
 
 uninstall:
 	for program in $(PROGRAMS); do \
-		rm -f "$$dest/bin/$$program" "$$dest/share/man/man1/$$program.1" "$$dest/share/man/man1/$$program"-*.1 \
+		rm -f "$$dest/bin/$$program" "$$dest/share/man/man1/$$program.1" \
 			"$$dest/share/bash-completion/completions/$$program" "$$dest/share/zsh/site-functions/_$$program" \
 			"$$dest/share/fish/vendor_completions.d/$$program.fish" || exit; \
 	done
