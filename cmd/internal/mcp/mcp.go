@@ -1,0 +1,72 @@
+// Package mcp offers the daemon's actions to a model, as the tools of an MCP server on stdio.
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
+	"github.com/deskbrid/deskbrid/cmd/internal/version"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const instructions = `Runs processes and terminals that outlive this session. Choose by the job:
+- One command that asks nothing: process_run. For pipes or globs, run sh with args ["-c", "..."].
+- A shell that keeps its state, or a program that may ask questions: terminal_create, then terminal_run.
+- An editor, pager or menu: terminal_run with keys, and terminal_screen to look.
+- A server or watcher: service_start with ready, then service_read.
+Never sleep or poll: process_wait, terminal_wait and terminal_run return when something happens.
+Times are milliseconds. A timeout stops only the waiting, never the program; kill_after stops the program.
+End what you started with terminal_kill, process_stop or service_stop.`
+
+// Command returns `deskbrid mcp`.
+func Command() *cobra.Command {
+	var remote bool
+	cmd := &cobra.Command{
+		Use:   "mcp",
+		Short: "Serve the actions as MCP tools on stdin and stdout",
+		Long: "Serve the actions as MCP tools on stdin and stdout. An MCP client runs this command.\n" +
+			"If no daemon answers a call, a detached one is started, which outlives the client.",
+		Example: "  claude mcp add deskbrid -- deskbrid mcp",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			d := &daemon{client: cli.Client(cmd)}
+			defer d.client.Close()
+			if !remote {
+				d.start = func() error { return detach(cmd.Flag("socket").Value.String()) }
+				if d.cwd, err = os.Getwd(); err != nil {
+					return fmt.Errorf("cannot tell where commands should run: %w", err)
+				}
+			}
+			return newServer(d).Run(cmd.Context(), &sdk.StdioTransport{})
+		},
+	}
+	cmd.Flags().BoolVar(&remote, "remote", false, "the daemon is on another machine: never start one, and let commands begin in its directory")
+	return cmd
+}
+
+func newServer(d *daemon) *sdk.Server {
+	server := sdk.NewServer(&sdk.Implementation{Name: "deskbrid", Version: version.String()}, &sdk.ServerOptions{
+		Instructions: instructions,
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+	})
+	for _, action := range messages.Actions() {
+		if !action.Is(messages.Agent) {
+			continue
+		}
+		t := newTool(action)
+		server.AddTool(t.describe(), func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			c := &call{daemon: d, tool: t}
+			reply, err := c.run(ctx, request.Params.Arguments)
+			if err != nil {
+				return c.failure(err), nil
+			}
+			return c.success(reply), nil
+		})
+	}
+	return server
+}

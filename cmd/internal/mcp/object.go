@@ -1,0 +1,22 @@
+package mcp
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// object is a request or a reply whose members stay as they were written, so
+// that the daemon is the judge of the one, and nothing is lost from the other.
+type object map[string]json.RawMessage
+
+func (o object) has(name string) bool { return o[name] != nil && string(o[name]) != "null" }
+
+func encode(v any) json.RawMessage { return bytes.TrimSpace(messages.AppendLine(nil, v)) }
+
+// decode gives the zero T for a value that is absent or of another type.
+func decode[T any](raw json.RawMessage) (v T) {
+	_ = json.Unmarshal(raw, &v)
+	return v
+}
