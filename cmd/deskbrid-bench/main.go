@@ -4,14 +4,17 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/bench"
+	"github.com/deskbrid/deskbrid/cmd/internal/soak"
 )
 
 func main() {
@@ -30,6 +33,7 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	root := benchCommand(deskbrid)
+	root.AddCommand(soakCommand(deskbrid))
 	return root.ExecuteContext(ctx)
 }
 
@@ -56,5 +60,28 @@ func benchCommand(deskbrid string) *cobra.Command {
 	flags.BoolVar(&o.Alone, "alone", false, "measure deskbrid only")
 	flags.StringVar(&o.Profile, "profile", "", "save the worker's CPU profile for one row in this `file`; for a row on memory, its heap profile")
 	flags.BoolVar(&methods, "methods", false, "print how each row is measured, and measure nothing")
+	return cmd
+}
+
+func soakCommand(deskbrid string) *cobra.Command {
+	o := soak.Options{Binary: deskbrid}
+	cmd := &cobra.Command{
+		Use:   "soak",
+		Short: "Abuse a private daemon, and check its promises",
+		Long: "Clients start, write, read, resize, run and kill at random, vanish, stop reading and send garbage, while actors\n" +
+			"are crashed and the worker is killed. Each request must get one reply, each byte be delivered or counted as\n" +
+			"dropped, the limits hold, and nothing be left over. Then a daemon runs out of descriptors, and one out of PTYs.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("seed") {
+				o.Seed = rand.Uint64N(1e6)
+			}
+			return soak.Run(cmd.Context(), cmd.OutOrStdout(), o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.DurationVar(&o.Duration, "duration", time.Minute, "how long the abuse lasts; the checks take a little longer")
+	flags.Uint64Var(&o.Seed, "seed", 0, "fixes each client's choices (default random)")
+	flags.IntVar(&o.Clients, "clients", 64, "how many act at once")
 	return cmd
 }

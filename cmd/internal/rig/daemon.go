@@ -107,8 +107,8 @@ func (d *Daemon) KillWorker(pid int) error {
 		return err
 	}
 	defer worker.Release() //nolint:errcheck // it cannot fail on Linux
-	if parent, err := field(pid, "status", "PPid"); err != nil || int(parent) != d.Keeper {
-		return errors.Join(fmt.Errorf("worker %d is no child of keeper %d", pid, d.Keeper), err)
+	if !d.Runs(pid) {
+		return fmt.Errorf("worker %d is no child of keeper %d", pid, d.Keeper)
 	}
 	return worker.Kill()
 }

@@ -1,0 +1,106 @@
+package soak
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// outages counts the times that the worker was taken away. Nothing else may end a connection.
+type outages struct{ begun, over atomic.Int64 }
+
+// since reports whether there has been one since so many were over.
+func (o *outages) since(over int64) bool { return o.begun.Load() > over }
+
+// vandalize crashes an actor about ten times a second, and if it kills, takes the worker about once a second.
+func (u *user) vandalize(lap context.Context, kills bool) {
+	for turn := 0; pause(lap, time.Duration(u.dice.IntN(200))*time.Millisecond); turn++ {
+		if kills && turn%10 == 0 {
+			u.replaceWorker(turn%40 == 20)
+			continue
+		}
+		// Choose the kind first, or the few supervisors would be lost among their children.
+		paths := map[string][]string{}
+		for _, row := range must(u, &messages.DebugTree{}).Actors {
+			paths[row.Kind] = append(paths[row.Kind], row.Path)
+		}
+		kind := pick(u, slices.Sorted(maps.Keys(paths))...)
+		crash := &messages.DebugCrash{Actor: messages.Actor{Path: pick(u, paths[kind]...)}}
+		if _, err := ask(u, crash, messages.NotFound, messages.Internal); messages.AsError(err).Code != messages.NotFound {
+			u.count("crashes: "+kind, 1)
+		}
+	}
+	u.leave()
+}
+
+// replaceWorker returns once another worker answers.
+func (u *user) replaceWorker(politely bool) {
+	old := must(u, &messages.DaemonInfo{}).WorkerPid
+	u.outages.begun.Add(1)
+	if politely {
+		_, _ = ask(u, &messages.DaemonRestart{}) // only an interruption is allowed
+		u.count("outages: daemon.restart", 1)
+	} else {
+		u.check(u.daemon.KillWorker(old))
+		u.count("outages: kill -9", 1)
+	}
+	u.check(rig.Await(u.ctx, func() error {
+		return unless(must(u, &messages.DaemonInfo{}).WorkerPid != old, "worker %d was not replaced", old)
+	}))
+	u.outages.over.Add(1)
+}
+
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// roster is the children whose start was acknowledged, and that may still run.
+type roster struct {
+	mu   sync.Mutex
+	pids []int
+}
+
+func (s *soak) roster(k kind) *roster {
+	if k == terminalKind {
+		return &s.terminals
+	}
+	return &s.processes
+}
+
+func (r *roster) add(pid int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pids = append(r.pids, pid)
+}
+
+// running counts by the kernel's word. All that it finds had started before it began, so they ran at once.
+func (r *roster) running(d *rig.Daemon) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pids = slices.DeleteFunc(r.pids, func(pid int) bool { return !d.Runs(pid) })
+	return len(r.pids)
+}
+
+// watchLimits requires that neither the daemon's counts nor the kernel's ever pass the limits.
+func (u *user) watchLimits(lap context.Context) {
+	for pause(lap, 20*time.Millisecond) {
+		info := must(u, &messages.DaemonInfo{})
+		processes, terminals := u.processes.running(u.daemon), u.terminals.running(u.daemon)
+		if max(info.Processes, info.Terminals, processes, terminals) > u.limit {
+			u.failf("the limits are %d, but it counts %d processes and %d terminals, and the kernel %d and %d",
+				u.limit, info.Processes, info.Terminals, processes, terminals)
+		}
+	}
+	u.leave()
+}

@@ -1,0 +1,152 @@
+package soak
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// flood follows a child that prints in bursts and exits, or kills it half way.
+func (u *user) flood(k kind) {
+	var script strings.Builder
+	lines, code := 0, u.dice.IntN(100)
+	for range u.upTo(4) {
+		burst := u.upTo(pick(u, 100, 5000, 50000))
+		fmt.Fprintf(&script, "sleep 0.0%d; %s; ", u.dice.IntN(5), seq(lines, burst))
+		lines += burst
+	}
+	c := u.start(k, fmt.Sprint(&script, "exit ", code))
+	if c == nil {
+		return
+	}
+	s := &stream{child: c, text: "\n"}
+	if k == terminalKind {
+		s.text = "\r\n"
+	}
+	s.total = int64(lines) * s.text.width()
+	for !s.eof && !s.gone && !u.oneIn(50) {
+		pick(u, s.advance, s.advance, s.advance, s.lookBack, s.poke)()
+	}
+	if s.eof {
+		c.expectExit(code)
+	}
+	if !s.eof || u.oneIn(2) {
+		c.end()
+	}
+}
+
+func (c *child) expectExit(code int) {
+	var wait messages.Request = &messages.ProcessWait{Process: c.process(), Timeout: millis(long)}
+	if c.kind == terminalKind {
+		wait = &messages.TerminalWait{Terminal: c.terminal(), Timeout: millis(long)}
+	}
+	l := c.u.connection()
+	sent := l.send(wait)[0]
+	l.collect(sent)
+	if status, err := judge[messages.Status](c.u, sent, messages.NotFound); err == nil && !exitedWith(status.ExitCode, code) {
+		c.u.failf("%d exited with %d, but the reply is %s", c.pid, code, sent.line)
+	}
+}
+
+func exitedWith(got *int, want int) bool { return got != nil && *got == want }
+
+// echo pipelines writes to cat, and requires them back whole and in order.
+func (u *user) echo(k kind) {
+	script := seq(0, 1) + "; cat; exit"
+	if k == terminalKind {
+		script = "stty raw -echo; " + script
+	}
+	c := u.start(k, script)
+	if c == nil {
+		return
+	}
+	s := &stream{child: c, text: "\n", total: numbering("\n").width()}
+	for turns := u.upTo(8); s.catchUp() && turns > 0; turns-- {
+		pick(u, s.lookBack, s.poke, s.abandonRead, func() {})()
+		if !s.feed() {
+			break
+		}
+	}
+	c.end()
+}
+
+// catchUp reads all that is due. It reports false if an outage has left the cursor in doubt.
+func (s *stream) catchUp() bool {
+	for s.cursor < s.total && !s.unsure {
+		s.advance()
+	}
+	if s.gone || s.eof {
+		s.u.failf("cat (%d) ended by itself", s.pid)
+	}
+	return !s.unsure
+}
+
+// feed writes the next pieces of the text. It reports false if an outage has left them in doubt.
+func (s *stream) feed() bool {
+	var writes []messages.Request
+	var lengths []int
+	for range s.u.upTo(4) {
+		length := s.u.upTo(pick(s.u, 10, 1000, 40000))
+		writes, lengths = append(writes, s.write(s.text.slice(s.total, s.total+int64(length)))), append(lengths, length)
+		s.total += int64(length)
+	}
+	l := s.u.connection()
+	answers := l.send(writes...)
+	l.collect(answers...)
+	for i, a := range answers {
+		reply, err := judge[messages.Written](s.u, a)
+		if err != nil {
+			return false
+		}
+		if reply.Written != lengths[i] {
+			s.u.failf("a write of %d bytes to %d got %s", lengths[i], s.pid, a.line)
+		}
+	}
+	return true
+}
+
+// abandonRead leaves a read waiting and vanishes. It must not consume what is printed next.
+func (s *stream) abandonRead() {
+	l := s.u.dial()
+	l.collect(l.send(s.read(messages.Read{Timeout: long}), &messages.Ping{})[1])
+	l.abandon()
+}
+
+// runProcess requires the true head and tail of the output, and a count of the rest.
+func (u *user) runProcess() {
+	lines, code, tag := u.upTo(pick(u, 100, 100000)), u.dice.IntN(100), u.tag()
+	script := fmt.Sprintf("%s; cat >&2; exit %d", seq(0, lines), code)
+	ran, err := ask(u, &messages.ProcessRun{
+		Launch: messages.Launch{Command: "sh", Environment: messages.Environment{Args: []string{"-c", script, tag}}, BufferSize: pick(u, 0, 1<<10)},
+		Data:   &tag, Timeout: millis(long), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
+	}, messages.LimitReached)
+	if client.Interrupted(err) {
+		u.disown(processKind, tag)
+	}
+	if err != nil {
+		return
+	}
+	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !excerpts(ran.Stdout, ran.OmittedBytes, lines) {
+		u.failf("%q gave %+v", script, ran)
+	}
+}
+
+// excerpts reports whether output is so many numbered lines, but for omitted bytes in one piece.
+func excerpts(output string, omitted int64, lines int) bool {
+	whole := numbering("\n").slice(0, int64(lines)*numbering("\n").width())
+	if omitted == 0 {
+		return output == whole
+	}
+	head, tail := 0, 0
+	for head < min(len(output), len(whole)) && output[head] == whole[head] {
+		head++
+	}
+	for tail < min(len(output), len(whole)) && output[len(output)-1-tail] == whole[len(whole)-1-tail] {
+		tail++
+	}
+	// The line that marks the gap may begin and end with a newline, as the text there may.
+	surplus := int64(head+tail-len(whole)) + omitted
+	return head > 0 && tail > 0 && 0 <= surplus && surplus <= 2
+}

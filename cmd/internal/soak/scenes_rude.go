@@ -1,0 +1,109 @@
+package soak
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// query returns a request that changes nothing and cannot fail.
+func (u *user) query() messages.Request {
+	if u.oneIn(100) {
+		return pick[messages.Request](u, &messages.DebugTree{}, &messages.TerminalList{All: true},
+			&messages.ProcessList{Tracked: true}, &messages.ServiceList{})
+	}
+	return pick[messages.Request](u, &messages.Ping{}, &messages.Ping{}, &messages.ConfirmationList{}, &messages.DaemonInfo{})
+}
+
+// vanish leaves waits without an end, starts and half a line behind it. A census would find what they leak.
+func (u *user) vanish() {
+	requests := []messages.Request{
+		&messages.ProcessWait{Process: messages.Process{Pid: u.daemon.Keeper}},
+		&messages.ProcessRun{Launch: messages.Launch{Command: "true"}},
+		&messages.ProcessStart{Launch: messages.Launch{Command: "/no/such/program"}},
+		&messages.TerminalCreate{Command: "true"},
+		&messages.EventSubscribe{Topics: messages.Topics{Events: []string{"*"}}},
+		u.query(),
+	}
+	u.dice.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
+	l := u.dial()
+	l.send(requests[:u.upTo(len(requests))]...)
+	l.write([]byte(`{"type":"terminal.li`))
+	l.writing.Wait()
+	time.Sleep(pick(u, 0, time.Millisecond, 20*time.Millisecond))
+	l.abandon()
+}
+
+// stall asks for more than the socket holds and reads nothing for a while. Then it takes every reply, or leaves.
+func (u *user) stall() {
+	requests := []messages.Request{&messages.EventSubscribe{Topics: messages.Topics{Events: []string{"*"}}}}
+	if u.oneIn(10) {
+		requests = append(requests, &messages.DebugTrace{Path: "worker/terminals"})
+	}
+	for range u.upTo(pick(u, 100, 100, 1000, 6000)) {
+		requests = append(requests, u.query())
+	}
+	l := u.dial()
+	answers := l.send(requests...)
+	time.Sleep(time.Duration(u.upTo(1000)) * time.Millisecond)
+	if u.oneIn(3) {
+		l.abandon()
+		return
+	}
+	l.collect(answers...)
+	for _, a := range answers {
+		if a.err != nil {
+			_, _ = judge[messages.Done](u, a)
+		}
+	}
+	l.finish()
+}
+
+// garbage requires one error for each bad line, in order, on a connection that stays usable.
+func (u *user) garbage() {
+	var lines []byte
+	var codes []messages.Code
+	for range u.upTo(20) {
+		line, code := u.badLine()
+		lines, codes = append(append(lines, line...), pick(u, "\n", "\r\n", "\n\n \n")...), append(codes, code)
+	}
+	l := u.connection()
+	l.write(lines)
+	for i, code := range codes {
+		line, header := l.next()
+		if line == nil || header.Error != nil && header.Error.Code == messages.Unavailable {
+			l.interrupt("garbage ended the connection")
+			return
+		}
+		if header.Error == nil || header.Error.Code != code {
+			u.failf("bad line %d of %.2000q is %s, but got %.300s", i, lines, code, line)
+		}
+	}
+	must(u, &messages.Ping{})
+}
+
+func (u *user) badLine() ([]byte, messages.Code) {
+	if u.oneIn(500) {
+		return bytes.Repeat([]byte("x"), messages.MaxLine+u.upTo(100)), messages.TooLarge
+	}
+	switch u.dice.IntN(4) {
+	case 0:
+		noise := []byte{'?'}
+		for range u.upTo(2000) {
+			noise = append(noise, byte(u.dice.Uint32()))
+		}
+		return slices.DeleteFunc(noise, func(b byte) bool { return b == '\n' }), messages.InvalidJSON
+	case 1:
+		whole := `{"type":"terminal.read","id":"none","max_bytes":100,"grep":"\u00e9"}`
+		return []byte(pick(u, whole[:u.upTo(len(whole)-1)], "null", "[{}]", "12", `{"a":`+string(bytes.Repeat([]byte("["), 20000)))), messages.InvalidJSON
+	case 2:
+		return []byte(pick(u, `{"type":"terminal.explode"}`, `{"type":"\u001b[2J"}`)), messages.UnknownAction
+	}
+	return []byte(pick(u,
+		`{"type":"ping","extra":1}`, `{"type":"process.wait","pid":0}`, `{"type":"process.info","pid":4294967297}`,
+		`{"type":"process.start","command":7}`, `{"type":"terminal.create","rows":1e99}`, `{"type":"terminal.read"}`,
+		`{"type":"terminal.wait","id":"none","pattern":"("}`,
+	)), messages.InvalidParams
+}

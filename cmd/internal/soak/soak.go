@@ -1,0 +1,158 @@
+// Package soak abuses a private daemon, and checks all that it says against a model.
+//
+// The run is five laps. In each, clients play random scenes while actors are
+// crashed, and in two of them the worker is killed as well. The others keep
+// their worker, since a leak would die with it. After each lap the daemon is
+// brought to the same state of rest, where it must hold no more than before.
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+)
+
+// Options says how to soak.
+type Options struct {
+	Binary   string // deskbrid
+	Duration time.Duration
+	Seed     uint64 // fixes each client's choices, though not how they interleave
+	Clients  int
+}
+
+// soak is one daemon's ordeal. The first broken promise ends ctx, as its cause.
+type soak struct {
+	Options
+	ctx    context.Context
+	abort  context.CancelCauseFunc
+	out    io.Writer
+	daemon *rig.Daemon
+	limit  int // of processes, and of terminals
+
+	outages              outages
+	processes, terminals roster
+	*tally
+}
+
+// Run reports its progress to out, and returns the first promise that the daemon broke.
+func Run(ctx context.Context, out io.Writer, o Options) error {
+	if o.Duration <= 0 || o.Clients < 1 || o.Clients > 1000 {
+		return errors.New("--duration must be above 0, and --clients from 1 to 1000")
+	}
+	fmt.Fprintf(out, "%d clients for %v, with seed %d\n", o.Clients, o.Duration, o.Seed)
+	counts := &tally{counts: map[string]int64{}}
+	// Fewer places than takers, so that clients race for the last one.
+	err := (&soak{Options: o, out: out, tally: counts, limit: max(4, o.Clients/4)}).with(ctx, nil, (*soak).laps)
+	for _, short := range shortages {
+		if err == nil {
+			err = short.run(ctx, &soak{Options: o, out: out, tally: counts, limit: 1000})
+		}
+	}
+	counts.print(out)
+	if err != nil {
+		return fmt.Errorf("with seed %d: %w", o.Seed, err)
+	}
+	fmt.Fprintln(out, "every check held")
+	return nil
+}
+
+// trouble is what no abuse may put in the log. A panic that debug.crash asked for is no runtime error.
+var trouble = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*runtime error)`)
+
+// with starts a daemon for body, and judges how it stops and what it logged.
+func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
+	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100", s.limit)
+	s.daemon, err = rig.Start(ctx, rig.Options{Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper})
+	if err != nil {
+		return err
+	}
+	s.ctx, s.abort = context.WithCancelCause(ctx)
+	defer s.abort(nil)
+	var main sync.WaitGroup
+	main.Go(func() { body(s) })
+	main.Wait()
+
+	err = errors.Join(context.Cause(s.ctx), s.daemon.Stop())
+	if strays, _ := s.daemon.Strays(); strays != nil { // a census would have met the same error
+		err = errors.Join(err, fmt.Errorf("the daemon left processes behind:\n%s", strings.Join(strays, "\n")))
+	}
+	log := s.daemon.Log()
+	if at := trouble.FindStringIndex(log); at != nil {
+		err = errors.Join(err, fmt.Errorf("the daemon logged:\n%.8000s", log[at[0]:]))
+	} else if err != nil {
+		err = fmt.Errorf("%w\nthe daemon's log ends:\n%s", err, log[max(0, len(log)-2000):])
+	}
+	_ = s.daemon.Close() // Stop has said how it ended
+	return err
+}
+
+func (s *soak) laps() {
+	killing := []bool{false, true, true, false, false}
+	users := make([]*user, s.Clients)
+	for i := range users {
+		users[i] = s.newUser(fmt.Sprint("c", i), uint64(i))
+	}
+	janitor := s.newUser("janitor", 1<<32)
+	first, warm := janitor.rest(nil), census{}
+	fmt.Fprintf(s.out, "at the start: %v\n", first)
+	for lap, kills := range killing {
+		s.storm(users, kills, janitor.dice)
+		now := janitor.rest(&first)
+		fmt.Fprintf(s.out, "after lap %d: %v\n", lap+1, now)
+		if lap == 0 {
+			warm = now
+		}
+		s.check(now.flatSince(warm))
+	}
+}
+
+// storm is one lap of abuse. Scenes that have begun are played to their end.
+func (s *soak) storm(users []*user, kills bool, dice *rand.Rand) {
+	lap, cancel := context.WithTimeout(s.ctx, s.Duration/5)
+	defer cancel()
+	var all sync.WaitGroup
+	for _, u := range users {
+		all.Go(func() { u.play(lap) })
+	}
+	all.Go(func() { s.newUser("vandal", dice.Uint64()).vandalize(lap, kills) })
+	all.Go(func() { s.newUser("warden", 0).watchLimits(lap) })
+	all.Wait()
+	s.check(context.Cause(s.ctx))
+}
+
+// check ends the soak and the calling goroutine if err is not nil, as a test's Fatal does.
+func (s *soak) check(err error) {
+	if err != nil {
+		s.abort(err)
+		runtime.Goexit()
+	}
+}
+
+// tally counts what happened, so that a run shows how much it proved.
+type tally struct {
+	mu     sync.Mutex
+	counts map[string]int64
+}
+
+func (t *tally) count(what string, n int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts[what] += n
+}
+
+func (t *tally) print(out io.Writer) {
+	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
+		fmt.Fprintf(out, "%12d  %s\n", t.counts[what], what)
+	}
+}
