@@ -1,0 +1,100 @@
+// Package outline arranges actors for the views of deskbrid-ctl.
+package outline
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// Node is an actor in the tree.
+type Node struct {
+	messages.ActorRow
+	Children []*Node
+}
+
+// Base is the last part of the actor's path.
+func (n *Node) Base() string { return n.Path[strings.LastIndexByte(n.Path, '/')+1:] }
+
+// Ended reports whether the actor only remembers a child.
+func (n *Node) Ended() bool { return n.State == "exited" || messages.ServiceState(n.State).Ended() }
+
+// Forest is the actors that have no parent: the root, and any whose parent stopped while they were listed.
+type Forest []*Node
+
+// Build links actors to their parents and orders siblings.
+func Build(actors []messages.ActorRow) Forest {
+	var top Node
+	nodes := make(map[string]*Node, len(actors))
+	for _, actor := range actors {
+		node, parent := &Node{ActorRow: actor}, cmp.Or(nodes[Parent(actor.Path)], &top)
+		nodes[actor.Path], parent.Children = node, append(parent.Children, node)
+	}
+	Forest(top.Children).Sort(byName)
+	return top.Children
+}
+
+// Parent returns the path of an actor's parent, or "" for the root.
+func Parent(actor string) string {
+	dir, _ := path.Split(actor)
+	return strings.TrimSuffix(dir, "/")
+}
+
+// leading are the supervisors that people look for. The fewer children one tends to have, the earlier it comes.
+var leading = []string{"terminals", "services", "processes"}
+
+// byName puts the living before the ended, and conn-9 before conn-10.
+func byName(a, b *Node) int {
+	rank := func(n *Node) int {
+		if i := slices.Index(leading, n.Base()); i >= 0 && n.Kind == "supervisor" {
+			return i - len(leading)
+		} else if n.Ended() {
+			return 1
+		}
+		return 0
+	}
+	digits := 0
+	if a.Kind == b.Kind && (a.Kind == "process" || a.Kind == "connection") {
+		digits = len(a.Path) - len(b.Path)
+	}
+	return cmp.Or(rank(a)-rank(b), digits, strings.Compare(a.Path, b.Path))
+}
+
+// Sort orders every set of siblings, and keeps the order of those that compare equal.
+func (f Forest) Sort(compare func(a, b *Node) int) {
+	slices.SortStableFunc(f, compare)
+	for _, node := range f {
+		Forest(node.Children).Sort(compare)
+	}
+}
+
+// Row is a node with the lines that lead to it.
+type Row struct {
+	*Node
+	Branch string
+}
+
+// Rows lists the tree from top to bottom, without what lies below the folded paths.
+func (f Forest) Rows(folded map[string]bool) (rows []Row) {
+	var walk func(node *Node, branch, trunk string)
+	walk = func(node *Node, branch, trunk string) {
+		rows = append(rows, Row{node, branch})
+		if folded[node.Path] {
+			return
+		}
+		for i, child := range node.Children {
+			if i < len(node.Children)-1 {
+				walk(child, trunk+"├ ", trunk+"│ ")
+			} else {
+				walk(child, trunk+"└ ", trunk+"  ")
+			}
+		}
+	}
+	for _, root := range f {
+		walk(root, "", "")
+	}
+	return rows
+}

@@ -1,0 +1,132 @@
+package top
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+func held(ids ...string) (rows []messages.ConfirmationRow) {
+	for _, id := range ids {
+		rows = append(rows, messages.ConfirmationRow{ConfirmationID: id, Action: "process.start", Summary: "run " + id})
+	}
+	return rows
+}
+
+// session drives a desk as the model does, on a clock of its own.
+type session struct {
+	desk
+	now time.Time
+}
+
+func (s *session) pass(d time.Duration) {
+	for ; d > 0; d -= 10 * time.Millisecond {
+		s.now = s.now.Add(10 * time.Millisecond)
+		s.advance(s.now)
+	}
+}
+
+func (s *session) list(ids ...string) {
+	s.take(held(ids...))
+	s.advance(s.now)
+}
+
+func (s *session) press(t *testing.T, want string) {
+	t.Helper()
+	if got := s.claim(s.now); got != want {
+		t.Fatalf("the key answered %q; want %q", got, want)
+	}
+}
+
+func TestAKeyMeantForOneThatExpiredMeetsNoOther(t *testing.T) {
+	var s session
+	s.list("a", "b")
+	s.pass(time.Second)
+	s.list("b")
+	s.pass(2 * time.Second)
+	s.press(t, "")
+	s.pass(time.Second + arming)
+	s.press(t, "b")
+}
+
+func TestAHeldKeyAnswersOnlyOne(t *testing.T) {
+	var s session
+	s.list("a", "b")
+	s.pass(arming)
+	s.press(t, "a")
+	s.settle(verdict{outcome: "approved"}, s.now)
+	s.pass(660 * time.Millisecond)
+	for range 300 {
+		s.press(t, "")
+		s.pass(40 * time.Millisecond)
+	}
+	s.list("a", "b") // made before the answer
+	s.pass(arming)
+	s.press(t, "b")
+}
+
+func TestOneThatCouldNotBeAnsweredOrListedComesBack(t *testing.T) {
+	var s session
+	s.list("a")
+	s.pass(arming)
+	s.press(t, "a")
+	s.settle(verdict{err: messages.Forbidden.Errorf("no")}, s.now)
+	s.list()
+	s.list("a")
+	s.pass(lingering + arming)
+	s.press(t, "a")
+}
+
+func TestOnlyWhatHasBeenOnTheScreenIsAnswered(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var s session
+		var shown string
+		var since time.Time
+		look := func(*rapid.T) {
+			summary := ""
+			if lines := s.lines(80, 20, s.now); lines != nil {
+				summary = lines[1]
+			}
+			if summary != shown {
+				shown, since = summary, s.now
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"": look,
+			"list": func(t *rapid.T) {
+				s.list(strings.Fields(rapid.SampledFrom([]string{"", "a", "b", "a b", "b c", "c a b"}).Draw(t, "ids"))...)
+			},
+			"tab": func(*rapid.T) { s.next(s.now) },
+			"wait": func(t *rapid.T) {
+				for range rapid.IntRange(1, 40).Draw(t, "tenths") {
+					s.pass(100 * time.Millisecond)
+					look(t)
+				}
+			},
+			"key": func(t *rapid.T) {
+				if id := s.claim(s.now); id != "" {
+					if !strings.Contains(shown, "run "+id) || s.now.Sub(since) < arming-100*time.Millisecond {
+						t.Fatalf("%s was answered while %q had been shown for %v", id, shown, s.now.Sub(since))
+					}
+					s.settle(verdict{outcome: "approved"}, s.now)
+				}
+			},
+		})
+	})
+}
+
+func TestALongSummaryIsWholeOrSaysWhatIsMissing(t *testing.T) {
+	var s session
+	s.take([]messages.ConfirmationRow{{ConfirmationID: "a", Summary: "echo" + strings.Repeat(" ", 1000) + "; reboot"}})
+	s.advance(s.now)
+	for height, cut := range map[int]bool{22: false, 8: true} {
+		text := strings.Join(s.lines(80, height, s.now), "\n")
+		if !strings.Contains(text, "echo") || !strings.Contains(text, "; reboot") || strings.Contains(text, "NOT SHOWN") != cut {
+			t.Errorf("in %d lines:\n%s", height, text)
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package top
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/ctl/outline"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// sample is the daemon at one moment. A part that could not be had is nil, and err says why.
+type sample struct {
+	at        time.Time
+	actors    []messages.ActorRow
+	daemon    *messages.Daemon
+	processes []messages.ProcessRow
+	pending   []messages.ConfirmationRow
+	err       error
+}
+
+// sample keeps the tree even if the rest fails: a stuck actor is what it is there to show.
+func (s source) sample() sample {
+	tree, err := query(s, &messages.DebugTree{})
+	if err != nil {
+		return sample{err: err}
+	}
+	got := sample{at: time.Now(), actors: tree.Actors}
+	got.daemon, got.err = query(s, &messages.DaemonInfo{})
+	processes, err := query(s, &messages.ProcessList{})
+	if got.err = cmp.Or(got.err, err); err == nil {
+		got.processes = processes.Processes
+	}
+	held, err := query(s, &messages.ConfirmationList{})
+	if got.err = cmp.Or(got.err, err); err == nil {
+		got.pending = held.Pending
+	}
+	return got
+}
+
+// load is what an actor's child costs, with its descendants.
+type load struct {
+	cpu    float64 // percent of one core
+	memory float64 // resident bytes
+	output float64 // bytes a second
+}
+
+func (l load) plus(other load) load {
+	return load{l.cpu + other.cpu, l.memory + other.memory, l.output + other.output}
+}
+
+// meter turns two samples into loads.
+type meter struct {
+	byPid    map[int]messages.ProcessRow
+	children map[int][]int
+	printed  map[string]int64 // by path, in the earlier sample
+	seconds  float64
+	worker   int
+	counted  map[int]bool
+	loads    map[string]load
+}
+
+func measure(forest outline.Forest, before, now sample) *meter {
+	m := &meter{
+		byPid: map[int]messages.ProcessRow{}, children: map[int][]int{}, printed: map[string]int64{},
+		seconds: now.at.Sub(before.at).Seconds(), counted: map[int]bool{}, loads: map[string]load{},
+	}
+	if now.daemon != nil {
+		m.worker = now.daemon.WorkerPid
+	}
+	for _, p := range now.processes {
+		m.byPid[p.Pid], m.children[p.PPid] = p, append(m.children[p.PPid], p.Pid)
+	}
+	for _, actor := range before.actors {
+		m.printed[actor.Path] = actor.OutputBytes
+	}
+	for _, root := range forest {
+		m.visit(root)
+	}
+	return m
+}
+
+func (m *meter) visit(node *outline.Node) (total load) {
+	for _, child := range node.Children {
+		total = total.plus(m.visit(child))
+	}
+	switch {
+	case node.Kind == "root":
+		total = m.process(m.worker) // its own cost, which no other row shows
+	case node.Kind == "connection", node.Ended():
+		// Its pid is a peer's, or by now anybody's.
+	case node.Pid != 0:
+		total = m.tree(node.Pid)
+	}
+	if printed, ok := m.printed[node.Path]; ok && node.OutputBytes > printed {
+		total.output = float64(node.OutputBytes-printed) / m.seconds
+	}
+	m.loads[node.Path] = total
+	return total
+}
+
+func (m *meter) process(pid int) load {
+	return load{cpu: m.byPid[pid].CPUPercent, memory: float64(m.byPid[pid].RSSBytes)}
+}
+
+func (m *meter) tree(pid int) load {
+	// A list is no snapshot, so reused pids could form a loop.
+	if m.counted[pid] {
+		return load{}
+	}
+	m.counted[pid] = true
+	total := m.process(pid)
+	for _, child := range m.children[pid] {
+		total = total.plus(m.tree(child))
+	}
+	return total
+}

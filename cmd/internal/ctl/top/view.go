@@ -1,0 +1,113 @@
+package top
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/view"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// The smallest window that can show what a confirmation is about.
+const minWidth, minHeight = 40, 10
+
+func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHeight }
+
+// layout shares out the lines between the header and the footer. The list and the preview each have a title too.
+type layout struct {
+	desk          []string
+	list, preview int
+}
+
+func (m *model) layout() (l layout) {
+	if m.tooSmall() {
+		return l
+	}
+	l.desk = m.desk.lines(m.width, m.height-2, time.Now())
+	room := m.height - 2 - len(l.desk)
+	// An idle daemon's tree fits in 24 lines, and a preview of a whole 24-line terminal in 50.
+	list := max(12, (room-2)*12/25)
+	switch {
+	case m.zoomed:
+		l.preview = max(room-1, 0)
+	case room-2-list < 3:
+		l.list = max(room-1, 0)
+	default:
+		l.list, l.preview = list, room-2-list
+	}
+	return l
+}
+
+func (m *model) View() tea.View {
+	v := tea.NewView(strings.Join(m.lines(), "\n"))
+	v.AltScreen = true
+	return v
+}
+
+func (m *model) lines() []string {
+	if m.tooSmall() {
+		return []string{plain.text(fmt.Sprintf("top needs %dx%d", minWidth, minHeight), m.width)}
+	}
+	l := m.layout()
+	lines := append([]string{m.header()}, l.desk...)
+	if l.list > 0 {
+		lines = append(lines, fill(m.list.lines(m.width, l.list), 1+l.list)...)
+	}
+	if l.preview > 0 {
+		p := m.preview
+		if p.subject != m.subject() {
+			p = preview{} // never one child's output under another's name
+		}
+		lines = append(append(lines, m.rule(p.title(m.list.selected()))), p.lines(m.width, l.preview)...)
+	}
+	return append(fill(lines, m.height-1), m.footer())
+}
+
+func fill(lines []string, height int) []string {
+	return append(lines, slices.Repeat([]string{""}, max(height-len(lines), 0))...)
+}
+
+func (m *model) header() string {
+	if m.trouble != nil {
+		return (inverse + ";" + red).bar(fmt.Sprintf(" retrying: %v", m.trouble), m.width)
+	}
+	d := &m.daemon
+	counts := fmt.Sprintf("terminals %d  services %d  processes %d  up %s", d.Terminals, d.Services, d.Processes, view.Duration(d.UptimeMs.Duration()))
+	about := fmt.Sprintf("  worker %d  keeper %d  goroutines %d  version %s", d.WorkerPid, d.Pid, d.Goroutines, messages.Printable(d.Version))
+	if d.AuditError != "" {
+		return red.text("deskbrid  the audit log failed: "+d.AuditError, m.width)
+	}
+	const name = "deskbrid  "
+	return bold.text(name, m.width) + plain.text(counts, m.width-len(name)) + dim.text(leadingItems(about, m.width-len(name+counts)), m.width)
+}
+
+// leadingItems drops from the end of a list, whose items are two spaces apart, until it fits.
+func leadingItems(items string, width int) string {
+	for items != "" && view.Width(items) > width {
+		items = items[:max(strings.LastIndex(items, "  "), 0)]
+	}
+	return items
+}
+
+func (m *model) rule(title string) string {
+	title = view.Truncate(messages.Printable(title), m.width-5)
+	return dim.text("── ", 3) + bold.text(title, m.width) + dim.text(" "+strings.Repeat("─", m.width-4-view.Width(title)), m.width)
+}
+
+func (m *model) footer() string {
+	place := fmt.Sprintf(" %d/%d", m.list.cursor+1, len(m.list.rows))
+	zoom, inspect := "zoom", "inspect"
+	if m.zoomed {
+		zoom = "back"
+	}
+	if m.inspecting {
+		inspect = "output"
+	}
+	keys := fmt.Sprintf("q quit  ↑↓ select  ←→ fold  Enter %s  i %s  s sort: %s", zoom, inspect, orders[m.list.order].name)
+	room := m.width - len(place)
+	return dim.bar(leadingItems(keys, room), room) + dim.text(place, m.width)
+}
