@@ -4,8 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/spf13/cobra"
-
+	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
@@ -13,10 +12,10 @@ import (
 
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
-	root.AddCommand([]*cobra.Command{
-		// One line a subcommand.
-		mcp.Command(),
-		share.Command(),
-	}...)
+	root.AddCommand(attach.Command())
+	root.AddCommand(cli.Events())
+	root.AddCommand(mcp.Command())
+	root.AddCommand(share.Command())
+	cli.AddActions(root)
 	os.Exit(cli.Execute(root))
 }

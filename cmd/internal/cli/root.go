@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/version"
@@ -40,6 +41,11 @@ func NewRoot(name, summary string) *cobra.Command {
 	root := &cobra.Command{Use: name, Short: summary, Version: version.String(), SilenceErrors: true, SilenceUsage: true}
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.PersistentFlags().String("socket", "", "the daemon's socket, a `path` (default $DESKBRID_SOCKET, else $XDG_RUNTIME_DIR/deskbrid.sock)")
+	cobra.AddTemplateFunc("flagUsages", func(flags *pflag.FlagSet) string {
+		width, _ := view.Terminal(root.OutOrStdout())
+		return flags.FlagUsagesWrapped(width)
+	})
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", " | flagUsages |"))
 	return root
 }
 

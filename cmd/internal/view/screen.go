@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"unicode"
 
@@ -14,7 +15,7 @@ const plain = "\x1b[m"
 // A row is cut to width cells, unless that is 0. It has no plain blanks at its end, and ends in the plain style.
 func Paint(screen *messages.Screen, width int) []string {
 	if width == 0 {
-		width = screen.Cols
+		width = math.MaxInt
 	}
 	spans := make([][]messages.Span, len(screen.Lines))
 	for _, span := range screen.Styles {
@@ -36,6 +37,15 @@ func Paint(screen *messages.Screen, width int) []string {
 		}
 		row.copyTo(width)
 		rows[y] = row.out.String()
+	}
+	return rows
+}
+
+// PaintTrimmed is Paint for printing: at any width, and without the blank rows at the end.
+func PaintTrimmed(screen *messages.Screen) []string {
+	rows := Paint(screen, 0)
+	for len(rows) > 0 && rows[len(rows)-1] == "" {
+		rows = rows[:len(rows)-1]
 	}
 	return rows
 }

@@ -1,0 +1,78 @@
+package attach
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	detachKey = 0x1d // Ctrl-]
+	maxQueued = 4096 // reads of the keyboard
+	drainTime = 2 * time.Second
+)
+
+// keyboard is what becomes of the viewer's keys.
+type keyboard struct {
+	detached chan struct{} // closed at Ctrl-], or when the input ends
+	ignored  chan struct{} // a key in a read-only session
+	failed   chan error
+	sent     chan struct{} // closed once every key before the detach has been written
+}
+
+// forward reads keys and writes them to the terminal. A queue lies between the
+// two, so that Ctrl-] works while a write is stuck or waits for confirmation.
+func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
+	k := &keyboard{make(chan struct{}), make(chan struct{}, 1), make(chan error, 1), make(chan struct{})}
+	queue := make(chan []byte, maxQueued)
+	go func() {
+		defer close(k.detached)
+		defer close(queue)
+		for buf := make([]byte, 4096); ; {
+			n, err := input.Read(buf)
+			keys, _, detach := bytes.Cut(buf[:n], []byte{detachKey})
+			if len(keys) > 0 && s.write {
+				queue <- bytes.Clone(keys)
+			} else if len(keys) > 0 {
+				replace(k.ignored, struct{}{})
+			}
+			if detach || err != nil {
+				return
+			}
+		}
+	}()
+	go func() {
+		defer close(k.sent)
+		for keys := range queue {
+			// Never repeated: keys that arrive twice do more harm than keys that are reported lost.
+			_, err := client.Do(ctx, s.client, &messages.TerminalWrite{
+				Terminal: s.terminal, Write: messages.Write{Data: base64.StdEncoding.EncodeToString(keys), Format: messages.Base64},
+			})
+			if err != nil {
+				replace(k.failed, err)
+			}
+		}
+	}()
+	return k
+}
+
+// drain gives the last keys a moment to arrive. It returns why some did not, or else the earlier failure.
+func (k *keyboard) drain(earlier error) error {
+	select {
+	case <-k.sent:
+	case <-time.After(drainTime):
+		return errors.New("the terminal had not taken it yet")
+	}
+	select {
+	case err := <-k.failed:
+		return err
+	default:
+		return earlier
+	}
+}

@@ -1,0 +1,155 @@
+package attach
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	frameTime  = time.Second / 60
+	pollTime   = time.Hour
+	noticeTime = 2 * time.Second
+	maxSize    = 1000 // of a terminal, in rows or columns
+)
+
+// outcome is why a session ended without an error.
+type outcome string
+
+const (
+	detached outcome = "detached"
+	ended    outcome = "ended"
+	killed   outcome = "killed"
+)
+
+// session is one viewer's attachment.
+type session struct {
+	client        *client.Client
+	terminal      messages.Terminal
+	label         string
+	write, resize bool
+
+	screen    *messages.Screen // the latest
+	lostInput error            // why the last write that failed did
+}
+
+// update is a new screen, or why there will be no more.
+type update struct {
+	screen *messages.Screen
+	err    error
+}
+
+// run takes over the viewer's terminal, and gives it back as it was.
+func (s *session) run(ctx context.Context) (outcome, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	fatal, redraw := make(chan os.Signal, 1), make(chan os.Signal, 1)
+	signal.Notify(fatal, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(redraw, syscall.SIGWINCH, syscall.SIGCONT)
+	defer signal.Stop(fatal)
+	defer signal.Stop(redraw)
+
+	w, err := openWindow(s.write)
+	if err != nil {
+		return "", err
+	}
+	defer w.close()
+
+	updates, sizes := make(chan update), make(chan size, 1)
+	go s.watch(ctx, updates)
+	go s.fit(ctx, sizes)
+	keys := s.forward(ctx, os.Stdin)
+	status := s.label + " (read-only): Ctrl-] detaches"
+	if s.write {
+		status = s.label + ": Ctrl-] detaches"
+	}
+	bar, calm := statusBar{text: status, urgency: overBlank}, time.After(noticeTime)
+	for resized := true; ; {
+		if resized && s.resize {
+			replace(sizes, w.size)
+		}
+		resized = false
+		select {
+		case u := <-updates:
+			if errors.Is(u.err, messages.NotFound) {
+				return killed, nil
+			} else if u.err != nil {
+				return "", u.err
+			}
+			if s.screen = u.screen; s.screen.Exited {
+				return ended, nil
+			}
+		case <-keys.detached:
+			s.lostInput = keys.drain(s.lostInput)
+			return detached, nil
+		case <-keys.ignored:
+			bar, calm = statusBar{s.label + " is read-only: attach with --write to type; Ctrl-] detaches", overText}, time.After(noticeTime)
+		case s.lostInput = <-keys.failed:
+			bar, calm = statusBar{messages.Printable(s.lostInput.Error()), overText}, time.After(noticeTime)
+		case <-calm:
+			bar = statusBar{text: status}
+		case <-redraw:
+			if resized, err = true, w.reset(); err != nil {
+				return "", err
+			}
+		case sig := <-fatal:
+			return "", fmt.Errorf("detached by SIG%s", messages.SignalOf(sig.(syscall.Signal)))
+		}
+		if s.screen != nil {
+			if _, err := os.Stdout.WriteString(w.frame(s.screen, bar)); err != nil {
+				return "", err
+			}
+		}
+	}
+}
+
+// watch sends each new screen, at most one a frame.
+func (s *session) watch(ctx context.Context, updates chan<- update) {
+	request := &messages.TerminalScreen{Terminal: s.terminal, Styles: true, Timeout: messages.MillisOf(pollTime)}
+	for {
+		screen, err := client.Do(ctx, s.client, request)
+		if client.Interrupted(err) {
+			request.Since = nil // a rebuilt screen can differ at the same revision
+			screen, err = client.Retry(ctx, s.client, request)
+		}
+		select {
+		case updates <- update{screen, err}:
+		case <-ctx.Done():
+			return
+		}
+		if err != nil {
+			return
+		}
+		request.Since = &screen.Revision
+		time.Sleep(frameTime)
+	}
+}
+
+// fit resizes the terminal. It is apart from run, which must stay ready to detach.
+func (s *session) fit(ctx context.Context, sizes <-chan size) {
+	for {
+		select {
+		case to := <-sizes:
+			// What makes this fail ends watch too, which says why.
+			_, _ = client.Retry(ctx, s.client, &messages.TerminalResize{Terminal: s.terminal, Rows: min(to.rows, maxSize), Cols: min(to.cols, maxSize)})
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// replace puts v in a channel of capacity 1 that has one sender, in place of a value not yet taken.
+func replace[T any](latest chan T, v T) {
+	select {
+	case <-latest:
+	default:
+	}
+	latest <- v
+}

@@ -1,0 +1,141 @@
+package attach
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/view"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	// Without wrapping, a character that the viewer draws wider than we count spoils one row and no more.
+	enter = "\x1b[?1049h\x1b[?7l"
+	leave = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l"
+	// A terminal that knows synchronized output shows a frame whole.
+	beginFrame, endFrame = "\x1b[?2026h\x1b[?25l", "\x1b[?2026l"
+)
+
+type size struct{ rows, cols int }
+
+// urgency is what a status bar may cover when the window has no row to spare.
+type urgency int
+
+const (
+	overNothing urgency = iota
+	overBlank
+	overText
+)
+
+type statusBar struct {
+	text    string
+	urgency urgency
+}
+
+// window is the viewer's terminal, and what it shows.
+type window struct {
+	size
+	mirror bool // take on the program's input modes
+	saved  *term.State
+
+	shown []string // nil when unknown
+	top   int      // the screen's row at the top of the window
+	modes messages.Modes
+}
+
+func openWindow(mirror bool) (*window, error) {
+	saved, err := term.GetState(int(os.Stdin.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	w := &window{mirror: mirror, saved: saved}
+	if err = w.reset(); err == nil {
+		_, err = os.Stdout.WriteString(enter)
+	}
+	if err != nil {
+		w.close()
+	}
+	return w, err
+}
+
+// reset starts afresh after a resize, or after a stop in which the shell had the terminal.
+func (w *window) reset() error {
+	cols, rows, err := term.GetSize(int(os.Stdout.Fd()))
+	if err == nil {
+		_, err = term.MakeRaw(int(os.Stdin.Fd()))
+	}
+	w.size, w.shown = size{cmp.Or(rows, 24), cmp.Or(cols, 80)}, nil // a serial line has no size
+	return err
+}
+
+// close ignores errors: they mean that the terminal is gone.
+func (w *window) close() {
+	_, _ = os.Stdout.WriteString(w.setModes(messages.Modes{}) + leave)
+	_ = term.Restore(int(os.Stdin.Fd()), w.saved)
+}
+
+// frame returns what brings the window up to date. A window that is too small shows the rows around the cursor.
+func (w *window) frame(screen *messages.Screen, bar statusBar) string {
+	cursor := screen.Cursor
+	w.top = max(0, min(max(w.top, cursor.Row-w.rows+1), cursor.Row, len(screen.Lines)-w.rows))
+	cursor.Row -= w.top
+	rows := make([]string, w.rows)
+	copy(rows, view.Paint(screen, w.cols)[w.top:])
+	last := w.rows - 1
+	if last >= screen.Rows || bar.urgency == overText || bar.urgency == overBlank && rows[last] == "" && cursor.Row != last {
+		rows[last] = "\x1b[7m" + view.Truncate(bar.text, w.cols) + "\x1b[m"
+	}
+
+	var b strings.Builder
+	b.WriteString(beginFrame)
+	for y, row := range rows {
+		if w.shown == nil || row != w.shown[y] {
+			fmt.Fprintf(&b, "\x1b[%dH\x1b[2K%s", y+1, row)
+		}
+	}
+	w.shown = rows
+	// The cursor stands one past the last column while a wrap is pending.
+	if cursor.Col = min(cursor.Col, screen.Cols-1); cursor.Visible && cursor.Col < w.cols {
+		fmt.Fprintf(&b, "\x1b[%d;%dH\x1b[?25h", cursor.Row+1, cursor.Col+1)
+	}
+	if w.mirror && screen.Modes != nil {
+		modes := *screen.Modes
+		if w.top > 0 {
+			modes.Mouse = 0 // clicks would land on the wrong row
+		}
+		b.WriteString(w.setModes(modes))
+	}
+	return b.String() + endFrame
+}
+
+// setModes returns what makes the viewer's terminal encode keys, pastes and clicks as the program expects.
+func (w *window) setModes(to messages.Modes) (sequence string) {
+	from := w.modes
+	w.modes = to
+	change := func(mode int, was, is bool) {
+		if is && !was {
+			sequence += fmt.Sprintf("\x1b[?%dh", mode)
+		} else if was && !is {
+			sequence += fmt.Sprintf("\x1b[?%dl", mode)
+		}
+	}
+	change(1, from.AppCursor, to.AppCursor)
+	change(1004, from.FocusEvents, to.FocusEvents)
+	change(1006, from.MouseSGR, to.MouseSGR)
+	change(2004, from.BracketedPaste, to.BracketedPaste)
+	if from.Mouse != to.Mouse {
+		// In this order, since turning any tracking mode off turns them all off.
+		change(from.Mouse, from.Mouse != 0, false)
+		change(to.Mouse, false, to.Mouse != 0)
+	}
+	if to.AppKeypad && !from.AppKeypad {
+		sequence += "\x1b="
+	} else if from.AppKeypad && !to.AppKeypad {
+		sequence += "\x1b>"
+	}
+	return sequence
+}

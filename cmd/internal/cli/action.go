@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// AddActions gives root a subcommand for each action, after those that it has.
+func AddActions(root *cobra.Command) {
+	cobra.EnableCommandSorting = false // the table has the most useful first
+	root.Long, root.Example = root.Short+".\n\n"+overview, firstSteps
+	root.AddGroup(&cobra.Group{ID: "tools", Title: "Commands:"})
+	root.SetHelpCommandGroupID("tools")
+	root.SetCompletionCommandGroupID("tools")
+	for _, cmd := range root.Commands() {
+		cmd.GroupID = "tools"
+	}
+	for _, action := range messages.Actions() {
+		cmd := actionCommand(action)
+		if cmd.GroupID = heading(action); !root.ContainsGroup(cmd.GroupID) {
+			root.AddGroup(&cobra.Group{ID: cmd.GroupID, Title: cmd.GroupID + ":"})
+		}
+		root.AddCommand(cmd)
+	}
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		// Cobra completes the values of flags only where it parses them.
+		if cmd.Name() == cobra.ShellCompRequestCmd {
+			for _, sub := range root.Commands() {
+				sub.DisableFlagParsing = false
+			}
+		}
+	}
+}
+
+func actionCommand(action *messages.Action) *cobra.Command {
+	flags := flagsOf(action)
+	cmd := &cobra.Command{
+		Use:   strings.TrimSpace(action.Name + " [flags] " + synopsis(action)),
+		Short: action.Summary, Long: description(action), Example: examples(action),
+		ValidArgsFunction: completeOperand(action), DisableFlagParsing: true,
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(flagName(name))
+	})
+	for _, f := range flags {
+		if flag := cmd.Flags().VarPF(f, f.name(), "", f.usage()); f.param.Kind == messages.KindBoolean {
+			flag.NoOptDefVal = "true"
+		}
+		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param)) // the flag exists and has none
+	}
+	var following bool
+	if _, reads := action.NewReply().(*messages.Output); reads {
+		cmd.Flags().BoolVarP(&following, "follow", "f", false, "print the stream from --offset (default 0) until it ends, or is quiet for --timeout; consumes nothing")
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print the reply as JSON on a terminal too")
+
+	cmd.RunE = func(cmd *cobra.Command, words []string) error {
+		m, err := parse(cmd, action, flags, words)
+		if help, _ := cmd.Flags().GetBool("help"); help {
+			return pflag.ErrHelp
+		} else if err != nil {
+			return usageError{err}
+		}
+		c := call{action: action, params: m, client: Client(cmd), printer: newPrinter(cmd, *asJSON)}
+		defer c.client.Close()
+		if following {
+			return c.follow(cmd.Context())
+		}
+		return c.send(cmd.Context())
+	}
+	return cmd
+}

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/view"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// call is a request as it was typed.
+type call struct {
+	action *messages.Action
+	params members
+	client *client.Client
+	*printer
+}
+
+// decode judges the parameters as the daemon would. What it would refuse is wrong usage.
+func (c *call) decode() (messages.Request, error) {
+	env, err := messages.Decode(encode(c.params))
+	if err != nil {
+		return nil, usageError{err}
+	}
+	return env.Request, nil
+}
+
+// suggest sets a parameter that the action takes and the caller left out.
+func (c *call) suggest(name string, value any) {
+	if takes(c.action, name) && c.params[name] == nil {
+		c.params[name] = encode(value)
+	}
+}
+
+// send makes the request and prints its reply.
+func (c *call) send(ctx context.Context) error {
+	reply := c.action.NewReply()
+	if c.human {
+		c.suggest("styles", true)
+		if _, reads := reply.(*messages.Output); reads {
+			c.suggest("format", messages.Text)
+		}
+	}
+	request, err := c.decode()
+	if err != nil {
+		return err
+	}
+	if strings.HasSuffix(string(c.params["data"]), `\\n"`) {
+		c.hint(`data ends in a backslash and an n, not a newline; in bash, write $'…\n'`)
+	}
+	// Not the decoded request, whose encoding would drop an empty string.
+	line, err := c.client.CallLine(ctx, messages.AppendLine(nil, c.params))
+	if err != nil {
+		return c.fail(line, err)
+	}
+	if !c.human {
+		c.printf("%s\n", line)
+		return c.err
+	}
+	if err := c.show(request, reply, line); err != nil {
+		return fmt.Errorf("cannot read the daemon's reply: %w", err)
+	}
+	return c.err
+}
+
+// fail reports a call that had no reply, or a failure for one.
+func (c *call) fail(line []byte, err error) error {
+	failure, replied := errors.AsType[*messages.Error](err)
+	if !replied {
+		return err
+	}
+	if !c.human {
+		c.printf("%s\n", line)
+		// A person who pipes the reply away would not see why it failed.
+		if _, watched := view.Terminal(c.stderr); !watched || c.terminal {
+			return Exit(statusFailed)
+		}
+	}
+	details := string(failure.Code)
+	if failure.Written != nil {
+		details += fmt.Sprintf("; %d bytes were written", *failure.Written)
+	}
+	if failure.Survivors != nil {
+		details += fmt.Sprintf("; survivors: %v", failure.Survivors)
+	}
+	return fmt.Errorf("%w (%s)", failure, details)
+}

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// completionWait is how long a Tab may wait for the daemon.
+const completionWait = 2 * time.Second
+
+// CompleteTerminal completes a command's one argument with the names and ids of terminals.
+func CompleteTerminal(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return completeOperand(messages.ActionOf(&messages.TerminalScreen{}))(cmd, args, prefix)
+}
+
+func completeOperand(action *messages.Action) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		params, oneOf := operandsOf(action)
+		params = slices.DeleteFunc(params, func(p messages.Param) bool { return cmd.Flags().Changed(flagName(p.Name)) })
+		next := len(args)
+		if last := len(params) - 1; last >= 0 && params[last].Kind == messages.KindStrings {
+			next = min(next, last)
+		}
+		if next >= len(params) || oneOf && next > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return completeParam(action, params[next])(cmd, args, prefix)
+	}
+}
+
+func completeParam(action *messages.Action, p messages.Param) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		switch p.Name {
+		case "cwd":
+			return nil, cobra.ShellCompDirectiveFilterDirs
+		case "command", "args":
+			return nil, cobra.ShellCompDirectiveDefault
+		}
+		ctx, cancel := context.WithTimeout(cmd.Root().Context(), completionWait)
+		defer cancel()
+		daemon := Client(cmd)
+		defer daemon.Close()
+		return slices.DeleteFunc(choices(ctx, daemon, action, p), func(choice string) bool {
+			return !strings.HasPrefix(choice, prefix)
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// choices lists the values that a parameter could take now.
+func choices(ctx context.Context, daemon *client.Client, action *messages.Action, p messages.Param) (values []cobra.Completion) {
+	add := func(value, about string) {
+		if value != "" {
+			values = append(values, cobra.CompletionWithDesc(messages.Printable(value), messages.Printable(about)))
+		}
+	}
+	switch {
+	case p.Name == "signal":
+		for sig := syscall.SIGHUP; sig <= syscall.SIGSYS; sig++ {
+			add(string(messages.SignalOf(sig)), sig.String())
+		}
+	case p.Name == "events":
+		return messages.MatchEvents("*")
+	case p.Name == "keys":
+		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete C-c C-d C-z")
+	case p.Name == "id":
+		for _, row := range ask(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
+			add(cmp.Or(row.Name, row.ID), row.Command)
+			if row.Name != "" {
+				add(row.ID, row.Name)
+			}
+		}
+	case p.Name == "pid":
+		for _, row := range ask(ctx, daemon, &messages.ProcessList{Tracked: true}).Processes {
+			add(strconv.Itoa(row.Pid), row.Command)
+		}
+	case p.Name == "name" && action.Group() == "service":
+		for _, row := range ask(ctx, daemon, &messages.ServiceList{}).Services {
+			add(row.Name, string(row.State))
+		}
+	case p.Name == "confirmation_id":
+		for _, row := range ask(ctx, daemon, &messages.ConfirmationList{}).Pending {
+			add(row.ConfirmationID, row.Summary)
+		}
+	case p.Name == "path":
+		for _, row := range ask(ctx, daemon, &messages.DebugTree{}).Actors {
+			add(row.Path, row.Kind)
+		}
+	default:
+		return slices.Clone(p.Enum)
+	}
+	return values
+}
+
+// ask gives an empty reply for a failure, which a completion has nowhere to report.
+func ask[R any](ctx context.Context, daemon *client.Client, request messages.RequestFor[R]) *R {
+	reply, _ := client.Do(ctx, daemon, request)
+	return cmp.Or(reply, new(R))
+}

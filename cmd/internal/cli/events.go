@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// Events returns the events subcommand.
+func Events() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "events [flags] [NAME...]",
+		Short: "Print events as they come",
+		Long: wrap("Print events as they come, until interrupted or until the daemon stops. A name is exact, prefix.* or *, "+
+			"which is the default. The events are "+strings.Join(messages.MatchEvents("*"), ", ")+".", helpWidth),
+		Example:           "  deskbrid events\n  deskbrid events 'service.*' process.exited",
+		ValidArgsFunction: cobra.FixedCompletions(messages.MatchEvents("*"), cobra.ShellCompDirectiveNoFileComp),
+	}
+	asJSON := cmd.Flags().Bool("json", false, "print JSON lines on a terminal too")
+	cmd.RunE = func(cmd *cobra.Command, filters []string) error {
+		if filters = splitNames(messages.Param{}, filters); filters == nil {
+			filters = []string{"*"}
+		}
+		subscribe := &messages.EventSubscribe{Topics: messages.Topics{Events: filters}}
+		if _, err := messages.Decode(messages.AppendRequest(nil, messages.Envelope{Request: subscribe})); err != nil {
+			return usageError{err}
+		}
+		daemon, p := Client(cmd), newPrinter(cmd, *asJSON)
+		defer daemon.Close()
+		for resumed := false; ; resumed = true {
+			err := p.printEvents(cmd.Context(), daemon, filters, resumed)
+			if !client.Interrupted(err) {
+				return err
+			}
+			if _, err := client.Retry(cmd.Context(), daemon, &messages.Ping{}); err != nil {
+				return err
+			}
+		}
+	}
+	return cmd
+}
+
+// printEvents prints the events of one connection.
+func (p *printer) printEvents(ctx context.Context, daemon *client.Client, filters []string, resumed bool) error {
+	conn, err := daemon.Subscribe(ctx, filters...)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if resumed {
+		p.note("the worker restarted; events may have been missed")
+	} else {
+		p.hint("waiting for events; Ctrl-C stops")
+	}
+	for p.err == nil {
+		line, err := conn.NextEvent(ctx)
+		if err != nil {
+			return err
+		}
+		if !p.human {
+			p.printf("%s\n", line)
+			continue
+		}
+		event, err := client.Decode[messages.Event](line, nil)
+		if err != nil {
+			return err
+		}
+		p.printf("%s\n", messages.Printable(describe(event)))
+	}
+	return p.err
+}
+
+func describe(e *messages.Event) string {
+	text := fmt.Sprintf("%s  %-22s", e.Time.Local().Format(time.TimeOnly), e.Event)
+	for _, word := range []string{e.Name, e.ID, e.ConfirmationID, e.Action, string(e.State), e.Outcome} {
+		if word != "" {
+			text += "  " + word
+		}
+	}
+	if e.Pid != 0 {
+		text += fmt.Sprint("  pid ", e.Pid)
+	}
+	if e.ExitCode != nil {
+		text += "  " + ending(messages.Status{ExitCode: e.ExitCode, Signal: e.Signal})
+	}
+	if e.Count != 0 {
+		text += fmt.Sprint("  count ", e.Count)
+	}
+	return text
+}

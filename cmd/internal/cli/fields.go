@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/view"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// none fills the place of a null or of something empty.
+const none = "-"
+
+// showFields prints a reply by its description in the action table: a line for each
+// value, then a table for each array of objects and a block for each text of several lines.
+func (p *printer) showFields(fields []messages.Param, reply json.RawMessage) error {
+	sheet := sheet{values: view.NewTable(view.Column{}, view.Column{}), width: p.width}
+	if err := sheet.add("", fields, reply); err != nil {
+		return err
+	}
+	p.lines(sheet.values.Lines(0)[1:])
+	for _, block := range sheet.blocks {
+		if len(fields) > 1 {
+			p.printf("\n%s:\n", block.name)
+		}
+		p.lines(block.lines)
+	}
+	return nil
+}
+
+type sheet struct {
+	values *view.Table
+	blocks []block
+	width  int
+}
+
+type block struct {
+	name  string
+	lines []string
+}
+
+func (s *sheet) add(prefix string, fields []messages.Param, object json.RawMessage) error {
+	var m members
+	err := json.Unmarshal(object, &m)
+	for _, field := range fields {
+		raw, name := m[field.Name], prefix+field.Name
+		if raw == nil || err != nil {
+			continue
+		}
+		switch text := format(field, raw); {
+		case field.Kind == messages.KindObject && text != none:
+			err = s.add(name+".", field.Fields, raw)
+		case field.Kind == messages.KindArray && field.Fields != nil && (text != none || len(fields) == 1):
+			var rows []members
+			err = json.Unmarshal(raw, &rows)
+			s.blocks = append(s.blocks, block{name, tableOf(field.Fields, rows).Lines(s.width)})
+		case field.Name == "output_tail" && text != none:
+			s.blocks = append(s.blocks, block{name, []string{view.Text(strings.TrimSuffix(text, "\n"))}})
+		case field.Kind == messages.KindStrings && len(text) > 40:
+			s.blocks = append(s.blocks, block{name, []string{wrap(messages.Printable(text), cmp.Or(s.width, helpWidth))}})
+		default:
+			s.values.Add(name, text)
+		}
+	}
+	return err
+}
+
+// tableOf leaves out the optional fields that no row has.
+func tableOf(fields []messages.Param, rows []members) *view.Table {
+	fields = slices.DeleteFunc(slices.Clone(fields), func(field messages.Param) bool {
+		return len(rows) > 0 && !slices.ContainsFunc(rows, func(row members) bool { return row[field.Name] != nil })
+	})
+	var columns []view.Column
+	for _, field := range fields {
+		// Only a command is cut: the rest is there to be copied, or to be read before it is confirmed.
+		columns = append(columns, view.Column{
+			Title: strings.ToUpper(field.Name), Right: field.Kind == messages.KindInteger, Elastic: field.Name == "command",
+		})
+	}
+	table := view.NewTable(columns...)
+	for _, row := range rows {
+		var cells []any
+		for _, field := range fields {
+			cells = append(cells, format(field, row[field.Name]))
+		}
+		table.Add(cells...)
+	}
+	return table
+}
+
+func format(field messages.Param, raw json.RawMessage) string {
+	var ms messages.Millis
+	if field.Millis && json.Unmarshal(raw, &ms) == nil && ms >= 1000 {
+		return string(raw) + " (" + view.Duration(ms.Duration()) + ")"
+	}
+	return brief(raw)
+}
+
+// brief is JSON without its quotes and brackets.
+func brief(raw json.RawMessage) string {
+	var text string
+	var items []json.RawMessage
+	switch {
+	case json.Unmarshal(raw, &text) == nil: // null too
+	case json.Unmarshal(raw, &items) == nil:
+		words := make([]string, len(items))
+		for i, item := range items {
+			words[i] = brief(item)
+		}
+		text = strings.Join(words, ", ")
+	default:
+		text = string(raw)
+	}
+	return cmp.Or(text, none)
+}

@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// flagName is a parameter's name as a flag. It is also how flags are matched, so --max_bytes and --ready.port work.
+func flagName(name string) string { return dashes.Replace(name) }
+
+var dashes = strings.NewReplacer("_", "-", ".", "-")
+
+// paramFlag is the flag for a parameter, or for one field of a parameter that is an object.
+type paramFlag struct {
+	param  messages.Param
+	parent string
+	given  []string
+}
+
+func flagsOf(action *messages.Action) (flags []*paramFlag) {
+	for _, p := range paramsOf(action) {
+		flags = append(flags, &paramFlag{param: p})
+		for _, field := range p.Fields {
+			flags = append(flags, &paramFlag{param: field, parent: p.Name})
+		}
+	}
+	return flags
+}
+
+func (f *paramFlag) name() string {
+	return flagName(strings.TrimPrefix(f.parent+"."+f.param.Name, "."))
+}
+
+// Set only collects, because the flag library's errors quote the value.
+func (f *paramFlag) Set(text string) error {
+	f.given = append(f.given, text)
+	return nil
+}
+
+func (f *paramFlag) String() string { return f.param.Default }
+
+// Type is the placeholder in the help. Cobra goes on completing a flag that was given if this has "Array" in it.
+func (f *paramFlag) Type() string {
+	switch p := f.param; {
+	case p.Kind == messages.KindBoolean:
+		return "bool"
+	case p.Kind == messages.KindStrings, p.Kind == messages.KindMap:
+		return "stringArray"
+	case p.Kind == messages.KindObject:
+		return "key=value"
+	case p.Enum != nil:
+		return strings.Join(p.Enum, "|")
+	case p.Millis:
+		return "time"
+	case isSize(p):
+		return "size"
+	case p.Kind == messages.KindInteger:
+		return "int"
+	}
+	return "string"
+}
+
+func (f *paramFlag) usage() string {
+	switch p := f.param; {
+	case p.Kind == messages.KindStrings:
+		return p.Doc + "; repeat the flag for each `string`"
+	case p.Kind == messages.KindMap:
+		return p.Doc + "; repeat the flag for each `NAME=value`"
+	case f.parent != "":
+		return f.parent + " when " + p.Doc
+	default:
+		return p.Doc
+	}
+}
+
+// addTo stores what the flag was given, over what the braces had.
+func (f *paramFlag) addTo(m members) error {
+	if f.given == nil {
+		return nil
+	}
+	p, last := f.param, f.given[len(f.given)-1]
+	var err error
+	switch {
+	case f.parent != "":
+		value, err := scalar(p, last)
+		if err != nil {
+			return err
+		}
+		return merge(m, f.parent, members{p.Name: value})
+	case p.Kind == messages.KindStrings:
+		m[p.Name], err = array(p, splitNames(p, f.given))
+	case p.Kind == messages.KindMap, p.Kind == messages.KindObject:
+		for _, text := range f.given {
+			more, err := parsePair(p, text)
+			if err == nil {
+				err = merge(m, p.Name, more)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	default:
+		m[p.Name], err = scalar(p, last)
+	}
+	return err
+}
+
+// parsePair reads name=value or a whole { … }. In a map, a name alone stands for the caller's variable.
+func parsePair(object messages.Param, text string) (members, error) {
+	if opensObject(text) {
+		return objectFromText(object, text)
+	}
+	name, value, ok := strings.Cut(text, "=")
+	if !ok && object.Kind == messages.KindMap {
+		value, ok = os.LookupEnv(name)
+	}
+	if !ok {
+		return nil, fmt.Errorf("--%s takes name=value", flagName(object.Name))
+	}
+	p, known := member(object, name)
+	if !known {
+		return members{name: unknown}, nil
+	}
+	raw, err := scalar(p, value)
+	return members{name: raw}, err
+}
+
+// merge adds to the object that m holds under name.
+func merge(m members, name string, more members) error {
+	var object members
+	if m[name] != nil && json.Unmarshal(m[name], &object) != nil {
+		return fmt.Errorf("%s must be an object", name)
+	}
+	all := members{}
+	maps.Copy(all, object)
+	maps.Copy(all, more)
+	m[name] = encode(all)
+	return nil
+}

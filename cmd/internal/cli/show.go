@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/deskbrid/deskbrid/cmd/internal/view"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// show prints a reply for a person. One that has no layout of its own is shown field by field.
+func (c *call) show(request messages.Request, reply any, line []byte) error {
+	if err := json.Unmarshal(line, reply); err != nil {
+		return err
+	}
+	defer c.endLine()
+	switch reply := reply.(type) {
+	case *messages.Done:
+		c.printf("ok\n")
+	case *messages.Output:
+		c.showOutput(readOf(request).Format, reply)
+		if reply.EOF {
+			c.note("end of output")
+		}
+	case *messages.Ran:
+		c.showRan(reply)
+	case *messages.TerminalRan:
+		c.showTerminalRan(reply)
+	case *messages.Screen:
+		c.showScreen(reply)
+	case *messages.Processes:
+		c.lines(processTable(reply.Processes).Lines(c.width))
+	case *messages.Terminals:
+		c.lines(terminalTable(reply.Sessions).Lines(c.width))
+	case *messages.Services:
+		c.lines(serviceTable(reply.Services).Lines(c.width))
+	default:
+		return c.showFields(c.action.Fields, line)
+	}
+	return nil
+}
+
+// showOutput passes control characters on only in a format that the caller chose for that.
+func (p *printer) showOutput(format messages.Format, out *messages.Output) {
+	p.noteDropped(out)
+	if format == messages.Text && p.terminal {
+		out.Data = view.Text(out.Data)
+	}
+	p.write(p.stdout, out.Data)
+}
+
+func (p *printer) noteDropped(out *messages.Output) {
+	if out.Dropped > 0 {
+		p.note("%d bytes were overwritten before they were read", out.Dropped)
+	}
+}
+
+// showRan prints what the program printed, and adds a word only if it did not simply succeed.
+func (p *printer) showRan(ran *messages.Ran) {
+	p.write(p.stdout, view.Text(ran.Stdout))
+	stderr := ran.Stderr
+	if _, ok := view.Terminal(p.stderr); ok && stderr != "" {
+		p.endLine()
+		p.write(p.stderr, view.Text(stderr))
+	} else {
+		fmt.Fprint(p.stderr, stderr)
+	}
+	switch {
+	case !ran.Exited:
+		p.note("still running as pid %d; process.read, process.wait and process.stop take it from here", ran.Pid)
+	case ran.Reason == messages.ReasonKilled:
+		p.note("stopped by kill_after: %s", ending(ran.Status))
+	case ran.ExitCode == nil || *ran.ExitCode != 0:
+		p.note("%s", ending(ran.Status))
+	}
+}
+
+func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
+	p.write(p.stdout, view.Text(ran.Output))
+	if ran.AltScreen {
+		p.endLine()
+		p.showScreen(&messages.Screen{Lines: ran.Lines})
+	}
+	status := ending(messages.Status{ExitCode: ran.ExitCode})
+	switch ran.Reason {
+	case messages.ReasonDone:
+		if ran.ExitCode == nil || *ran.ExitCode != 0 {
+			p.note("%s", status)
+		}
+	case messages.ReasonKilled:
+		p.note("stopped by kill_after: %s", status)
+	case messages.ReasonExit:
+		p.note("the terminal has ended: %s", status)
+	case messages.ReasonInput:
+		what := "input"
+		if ran.Secret != nil && *ran.Secret {
+			what = "a password"
+		}
+		p.note("waiting for %s; answer with --data or --keys", what)
+	default:
+		p.note("still running (%s); terminal.run without a command keeps waiting", ran.Reason)
+	}
+}
+
+func (p *printer) showScreen(screen *messages.Screen) {
+	for _, line := range screen.Scrollback {
+		p.printf("%s\n", messages.Printable(line))
+	}
+	p.lines(view.PaintTrimmed(screen))
+	if screen.Stale {
+		p.note("this screen could not be rebuilt whole after a crash")
+	}
+}
+
+func ending(status messages.Status) string {
+	switch {
+	case status.ExitCode == nil:
+		return "exit code unknown"
+	case status.Signal != "":
+		return fmt.Sprintf("exit code %d (%s)", *status.ExitCode, status.Signal)
+	}
+	return fmt.Sprint("exit code ", *status.ExitCode)
+}
+
+func processTable(rows []messages.ProcessRow) *view.Table {
+	table := view.NewTable(
+		view.Column{Title: "PID", Right: true}, view.Column{Title: "USER"}, view.Column{Title: "STATE"},
+		view.Column{Title: "CPU%", Right: true}, view.Column{Title: "RSS", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
+	for _, row := range rows {
+		table.Add(row.Pid, row.User, row.State, fmt.Sprintf("%.1f", row.CPUPercent), view.Bytes(row.RSSBytes), cmp.Or(row.Command, "["+row.Name+"]"))
+	}
+	return table
+}
+
+func terminalTable(rows []messages.TerminalRow) *view.Table {
+	table := view.NewTable(
+		view.Column{Title: "ID"}, view.Column{Title: "NAME"}, view.Column{Title: "SIZE"}, view.Column{Title: "IDLE", Right: true},
+		view.Column{Title: "CWD", Elastic: true}, view.Column{Title: "FOREGROUND", Elastic: true})
+	for _, row := range rows {
+		foreground := messages.CommandLine(row.Command, row.Args)
+		if row.Exited {
+			foreground = ending(row.Status)
+		} else if row.Foreground != nil {
+			foreground = row.Foreground.Command
+		}
+		table.Add(row.ID, cmp.Or(row.Name, none), fmt.Sprintf("%dx%d", row.Cols, row.Rows), view.Duration(row.IdleMs.Duration()), cmp.Or(row.Cwd, none), foreground)
+	}
+	return table
+}
+
+func serviceTable(rows []messages.ServiceRow) *view.Table {
+	table := view.NewTable(
+		view.Column{Title: "NAME"}, view.Column{Title: "STATE"}, view.Column{Title: "PID", Right: true}, view.Column{Title: "PORTS"},
+		view.Column{Title: "RESTARTS", Right: true}, view.Column{Title: "EXIT", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
+	for _, row := range rows {
+		table.Add(row.Name, row.State, brief(encode(row.Pid)), brief(encode(row.Ports)), row.Restarts, brief(encode(row.ExitCode)), row.Command)
+	}
+	return table
+}

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/docker/go-units"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// members is a request's parameters, or an object among them. Every form of
+// the command line ends up as one, which messages.Decode then judges.
+type members map[string]json.RawMessage
+
+// requireConfirmation is a parameter of every action.
+var requireConfirmation = messages.Param{
+	Name: "require_confirmation", Kind: messages.KindBoolean, Doc: "hold the request until someone confirms it",
+}
+
+func paramsOf(action *messages.Action) []messages.Param {
+	return append(slices.Clip(action.Params), requireConfirmation)
+}
+
+func find(params []messages.Param, name string) (messages.Param, bool) {
+	i := slices.IndexFunc(params, func(p messages.Param) bool { return p.Name == name })
+	if i < 0 {
+		return messages.Param{}, false
+	}
+	return params[i], true
+}
+
+func takes(action *messages.Action, name string) bool {
+	_, ok := find(action.Params, name)
+	return ok
+}
+
+// member describes what parent holds under a name. A map holds strings under any.
+func member(parent messages.Param, name string) (messages.Param, bool) {
+	if parent.Kind == messages.KindMap {
+		return messages.Param{Name: parent.Name, Kind: messages.KindString}, true
+	}
+	return find(parent.Fields, name)
+}
+
+// unknown stands for the value of a name that is no parameter. It leaves the complaint, and the suggestion, to Decode.
+var unknown = json.RawMessage("true")
+
+func encode(v any) json.RawMessage { return bytes.TrimSpace(messages.AppendLine(nil, v)) }
+
+func isSize(p messages.Param) bool {
+	return strings.HasSuffix(p.Name, "_bytes") || strings.HasSuffix(p.Name, "_size")
+}
+
+// scalar gives text the type of its parameter. Its errors never quote the text, which may be a secret.
+func scalar(p messages.Param, text string) (json.RawMessage, error) {
+	switch p.Kind {
+	case messages.KindInteger:
+		return integer(p, strings.TrimSpace(text))
+	case messages.KindBoolean:
+		if on, err := strconv.ParseBool(strings.ToLower(text)); err == nil {
+			return encode(on), nil
+		}
+		return nil, fmt.Errorf("%s must be true or false", p.Name)
+	}
+	// Encoding would turn bad bytes into U+FFFD without a word.
+	if !utf8.ValidString(text) {
+		return nil, fmt.Errorf("%s is not UTF-8; a write takes other bytes with format base64", p.Name)
+	}
+	return encode(text), nil
+}
+
+func integer(p messages.Param, text string) (json.RawMessage, error) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return encode(n), nil
+	}
+	switch {
+	case p.Millis:
+		if d, err := time.ParseDuration(text); err == nil && d%time.Millisecond == 0 {
+			return encode(d.Milliseconds()), nil
+		}
+		return nil, fmt.Errorf("%s must be whole milliseconds, or a time such as 1.5s or 2m", p.Name)
+	case isSize(p):
+		if n, err := units.RAMInBytes(text); err == nil {
+			return encode(n), nil
+		}
+		return nil, fmt.Errorf("%s must be a number of bytes, or a size such as 64KB", p.Name)
+	}
+	return nil, fmt.Errorf("%s must be an integer from %d to %d", p.Name, p.Min, p.Max)
+}
+
+// array encodes the strings of a list.
+func array(p messages.Param, items []string) (json.RawMessage, error) {
+	encoded := make([]json.RawMessage, len(items))
+	for i, item := range items {
+		var err error
+		if encoded[i], err = scalar(p, item); err != nil {
+			return nil, err
+		}
+	}
+	return encode(encoded), nil
+}
+
+// splitNames takes "Down,Enter" as two items. A program's arguments are never split, nor is the key "," or "M-,".
+func splitNames(p messages.Param, words []string) (items []string) {
+	for _, word := range words {
+		if names := strings.Split(word, ","); p.Name != "args" && !slices.Contains(names, "") {
+			items = append(items, names...)
+		} else {
+			items = append(items, word)
+		}
+	}
+	return items
+}
