@@ -38,7 +38,14 @@ const moduleRoot = "../../.."
 
 var binDir string
 
+// installedBinaries is the variable that names a folder of binaries to test in place of a fresh build.
+const installedBinaries = "E2E_BIN"
+
 func TestMain(m *testing.M) {
+	if binDir = os.Getenv(installedBinaries); binDir != "" {
+		m.Run()
+		return
+	}
 	var err error
 	if binDir, err = os.MkdirTemp("", "deskbrid-bin"); err == nil {
 		defer os.RemoveAll(binDir)

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"regexp"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/BurntSushi/toml"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -208,5 +210,33 @@ func TestMCPBoundsOutputAndLosesNone(t *testing.T) {
 	}
 	if all != a.d.sh("seq 50000").stdout {
 		t.Errorf("the pieces, %d bytes in all, are not the output", len(all))
+	}
+}
+
+func TestMCPPageIsTrue(t *testing.T) {
+	t.Parallel()
+	type servers map[string]struct {
+		Command string
+		Args    []string
+	}
+	var inJSON struct{ MCPServers servers }
+	var inTOML struct {
+		Servers servers `toml:"mcp_servers"`
+	}
+	check(t, json.Unmarshal([]byte(docBlock(t, "mcp.md", "mcpServers")), &inJSON))
+	check(t, toml.Unmarshal([]byte(docBlock(t, "mcp.md", "mcp_servers")), &inTOML))
+	server := inJSON.MCPServers["deskbrid"]
+	if server.Command != "deskbrid" || !reflect.DeepEqual(inJSON.MCPServers, inTOML.Servers) {
+		t.Fatalf("the configs are %v and %v", inJSON, inTOML)
+	}
+	d := newDaemon(t)
+	listed, err := d.agent(".", server.Args...).ListTools(d.ctx(), nil)
+	check(t, err)
+	page, err := os.ReadFile(moduleRoot + "/docs/mcp.md")
+	check(t, err)
+	for _, tool := range listed.Tools {
+		if !strings.Contains(string(page), "`"+tool.Name+"`") {
+			t.Errorf("the page lacks %s", tool.Name)
+		}
 	}
 }
