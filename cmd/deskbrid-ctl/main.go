@@ -6,6 +6,11 @@ import (
 
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl"
+	"github.com/deskbrid/deskbrid/cmd/internal/share"
 )
 
-func main() { os.Exit(cli.Execute(ctl.Root())) }
+func main() {
+	root := ctl.Root()
+	root.AddCommand(share.Command())
+	os.Exit(cli.Execute(root))
+}
