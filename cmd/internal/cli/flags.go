@@ -67,10 +67,12 @@ func (f *paramFlag) Type() string {
 
 func (f *paramFlag) usage() string {
 	switch p := f.param; {
+	case p.Name == "args":
+		return "one `argument` a flag; or put them after -- and the program"
 	case p.Kind == messages.KindStrings:
-		return p.Doc + "; repeat the flag for each `string`"
+		return p.Doc + "; a `list` with commas"
 	case p.Kind == messages.KindMap:
-		return p.Doc + "; repeat the flag for each `NAME=value`"
+		return p.Doc + "; one `NAME=value` a flag"
 	case f.parent != "":
 		return f.parent + " when " + p.Doc
 	default:

@@ -52,7 +52,21 @@ func objectFromText(object messages.Param, word string) (members, error) {
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, fmt.Errorf("the parameters are neither JSON nor { key: value }: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
+	if marked(document.Content[0], strings.Split(word, "\n")) {
+		return nil, errors.New("put text in quotes when it begins with !, & or *")
+	}
 	return objectFromYAML(object, document.Content[0])
+}
+
+// marked reports whether YAML took the start of some value for a tag, an anchor or an alias, and so left it out.
+// It looks at the source, because a lone ! leaves no trace in the node.
+func marked(node *yaml.Node, lines []string) bool {
+	if node.Line <= len(lines) {
+		if line := []rune(lines[node.Line-1]); node.Column <= len(line) && strings.ContainsRune("!&*", line[node.Column-1]) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return marked(child, lines) })
 }
 
 // objectFromYAML takes types from the table rather than from YAML, so that 8080 can be an argument.
@@ -104,7 +118,4 @@ func valueFromYAML(p messages.Param, node *yaml.Node) (json.RawMessage, error) {
 	return scalar(p, node.Value)
 }
 
-// notText also holds for unquoted text whose first word YAML took for a tag or an anchor.
-func notText(node *yaml.Node) bool {
-	return node.Kind != yaml.ScalarNode || node.Style&yaml.TaggedStyle != 0 || node.Anchor != ""
-}
+func notText(node *yaml.Node) bool { return node.Kind != yaml.ScalarNode }

@@ -44,7 +44,7 @@ func parseFlags(flags *pflag.FlagSet, action *messages.Action, words []string) (
 	flags.SetInterspersed(false)
 	for first := true; len(words) > 0; first = false {
 		if err := flags.Parse(words); err != nil {
-			return nil, nil, explain(err, flags, action)
+			return nil, nil, explain(err, flags)
 		}
 		rest := flags.Args()
 		if flags.ArgsLenAtDash() >= 0 || len(rest) == 0 {
@@ -82,7 +82,7 @@ func lastToggle(flags *pflag.FlagSet, words []string) *paramFlag {
 }
 
 // explain adds the remedy to an unknown flag.
-func explain(err error, flags *pflag.FlagSet, action *messages.Action) error {
+func explain(err error, flags *pflag.FlagSet) error {
 	missing, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err

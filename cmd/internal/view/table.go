@@ -70,7 +70,7 @@ func (t *Table) fit(width int) []int {
 			widths[x] = max(widths[x], Width(row[x]))
 		}
 		if c.Elastic && width > 0 {
-			widths[x] = min(widths[x], width)
+			widths[x] = min(widths[x], max(width, narrowest))
 		}
 		total += widths[x] + gap
 	}
