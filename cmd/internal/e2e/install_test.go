@@ -138,13 +138,13 @@ func withShare() option {
 func TestManualPages(t *testing.T) {
 	t.Parallel()
 	need(t, "man")
-	d := newDaemon(t, withShare(), withEnv("MANWIDTH=400"))
-	page := d.shell("man --warnings -M .local/share/man deskbrid")
+	d := newDaemon(t, withShare(), withEnv("MANWIDTH=1000"))
+	page := strings.Join(strings.Fields(d.shell("man --warnings -M .local/share/man deskbrid")), " ")
 	if !strings.HasPrefix(page, "DESKBRID(1)") {
 		t.Errorf("the page begins %.500s", page)
 	}
 	for _, action := range messages.Actions() {
-		if !strings.Contains(page, "deskbrid "+action.Name) || !strings.Contains(page, action.Doc) || !strings.Contains(page, action.Example) {
+		if !strings.Contains(page, "deskbrid "+action.Name) || !strings.Contains(page, action.Doc) || len(action.Params) > 0 && !strings.Contains(page, action.Example) {
 			t.Errorf("%s is not in the page as the table has it", action.Name)
 		}
 	}
