@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
@@ -51,6 +54,9 @@ func (c *call) send(ctx context.Context) error {
 	if strings.HasSuffix(string(c.params["data"]), `\\n"`) {
 		c.hint(`data ends in a backslash and an n, not a newline; in bash, write $'…\n'`)
 	}
+	if c.human && c.action.Is(messages.Audited) {
+		defer c.onInterrupt("interrupted; whatever the request began carries on in the daemon")()
+	}
 	// Not the decoded request, whose encoding would drop an empty string.
 	line, err := c.client.CallLine(ctx, messages.AppendLine(nil, c.params))
 	if err != nil {
@@ -64,6 +70,26 @@ func (c *call) send(ctx context.Context) error {
 		return fmt.Errorf("cannot read the daemon's reply: %w", err)
 	}
 	return c.err
+}
+
+// onInterrupt has a last word before Ctrl-C ends this process, until stop is called.
+func (c *call) onInterrupt(text string) (stop func()) {
+	interrupts := make(chan os.Signal, 1)
+	if !signal.Ignored(os.Interrupt) {
+		signal.Notify(interrupts, os.Interrupt)
+	}
+	go func() {
+		if _, interrupted := <-interrupts; interrupted {
+			fmt.Fprintln(c.stderr, "\ndeskbrid:", text)
+			// A shell leaves its loop only for a child that died of the signal.
+			signal.Stop(interrupts)
+			_ = syscall.Kill(os.Getpid(), syscall.SIGINT)
+		}
+	}()
+	return func() {
+		signal.Stop(interrupts)
+		close(interrupts)
+	}
 }
 
 // fail reports a call that had no reply, or a failure for one.
