@@ -212,7 +212,8 @@ func newReader(d *daemon) *reader {
 	check(d.t, err)
 	check(d.t, bash.Start())
 	d.t.Cleanup(func() {
-		_, _ = bash.Process.Kill(), bash.Wait() // it may be stuck in an example
+		_ = bash.Process.Kill() // it may be stuck in an example
+		_ = bash.Wait()
 		master.Close()
 	})
 	r := &reader{t: d.t, input: input, lines: make(chan string, 1024), pid: anyPid}

@@ -261,7 +261,10 @@ func TestForwardedOverSSH(t *testing.T) {
 	tunnel := near.command("sh", "-c", forward)
 	tunnel.Stderr = t.Output()
 	check(t, tunnel.Start())
-	defer func() { _, _ = tunnel.Process.Signal(syscall.SIGTERM), tunnel.Wait() }()
+	defer func() {
+		check(t, tunnel.Process.Signal(syscall.SIGTERM))
+		_ = tunnel.Wait() // its status after a signal depends on the version
+	}()
 	await(t, "the forwarded socket", func() bool { return near.sh("test -S build.sock").status == 0 })
 
 	near.shellPrints(docBlock(t, "clients.md", "DESKBRID_SOCKET=$XDG_RUNTIME_DIR/build.sock"), regexp.QuoteMeta(far.home))
