@@ -84,6 +84,13 @@ func (p *Process) control(f func(fd int)) {
 	}
 }
 
+// Control lends the pidfd to f, or fails with ErrNotFound if there is none any more.
+func (p *Process) Control(f func(pidfd int) error) error {
+	err := ErrNotFound
+	p.control(func(fd int) { err = f(fd) })
+	return err
+}
+
 // Signal sends sig. It knows no keeper or worker: for a pid that a client chose, use Family.Signal.
 func (p *Process) Signal(sig syscall.Signal) error { return Family{}.Signal(p, sig) }
 
@@ -94,9 +101,7 @@ const (
 )
 
 func (p *Process) send(sig syscall.Signal, to int) error {
-	err := ErrNotFound
-	p.control(func(fd int) { err = sendSignal(fd, sig, to) })
-	return err
+	return p.Control(func(fd int) error { return sendSignal(fd, sig, to) })
 }
 
 func sendSignal(pidfd int, sig syscall.Signal, to int) error {

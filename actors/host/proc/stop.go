@@ -2,7 +2,6 @@ package proc
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"syscall"
 
@@ -43,7 +42,7 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 			found, err = s.killAll()
 		} else {
 			found = s.scan()
-			err = s.signalAll(found, s.first)
+			err = s.signalAll(s.unasked(found), s.first)
 		}
 		return err
 	})
@@ -64,6 +63,22 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 
 // Close forgets the members. It leaves the scope's Processes open.
 func (s *Stop) Close() { s.known = nil }
+
+// unasked leaves out the newcomers below a member that was asked to end and is still at it: they may be
+// its cleanup. They are asked once it has gone, or killed with it.
+func (s *Stop) unasked(found *scan) *scan {
+	cleansUp := func(m *member) bool {
+		for range len(found.members) {
+			if m = found.found[m.ppid]; m == nil || m.sent != 0 {
+				break
+			}
+		}
+		return m != nil && m.sent != 0 && !m.dead()
+	}
+	rest := *found
+	rest.members = slices.DeleteFunc(slices.Clone(found.members), func(m *member) bool { return m.sent == 0 && cleansUp(m) })
+	return &rest
+}
 
 // killAll kills the members, and then those that they forked meanwhile. These are frozen until no more
 // turn up, and only then killed: in a tree that forks up to a limit, each death makes room for a birth.
@@ -120,9 +135,7 @@ func (s *Stop) signal(m *member, sig syscall.Signal) error {
 		return err
 	}
 	if m.root != nil {
-		err := os.ErrClosed
-		m.root.control(func(pidfd int) { err = deliver(pidfd) })
-		return err
+		return m.root.Control(deliver)
 	}
 
 	pidfd, err := openPidfd(m.pid)
