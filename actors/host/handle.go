@@ -1,0 +1,216 @@
+package host
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Label is what never changes about a handle. It is stored as JSON with the keeper.
+type Label struct {
+	Kind     string          `json:"kind"`
+	Spec     json.RawMessage `json:"spec"` // for the actor of that kind
+	Created  time.Time       `json:"created"`
+	Buffer   int             `json:"buffer,omitempty"`   // bytes kept of each stream
+	Device   uint64          `json:"device,omitempty"`   // of a PTY's slave
+	Stranger bool            `json:"stranger,omitempty"` // the process is not our child
+}
+
+// Handle is everything about a process, terminal or service that outlives its
+// actor. Its fields are set once. Only its actor calls its methods, unless they
+// say otherwise.
+type Handle struct {
+	Key string
+	Label
+	Pid     int
+	Process *proc.Process // nil for a service, which has only streams
+	Ledger  *Ledger
+	Streams []*Stream // a PTY's output; or stdout and stderr; or none
+	PTY     *PTY
+
+	host  *Host
+	held  bool // the keeper has a copy
+	files Files
+	input *port
+	exit  atomic.Pointer[Exit]
+	waker atomic.Pointer[func()]
+}
+
+// assemble builds a handle around its files, be they new or the keeper's.
+func (h *Host) assemble(key string, label Label, files Files) *Handle {
+	handle := &Handle{Key: key, Label: label, host: h, files: files}
+	handle.Ledger = &Ledger{fd: files[fileLedger], warn: handle.warn}
+	open := func(name string) *port {
+		if fd, ok := files[name]; ok {
+			return &port{fd: fd, name: name, wake: handle.wake, poller: h.poller}
+		}
+		return nil
+	}
+	for i, name := range fileStream {
+		if fd, ok := files[name]; ok {
+			stream := &Stream{
+				fd: fd, capacity: int64(label.Buffer), source: open(filePipe[i]), stage: files.get(fileStage),
+				handle: handle, word: wordCursor0 + Word(i),
+			}
+			stream.last.Store(label.Created.UnixNano())
+			handle.Streams = append(handle.Streams, stream)
+		}
+	}
+	handle.input = open(fileStdin)
+	if label.Device != 0 {
+		handle.PTY = &PTY{Device: label.Device, keeper: h.keeper, master: files.get(fileMaster)}
+		handle.input = open(fileMaster)
+		handle.Streams[0].source = handle.input
+	}
+	return handle
+}
+
+// own gives the handle its process.
+func (h *Handle) own(pid, pidfd int) {
+	h.host.mu.Lock()
+	defer h.host.mu.Unlock()
+	h.Pid, h.Process = pid, proc.Adopt(pid, pidfd)
+	h.host.track(h)
+}
+
+// Adopt rebuilds the handle of something that an earlier worker started.
+func (h *Host) Adopt(holding Holding) (*Handle, error) {
+	var label Label
+	if err := json.Unmarshal(holding.Label, &label); err != nil {
+		return nil, fmt.Errorf("cannot adopt %s: %w", holding.Key, err)
+	}
+	pidfd := holding.Files.get(FilePidfd)
+	delete(holding.Files, FilePidfd)
+	holding.Files.Close(fileSlave)
+	handle := h.assemble(holding.Key, label, holding.Files)
+	handle.held = true
+	handle.exit.Store(holding.Exit)
+	handle.Ledger.load()
+	for _, stream := range handle.Streams {
+		stream.load()
+	}
+	h.add(handle)
+	if holding.Pid != 0 {
+		handle.own(holding.Pid, pidfd)
+	}
+	if label.Stranger {
+		go handle.watchStranger()
+	}
+	return handle, nil
+}
+
+// watchStranger stands in for the keeper, which hears only of its own children.
+func (h *Handle) watchStranger() {
+	if h.Process.Wait() == nil {
+		status, known := h.Process.Status()
+		h.exit.Store(&Exit{Status: status, Unknown: !known, At: time.Now()})
+		h.wake()
+	}
+}
+
+// OnWake sets what is called, in some other goroutine, when the process has
+// ended or when something that Arm asked for has happened.
+func (h *Handle) OnWake(f func()) { h.waker.Store(&f) }
+
+func (h *Handle) wake() {
+	if f := h.waker.Load(); f != nil {
+		(*f)()
+	}
+}
+
+// Arm asks for one wake-up when there is output or, if writing, room for input.
+func (h *Handle) Arm(writing bool) {
+	for _, stream := range h.Streams {
+		if stream.source == nil {
+			continue
+		}
+		events := uint32(unix.EPOLLIN)
+		if writing && stream.source == h.input {
+			events, writing = events|unix.EPOLLOUT, false
+		}
+		h.warn(stream.source.arm(events))
+	}
+	if writing && h.input != nil {
+		h.warn(h.input.arm(unix.EPOLLOUT))
+	}
+}
+
+// Exit returns how the process ended, or nil. It is safe in any goroutine.
+func (h *Handle) Exit() *Exit { return h.exit.Load() }
+
+// Marker is the value of proc.MarkerVar in the process's tree.
+func (h *Handle) Marker() string { return h.host.Family.Instance + "." + h.Key }
+
+// Tree is the process and its descendants. It is safe in any goroutine.
+func (h *Handle) Tree() proc.Scope {
+	if h.Stranger {
+		return h.host.Family.Below(h.Process)
+	}
+	return h.host.Family.Tree(h.Process, h.Marker())
+}
+
+// Writable reports whether the child has an input that is still open.
+func (h *Handle) Writable() bool { return h.input != nil }
+
+// Write gives the child as much of p as the kernel takes now, which may be nothing.
+func (h *Handle) Write(p []byte) (int, error) {
+	if h.input == nil {
+		return 0, unix.EPIPE
+	}
+	n, err := unix.Write(h.input.fd, p)
+	if err == unix.EAGAIN || err == unix.EINTR {
+		return 0, nil
+	}
+	return max(n, 0), err
+}
+
+// CloseInput closes the pipe to a process's stdin.
+func (h *Handle) CloseInput() {
+	if h.input != nil && h.PTY == nil {
+		h.input.remove()
+		h.input = nil
+		h.release(fileStdin)
+	}
+}
+
+// release closes files for good: ours, and the keeper's copies.
+func (h *Handle) release(names ...string) {
+	h.files.Close(names...)
+	h.host.keeper.Release(h.Key, names...)
+}
+
+// Discard frees everything. The process, if it is our child, must have ended.
+func (h *Handle) Discard() {
+	h.host.remove(h)
+	for _, stream := range h.Streams {
+		if stream.source != nil {
+			stream.source.remove()
+		}
+	}
+	if h.input != nil {
+		h.input.remove()
+	}
+	if h.PTY != nil {
+		h.PTY.detach()
+	}
+	if h.Process != nil {
+		h.Process.Close()
+	}
+	h.Ledger.close()
+	h.files.CloseAll()
+	if h.held {
+		h.host.keeper.Forget(h.Key)
+	}
+}
+
+// warn logs a failure that no request is waiting to hear of, such as a lack of memory for the ledger.
+func (h *Handle) warn(err error) {
+	if err != nil {
+		h.host.log.Error().Err(err).Str("kind", h.Kind).Str("key", h.Key).Msg("system call failed")
+	}
+}

@@ -1,0 +1,146 @@
+// Package host is what the actors need from Linux: children, PTYs, pipes and
+// the memory of their buffers.
+//
+// Whatever must outlive an actor sits in a Handle, and the keeper has a copy of
+// each of a handle's descriptors. A restarted actor and a new worker therefore
+// both start from the same thing.
+package host
+
+import (
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Keeper is the parent process, as the worker sees it.
+type Keeper interface {
+	// Hold has the keeper copy h's files and, if there is a command, spawn it.
+	// It returns the child's pid and pidfd.
+	Hold(h Holding, cmd *Command) (pid, pidfd int, err error)
+	// Release closes the keeper's copies of some of a holding's files.
+	Release(key string, names ...string)
+	// Forget drops a holding.
+	Forget(key string)
+	// Probe asks who is blocked on a terminal, which under Yama only an ancestor may.
+	Probe(tty uint64, pgrp int) (proc.Foreground, error)
+}
+
+// Holding is a handle as the keeper has it.
+type Holding struct {
+	Key   string `json:"key"`
+	Label []byte `json:"label,omitempty"` // the keeper never looks inside
+	Files Files  `json:"-"`
+	Pid   int    `json:"pid,omitempty"`
+	Exit  *Exit  `json:"exit,omitempty"`
+}
+
+// Command is a child for the keeper to spawn.
+type Command struct {
+	Path  string   `json:"path"`
+	Argv  []string `json:"argv"`
+	Env   []string `json:"env"` // on top of the keeper's own
+	Dir   string   `json:"dir,omitempty"`
+	TTY   bool     `json:"tty,omitempty"` // stdin becomes its controlling terminal
+	Stdio [3]int   `json:"-"`             // -1 for the null device
+}
+
+// Exit is how and when a child ended.
+type Exit struct {
+	Status  syscall.WaitStatus `json:"status"`
+	Unknown bool               `json:"-"` // a stranger, whose status the kernel did not tell
+	At      time.Time          `json:"at"`
+}
+
+// Host makes handles, and knows the ones that exist. It is safe for concurrent use.
+type Host struct {
+	Family proc.Family
+
+	keeper Keeper
+	poller *poller
+	log    zerolog.Logger
+
+	mu      sync.Mutex
+	handles map[string]*Handle
+	leaders map[int]*Handle // the children that have not been reaped
+}
+
+// New returns a host for the family's worker.
+func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
+	p, err := newPoller()
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{Family: family, keeper: keeper, poller: p, log: log, handles: map[string]*Handle{}, leaders: map[int]*Handle{}}
+	h.Family.Leads = h.leads
+	return h, nil
+}
+
+// Close ends the host's goroutine. Its handles stay with the keeper.
+func (h *Host) Close() { h.poller.close() }
+
+func (h *Host) leads(pid int) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.leaders[pid] != nil
+}
+
+// Everything is every process that the daemon started, and their descendants.
+func (h *Host) Everything() proc.Scope {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var leaders []*proc.Process
+	for _, handle := range h.leaders {
+		leaders = append(leaders, handle.Process)
+	}
+	return h.Family.Everything(leaders...)
+}
+
+// Reaped takes the keeper's word that a child has ended.
+func (h *Host) Reaped(key string, exit Exit) {
+	h.mu.Lock()
+	handle := h.handles[key]
+	if handle != nil {
+		handle.exit.Store(&exit)
+		h.track(handle)
+	}
+	h.mu.Unlock()
+	if handle != nil {
+		handle.wake()
+	}
+}
+
+// track brings leaders up to date with a handle. The pid and the exit of a
+// quick child come in either order, so it is called after both.
+func (h *Host) track(handle *Handle) {
+	if handle.Process == nil || handle.Stranger {
+		return
+	}
+	exit := handle.Exit()
+	if exit == nil {
+		h.leaders[handle.Pid] = handle
+		return
+	}
+	handle.Process.SetEnded(exit.At)
+	if h.leaders[handle.Pid] == handle {
+		delete(h.leaders, handle.Pid)
+	}
+}
+
+func (h *Host) add(handle *Handle) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.handles[handle.Key] = handle
+}
+
+func (h *Host) remove(handle *Handle) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	delete(h.handles, handle.Key)
+	if h.leaders[handle.Pid] == handle {
+		delete(h.leaders, handle.Pid)
+	}
+}

@@ -1,0 +1,151 @@
+package host
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Word names a number in a ledger.
+type Word int
+
+// The words. Their order is part of the ledger's format.
+const (
+	wordCursor0 Word = iota
+	_                // the cursor of the second stream
+	// WordAnswered is the offset up to which a terminal's queries have been answered.
+	WordAnswered
+	wordCount = 8
+)
+
+// Slot names a record in a ledger.
+type Slot int
+
+// The slots. Their order is part of the ledger's format.
+const (
+	SlotState  Slot = iota // what the actor has decided so far
+	SlotScreen             // a terminal's last snapshot
+	SlotRun                // a terminal's command in flight
+	SlotInput              // what was typed last
+	slotCount
+)
+
+// The first page holds the words, then each slot's header and room for a small record.
+const (
+	pageSize   = 4096
+	slotSize   = (pageSize - wordCount*8) / int(slotCount)
+	headerSize = 8 // side and length
+)
+
+// Ledger is an actor's memory of itself, in a file that outlives the worker.
+//
+// Every change ends in one write to the first page, which SIGKILL cannot cut in
+// two. A large record is first written to whichever of its slot's two sides is
+// not in use.
+type Ledger struct {
+	fd    int
+	warn  func(error)
+	sides [slotCount]uint32 // 0 while the record is in the first page
+
+	mu     sync.Mutex
+	words  [wordCount]int64
+	closed bool
+}
+
+func (l *Ledger) load() {
+	var page [pageSize]byte
+	_, err := unix.Pread(l.fd, page[:], 0)
+	l.warn(err)
+	for w := range l.words {
+		l.words[w] = int64(binary.LittleEndian.Uint64(page[w*8:]))
+	}
+	for s := range slotCount {
+		l.sides[s] = binary.LittleEndian.Uint32(page[s.header():])
+	}
+}
+
+func (s Slot) header() int64            { return int64(wordCount*8 + int(s)*slotSize) }
+func (s Slot) region(side uint32) int64 { return (int64(s)*2 + int64(side)) << 32 }
+
+// Word returns a number, or 0 if it was never raised.
+func (l *Ledger) Word(w Word) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.words[w]
+}
+
+// Raise records a number, unless a higher one stands. It is safe in any goroutine, also after Discard.
+func (l *Ledger) Raise(w Word, value int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if value > l.words[w] && !l.closed {
+		l.words[w] = value
+		var b [8]byte
+		binary.LittleEndian.PutUint64(b[:], uint64(value))
+		l.warn(pwrite(l.fd, b[:], int64(w)*8))
+	}
+}
+
+func (l *Ledger) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.closed = true
+}
+
+// Store replaces a slot's record, whole or not at all.
+func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
+	old, side, inline := l.sides[s], uint32(0), record
+	if len(record) > slotSize-headerSize {
+		side, inline = old%2+1, nil
+		if err := pwrite(l.fd, record, s.region(side)); err != nil {
+			l.warn(err)
+			return false
+		}
+	}
+	header := binary.LittleEndian.AppendUint32(make([]byte, 0, slotSize), side)
+	header = binary.LittleEndian.AppendUint32(header, uint32(len(record)))
+	if err := pwrite(l.fd, append(header, inline...), s.header()); err != nil {
+		l.warn(err)
+		return false
+	}
+	if l.sides[s] = side; old != 0 {
+		l.warn(punch(l.fd, s.region(old), s.region(old+1)))
+	}
+	return true
+}
+
+// Load returns a slot's record, or nil if it has none.
+func (l *Ledger) Load(s Slot) []byte {
+	var slot [slotSize]byte
+	_, err := unix.Pread(l.fd, slot[:], s.header())
+	l.warn(err)
+	length := binary.LittleEndian.Uint32(slot[4:])
+	if length == 0 {
+		return nil
+	}
+	record := make([]byte, length)
+	if l.sides[s] == 0 {
+		copy(record, slot[headerSize:])
+		return record
+	}
+	_, err = unix.Pread(l.fd, record, s.region(l.sides[s]))
+	l.warn(err)
+	return record
+}
+
+// Save stores v as JSON, which a later version of the worker can still read.
+func (l *Ledger) Save(s Slot, v any) {
+	record, err := json.Marshal(v)
+	if l.warn(err); err == nil {
+		l.Store(s, record)
+	}
+}
+
+// Recall reads what Save stored, and leaves v alone if that is nothing.
+func (l *Ledger) Recall(s Slot, v any) {
+	if record := l.Load(s); record != nil {
+		l.warn(json.Unmarshal(record, v))
+	}
+}

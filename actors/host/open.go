@@ -1,0 +1,147 @@
+package host
+
+import (
+	"encoding/json"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Plan describes a handle to make.
+type Plan struct {
+	Key  string // unique for the life of the keeper
+	Kind string
+	Spec any // becomes Label.Spec
+
+	Program *Program // the child to start; without one, the handle has only streams that children can share
+	Buffer  int      // bytes to keep of each stream; 0 discards the output
+	PTY     *Size    // run it on a terminal of this size
+	Stdin   bool     // keep a pipe to its stdin
+	Data    *string  // the whole of its stdin
+	Sink    *Handle  // send its output to this handle's streams
+}
+
+// Open makes a handle and starts its child. It blocks until the keeper has done so.
+func (h *Host) Open(plan Plan) (*Handle, error) {
+	handle, err := h.open(plan)
+	if err != nil {
+		return nil, plan.Program.explain(err)
+	}
+	return handle, nil
+}
+
+func (h *Host) open(plan Plan) (handle *Handle, err error) {
+	var cmd *Command
+	if plan.Program != nil {
+		if cmd, err = plan.Program.resolve(); err != nil {
+			return nil, err
+		}
+	}
+	o := plan.openFiles()
+	defer o.lent.CloseAll()
+	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer}
+	if o.err == nil && plan.PTY != nil {
+		var stat unix.Stat_t
+		o.err = unix.Fstat(o.files[fileSlave], &stat)
+		label.Device = stat.Rdev
+	}
+	if o.err == nil {
+		label.Spec, o.err = json.Marshal(plan.Spec)
+	}
+	if o.err != nil {
+		o.files.CloseAll()
+		return nil, o.err
+	}
+
+	handle = h.assemble(plan.Key, label, o.files)
+	if cmd != nil {
+		cmd.Env = append(cmd.Env, proc.MarkerVar+"="+handle.Marker())
+		cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil
+	}
+	h.add(handle) // first, because the exit can be reported before Hold returns
+	if err := handle.hold(o.files, cmd); err != nil {
+		handle.Discard()
+		return nil, err
+	}
+	o.files.Close(fileSlave)
+	return handle, nil
+}
+
+func (plan Plan) openFiles() *opener {
+	o := &opener{files: Files{}, lent: Files{}}
+	o.memfd(o.files, fileLedger)
+	switch {
+	case plan.PTY != nil:
+		o.pty(*plan.PTY)
+		o.memfd(o.files, fileStream[0])
+	case plan.Buffer > 0:
+		sinks := o.lent
+		if plan.Program == nil {
+			sinks = o.files
+		}
+		for i := range fileStream {
+			o.pipe(filePipe[i], 0, sinks, fileSink[i])
+			o.memfd(o.files, fileStream[i])
+		}
+	}
+	switch {
+	case plan.Data != nil:
+		o.data(*plan.Data)
+	case plan.Stdin:
+		o.pipe(fileStdin, 1, o.lent, fileStdin)
+	}
+	return o
+}
+
+func (plan Plan) stdio(o *opener) [3]int {
+	if plan.PTY != nil {
+		slave := o.files[fileSlave]
+		return [3]int{slave, slave, slave}
+	}
+	sinks := o.lent
+	if plan.Sink != nil {
+		sinks = plan.Sink.files
+	}
+	return [3]int{o.lent.get(fileStdin), sinks.get(fileSink[0]), sinks.get(fileSink[1])}
+}
+
+func (h *Handle) hold(files Files, cmd *Command) error {
+	label, err := json.Marshal(h.Label)
+	if err != nil {
+		return err
+	}
+	pid, pidfd, err := h.host.keeper.Hold(Holding{Key: h.Key, Label: label, Files: files, Pid: h.Pid}, cmd)
+	if h.held = err == nil; h.held && cmd != nil {
+		h.own(pid, pidfd)
+	}
+	return err
+}
+
+// Watch makes a handle for a process that the daemon did not start. If lasting,
+// the keeper holds it too, so that a stop outlives the worker.
+func (h *Host) Watch(key, kind string, pid int, lasting bool) (*Handle, error) {
+	process, err := proc.Open(pid)
+	if err != nil {
+		return nil, err
+	}
+	o := Plan{}.openFiles()
+	handle := h.assemble(key, Label{Kind: kind, Spec: json.RawMessage("{}"), Created: time.Now(), Stranger: true}, o.files)
+	handle.Pid, handle.Process = pid, process
+	if o.err == nil && lasting {
+		o.err = process.Control(func(pidfd int) error {
+			return handle.hold(Files{fileLedger: o.files[fileLedger], FilePidfd: pidfd}, nil)
+		})
+	}
+	if o.err != nil {
+		handle.Discard()
+		return nil, o.err
+	}
+	if process.Alive() {
+		go handle.watchStranger()
+	} else {
+		handle.watchStranger() // at once, so that a wait with no time to spare sees the exit
+	}
+	return handle, nil
+}

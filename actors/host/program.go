@@ -1,0 +1,107 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// defaultPath is searched for a child that has no PATH.
+const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// Program is a command as a client gave it.
+type Program struct {
+	Command string `json:"command"`
+	messages.Environment
+}
+
+// resolve finds the program as the child itself would: by its PATH, from its directory.
+func (p *Program) resolve() (*Command, error) {
+	cmd := &Command{Argv: append([]string{p.Command}, p.Args...)}
+	if p.Cwd != "" {
+		if err := unix.Access(p.Cwd+"/.", unix.X_OK); err != nil {
+			return nil, fmt.Errorf("bad cwd %.256q: %v", p.Cwd, err) //nolint:errorlint // explain must not take it for the program's
+		}
+		cmd.Dir = p.Cwd
+		if dir, err := filepath.Abs(p.Cwd); err == nil {
+			cmd.Env = append(cmd.Env, "PWD="+dir)
+		}
+	}
+	for name, value := range p.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	var err error
+	cmd.Path, err = p.find()
+	return cmd, err
+}
+
+var errNoProgram = errors.New("no such program")
+
+func (p *Program) find() (string, error) {
+	if strings.Contains(p.Command, "/") {
+		return p.Command, p.executable(p.Command)
+	}
+	path, given := p.Env["PATH"]
+	if !given {
+		path = cmp.Or(os.Getenv("PATH"), defaultPath)
+	}
+	failure := fmt.Errorf("%w in PATH", errNoProgram)
+	if strings.Contains(p.Command, " ") {
+		failure = fmt.Errorf("%w; no shell is involved, so put its arguments in args", failure)
+	}
+	for dir := range strings.SplitSeq(path, ":") {
+		candidate := cmp.Or(dir, ".") + "/" + p.Command
+		switch err := p.executable(candidate); {
+		case err == nil:
+			return candidate, nil
+		case !errors.Is(err, errNoProgram):
+			failure = err
+		}
+	}
+	return "", failure
+}
+
+func (p *Program) executable(path string) error {
+	if !filepath.IsAbs(path) && p.Cwd != "" {
+		path = p.Cwd + "/" + path
+	}
+	var stat unix.Stat_t
+	switch {
+	case unix.Stat(path, &stat) != nil:
+		return errNoProgram
+	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
+		return errors.New("not executable: it is a directory")
+	case unix.Access(path, unix.X_OK) != nil:
+		return errors.New("not executable: permission denied")
+	}
+	return nil
+}
+
+// explain turns a failure to start p, which may be nil, into a reply that names the cause.
+func (p *Program) explain(err error) error {
+	if coded, ok := errors.AsType[*messages.Error](err); ok {
+		return coded
+	}
+	cause := err.Error()
+	switch {
+	case err == unix.ENOENT: //nolint:errorlint // only execve's is bare
+		cause = "no such program: the interpreter that it names is missing"
+	case errors.Is(err, unix.ENOEXEC):
+		cause = "not executable: it is neither a binary for this machine nor a script with a #! line"
+	case errors.Is(err, unix.EMFILE):
+		cause += "; end some children or raise the daemon's limit (ulimit -n)"
+	case errors.Is(err, unix.ENOSPC):
+		cause = "the kernel has no PTY left; kill a terminal or raise kernel.pty.max"
+	}
+	if p == nil {
+		return messages.SpawnFailed.Errorf("cannot start: %s", cause)
+	}
+	return messages.SpawnFailed.Errorf("cannot start %.256q: %s", p.Command, cause)
+}

@@ -1,0 +1,136 @@
+package host
+
+import (
+	"os"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Size is a terminal's size in cells.
+type Size struct {
+	Rows int `json:"rows"`
+	Cols int `json:"cols"`
+}
+
+// PTY asks and tells the kernel about a terminal. It is safe for concurrent
+// use, and after the terminal has ended its methods fail or return zero.
+type PTY struct {
+	// Device is the slave's device number.
+	Device uint64
+
+	keeper Keeper
+	mu     sync.Mutex
+	master int
+}
+
+func (p *PTY) detach() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.master = -1
+}
+
+// Resize sets the size, which sends SIGWINCH to the foreground group.
+func (p *PTY) Resize(size Size) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return setSize(p.master, size)
+}
+
+// Termios returns the line discipline's settings.
+func (p *PTY) Termios() unix.Termios {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	settings, err := unix.IoctlGetTermios(p.master, unix.TCGETS)
+	if err != nil {
+		return unix.Termios{}
+	}
+	return *settings
+}
+
+// Foreground returns the foreground process group, or 0 if there is none.
+func (p *PTY) Foreground() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	pgrp, _ := unix.IoctlGetUint32(p.master, unix.TIOCGPGRP)
+	return int(pgrp)
+}
+
+// Interrupt does what the key for INT, QUIT or TSTP does, where the key itself
+// could not pass a full input queue.
+func (p *PTY) Interrupt(sig unix.Signal) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// The key discards pending input too, though the signal matters more.
+	p.withSlave(func(slave int) { _ = unix.IoctlSetInt(slave, unix.TCFLSH, unix.TCIFLUSH) })
+	return os.NewSyscallError("TIOCSIG", unix.IoctlSetInt(p.master, unix.TIOCSIG, int(sig)))
+}
+
+// Unread returns how many typed bytes are there for a program to read.
+func (p *PTY) Unread() (n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.withSlave(func(slave int) {
+		if readable(slave) {
+			n, _ = unix.IoctlGetInt(slave, unix.TIOCINQ)
+			n = max(n, 1) // an end of file has no length
+		}
+	})
+	return n
+}
+
+// HasOutput reports whether there is output that the stream has yet to take in.
+func (p *PTY) HasOutput() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return readable(p.master)
+}
+
+// SetEcho turns the kernel's echo on or off.
+func (p *PTY) SetEcho(on bool) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return configure(p.master, func(t *unix.Termios) {
+		if t.Lflag &^= unix.ECHO; on {
+			t.Lflag |= unix.ECHO
+		}
+	})
+}
+
+func (p *PTY) withSlave(f func(slave int)) {
+	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(p.master), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
+	if errno == 0 {
+		defer unix.Close(int(slave))
+		f(int(slave))
+	}
+}
+
+// readable polls, which unlike an ioctl waits for bytes that are on their way to the line discipline.
+func readable(fd int) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	_, err := unix.Poll(fds, 0)
+	return err != nil || fds[0].Revents&unix.POLLIN != 0
+}
+
+// Probe asks the keeper what a foreground group is doing. It blocks, so no actor calls it directly.
+func (p *PTY) Probe(pgrp int) (proc.Foreground, error) { return p.keeper.Probe(p.Device, pgrp) }
+
+func setSize(master int, size Size) error {
+	return os.NewSyscallError("TIOCSWINSZ", unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)}))
+}
+
+// setUTF8 makes Backspace erase a character rather than a byte.
+func setUTF8(master int) error {
+	return configure(master, func(t *unix.Termios) { t.Iflag |= unix.IUTF8 })
+}
+
+func configure(master int, change func(*unix.Termios)) error {
+	settings, err := unix.IoctlGetTermios(master, unix.TCGETS)
+	if err == nil {
+		change(settings)
+		err = unix.IoctlSetTermios(master, unix.TCSETS, settings)
+	}
+	return os.NewSyscallError("TCSETS", err)
+}

@@ -1,0 +1,165 @@
+package host
+
+import (
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	ptyChunk  = 2 * pageSize // the line discipline gives about a page at a time
+	pipeChunk = 64 << 10
+)
+
+// Stream is the ring buffer of one output.
+//
+// It is a sparse file in memory that only grows: a byte's offset in the file is
+// its offset in the stream, and old pages are punched out. Bytes enter by
+// splice, so at every instant each is in the kernel's queue or in the file,
+// never only in the worker, and the file's size is the commit.
+type Stream struct {
+	fd       int
+	capacity int64
+	source   *port // nil once it has ended
+	stage    int   // splice needs a pipe at one end, so a PTY goes through this one; else -1
+	handle   *Handle
+	word     Word // where the ledger has the cursor
+
+	cursor  atomic.Int64
+	end     atomic.Int64
+	last    atomic.Int64 // when it last grew, in Unix nanoseconds
+	punched int64
+}
+
+func (s *Stream) load() {
+	s.cursor.Store(s.handle.Ledger.Word(s.word))
+	if s.stage >= 0 {
+		s.handle.warn(s.measure())
+		_, err := s.take(s.stage, ptyChunk) // what a killed worker left half-way
+		if err != unix.EAGAIN {
+			s.handle.warn(err)
+		}
+	}
+	s.handle.warn(s.measure())
+}
+
+func (s *Stream) measure() error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(s.fd, &stat); err != nil {
+		return os.NewSyscallError("fstat", err)
+	}
+	s.end.Store(stat.Size)
+	s.last.Store(stat.Mtim.Nano())
+	return nil
+}
+
+// End returns the offset after the newest byte. It is safe in any goroutine, as are Start, Cursor and LastOutput.
+func (s *Stream) End() int64 { return s.end.Load() }
+
+// Start returns the offset of the oldest byte that is kept.
+func (s *Stream) Start() int64 { return max(0, s.End()-s.capacity) }
+
+// Capacity returns how many bytes are kept.
+func (s *Stream) Capacity() int64 { return s.capacity }
+
+// Cursor returns the offset of the next read that gives none.
+func (s *Stream) Cursor() int64 { return s.cursor.Load() }
+
+// Advance moves the shared cursor. A new worker knows of that only after commit, which any goroutine may
+// call: so a reply that dies with this worker has consumed nothing.
+func (s *Stream) Advance(offset int64) (commit func()) {
+	s.cursor.Store(offset)
+	return func() { s.handle.Ledger.Raise(s.word, offset) }
+}
+
+// LastOutput returns when the stream last grew, or else when it was made.
+func (s *Stream) LastOutput() time.Time { return time.Unix(0, s.last.Load()) }
+
+// Open reports whether more may come.
+func (s *Stream) Open() bool { return s.source != nil }
+
+// ReadAt reads bytes that Trim has not given up.
+func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := unix.Pread(s.fd, p, offset)
+	if err != nil {
+		return 0, os.NewSyscallError("pread", err)
+	}
+	if n < len(p) {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+// Fill takes in one chunk of what the child has printed, and returns its size: 0 if there is nothing now.
+func (s *Stream) Fill() int {
+	if s.source == nil {
+		return 0
+	}
+	n, err := s.fill()
+	switch {
+	case n > 0:
+		s.last.Store(time.Now().UnixNano())
+	case err == unix.EAGAIN:
+	default:
+		// Every writer has closed, or there is no memory for more. Either way readers get eof.
+		s.handle.warn(err)
+		s.Close()
+	}
+	return n
+}
+
+func (s *Stream) fill() (int, error) {
+	if s.stage < 0 {
+		return s.take(s.source.fd, pipeChunk)
+	}
+	if n, err := splice(s.source.fd, s.stage, nil, ptyChunk); n <= 0 {
+		return 0, err
+	}
+	return s.take(s.stage, ptyChunk)
+}
+
+func (s *Stream) take(pipe, most int) (int, error) {
+	end := s.End()
+	n, err := splice(pipe, s.fd, &end, most)
+	s.end.Store(end)
+	return max(n, 0), err
+}
+
+func splice(from, to int, offset *int64, most int) (int, error) {
+	for {
+		n, err := unix.Splice(from, nil, to, offset, most, unix.SPLICE_F_NONBLOCK)
+		if err != unix.EINTR {
+			return int(n), err
+		}
+	}
+}
+
+// Trim frees the bytes that have left the ring, except those from keep on.
+func (s *Stream) Trim(keep int64) {
+	upTo := min(s.Start(), keep) &^ (pageSize - 1)
+	// In batches, since a system call for each page would cost more than the page.
+	if upTo-s.punched >= min(max(s.capacity/2, 4*pageSize), 256<<10) {
+		s.handle.warn(punch(s.fd, s.punched, upTo))
+		s.punched = upTo
+	}
+}
+
+// Close ends the stream, and for a PTY the terminal. What is kept stays readable.
+func (s *Stream) Close() {
+	if s.source == nil {
+		return
+	}
+	source := s.source
+	s.source = nil
+	source.remove()
+	if s.stage < 0 {
+		s.handle.release(source.name)
+		return
+	}
+	s.handle.PTY.detach()
+	s.handle.input = nil
+	s.handle.release(fileMaster, fileSlave, fileStage)
+}
