@@ -1,0 +1,235 @@
+// Package keeper is the daemon's parent process, and the worker's link to it.
+//
+// The keeper spawns and reaps every child, and holds a copy of each descriptor
+// that the worker gives it. It knows nothing of terminals, requests or
+// settings, so it seldom has to change: that is what lets an old keeper serve a
+// new worker. All its state belongs to one loop.
+package keeper
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Options is what the keeper is given.
+type Options struct {
+	Binary    string     // the path at which a restart looks for the worker
+	Argv      []string   // the worker's
+	Listeners host.Files // handed to each worker
+	Log       zerolog.Logger
+
+	Serving  func() // called each time that a worker has begun to serve
+	Stopping func() // called once, before anything is stopped
+}
+
+type keeper struct {
+	Options
+	family   family
+	spawner  *spawner
+	holdings map[string]*host.Holding
+	children map[int]*host.Holding // not yet reaped, by pid
+
+	worker    *worker          // the one in charge; nil between two
+	candidate *worker          // one that is starting
+	proven    *build           // the last that served, and so the one to use after a crash
+	crashes   int              // in a row
+	respawn   <-chan time.Time // the end of the backoff
+	inbox     chan letter
+
+	stopping bool
+	failure  error
+}
+
+// Run is the keeper. It returns when the daemon has stopped, or could not start.
+func Run(opts Options) error {
+	// Orphans are handed to the main thread. Parking it, if we are on it, leaves only them on its list of children.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	result := make(chan error)
+	go func() { result <- run(opts) }()
+	return <-result
+}
+
+func run(opts Options) error {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot become a subreaper: %w", err)
+	}
+	spawner, err := newSpawner()
+	if err != nil {
+		return err
+	}
+	k := &keeper{
+		Options: opts, spawner: spawner, inbox: make(chan letter),
+		family:   family{Keeper: os.Getpid(), Instance: rand.Text()[:10], Started: time.Now()},
+		holdings: map[string]*host.Holding{}, children: map[int]*host.Holding{},
+	}
+	// SIGCHLD has its own channel, so that a burst of exits cannot crowd out a SIGTERM.
+	exits, orders := make(chan os.Signal, 1), make(chan os.Signal, 8)
+	signal.Notify(exits, unix.SIGCHLD)
+	signal.Notify(orders, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+
+	if err := k.startFromDisk("/proc/self/exe"); err != nil {
+		k.stop(err)
+	}
+	for !k.stopping || k.worker != nil || k.candidate != nil {
+		select {
+		case <-exits:
+			k.reap()
+		case l := <-k.inbox:
+			k.receive(l)
+		case <-k.respawn:
+			k.recover()
+		case sig := <-orders:
+			k.Log.Info().Str("signal", unix.SignalName(sig.(syscall.Signal))).Msg("received")
+			switch {
+			case sig == unix.SIGHUP:
+				k.restart(0)
+			case k.stopping && k.worker != nil:
+				k.worker.kill() // asked twice: it may be stuck, and the sweep does its job
+			default:
+				k.stop(nil)
+			}
+		}
+	}
+	return errors.Join(k.failure, k.sweep())
+}
+
+// serve does what the worker in charge asks.
+func (k *keeper) serve(w *worker, f frame) {
+	switch f.Op {
+	case opHold:
+		w.send(k.hold(f))
+	case opRelease:
+		if h := k.holdings[f.Key]; h != nil {
+			h.Files.Close(f.Names...)
+		}
+	case opForget:
+		k.forget(f.Key)
+	case opProbe:
+		go func() { w.send(frame{Op: opResult, Seq: f.Seq, Foreground: new(proc.Probe(f.TTY, f.Pid))}) }()
+	case opServing:
+		k.promote(w)
+	case opRestart:
+		k.restart(f.Seq)
+	case opStop:
+		k.stop(nil)
+	default:
+		w.send(result(f.Seq, fmt.Errorf("this keeper does not know %q; stop the daemon and start it again", f.Op)))
+	}
+}
+
+func (k *keeper) hold(f frame) frame {
+	h, reply := &f.Holding, result(f.Seq, nil)
+	var err error
+	if !f.complete() {
+		err = unix.EMFILE
+	} else if f.Command != nil {
+		for i, name := range fileStdio {
+			f.Command.Stdio[i] = k.spawner.null
+			if fd, lent := h.Files[name]; lent {
+				f.Command.Stdio[i] = fd
+			}
+		}
+		pidfd := -1
+		if h.Pid, err = k.spawner.spawn(f.Command, &pidfd); err == nil {
+			h.Files[host.FilePidfd], k.children[h.Pid] = pidfd, h
+			reply.Pid, reply.Files = h.Pid, host.Files{host.FilePidfd: pidfd}
+		}
+		h.Files.Close(fileStdio[:]...)
+	}
+	if err != nil {
+		h.Files.CloseAll()
+		return result(f.Seq, err)
+	}
+	k.holdings[h.Key] = h
+	return reply
+}
+
+func (k *keeper) forget(key string) {
+	h := k.holdings[key]
+	if h == nil {
+		return
+	}
+	if k.children[h.Pid] == h {
+		// Nobody could stop it later. It is not reaped, so the group is still its own.
+		_ = unix.Kill(-h.Pid, unix.SIGKILL)
+	}
+	h.Files.CloseAll()
+	delete(k.holdings, key)
+}
+
+// reap is the daemon's only wait: a second one would steal statuses from it.
+func (k *keeper) reap() {
+	for {
+		var status syscall.WaitStatus
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		if err == syscall.EINTR {
+			continue
+		}
+		if pid <= 0 {
+			return
+		}
+		if h := k.children[pid]; h != nil {
+			delete(k.children, pid)
+			h.Exit = &host.Exit{Status: status, At: time.Now()}
+			if k.worker != nil {
+				k.worker.send(frame{Op: opExited, Holding: host.Holding{Key: h.Key, Exit: h.Exit}})
+			}
+			continue
+		}
+		for _, w := range []*worker{k.worker, k.candidate} {
+			if w != nil && w.pid == pid {
+				w.status = &status
+				k.bury(w)
+			}
+		}
+	}
+}
+
+func (k *keeper) stop(failure error) {
+	if k.stopping {
+		return
+	}
+	k.stopping, k.failure, k.respawn = true, failure, nil
+	k.Stopping()
+	if k.candidate != nil {
+		k.candidate.kill()
+	}
+	if k.worker != nil {
+		k.worker.send(frame{Op: opShutdown})
+	}
+}
+
+// sweep ends what is left, which is nothing unless the worker was not there to do it.
+func (k *keeper) sweep() error {
+	const grace = 3 * time.Second
+	for _, h := range k.holdings {
+		h.Files.CloseAll() // hangs up the terminals
+	}
+	everything := proc.Family{Keeper: k.family.Keeper, Instance: k.family.Instance}.Everything()
+	if left := host.End(everything, grace, k.reap); left != nil {
+		return fmt.Errorf("processes %v outlived KILL", left)
+	}
+	return nil
+}
+
+func result(seq uint64, err error) frame {
+	f := frame{Op: opResult, Seq: seq}
+	if err != nil {
+		f.Error = err.Error()
+		f.Errno, _ = errors.AsType[syscall.Errno](err)
+	}
+	return f
+}

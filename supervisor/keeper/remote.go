@@ -1,0 +1,193 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// Remote is the worker's end of the link. It implements host.Keeper.
+type Remote struct {
+	Family  proc.Family
+	Started time.Time // when the keeper was
+	// Settings are those of the worker that this one replaces after a crash, or nil if it must read its own.
+	Settings []byte
+
+	link    *link
+	mu      sync.Mutex
+	seq     uint64
+	waiting map[uint64]chan frame // nil once the keeper is gone
+}
+
+// Order is why a worker must end.
+type Order int
+
+// The orders.
+const (
+	Retire   Order = iota // another worker takes over
+	Shutdown              // the daemon stops
+	Orphaned              // the keeper is dead
+)
+
+var errKeeperGone = messages.Unavailable.Errorf("the daemon is stopping: its keeper is gone")
+
+// Connect meets the keeper that started this process.
+func Connect() (*Remote, error) {
+	l, err := newLink(linkFD)
+	if err != nil {
+		return nil, fmt.Errorf("only a keeper can start a worker: %w", err)
+	}
+	hello, err := l.receive()
+	if err != nil {
+		return nil, err
+	}
+	r := &Remote{link: l, Settings: hello.Settings, waiting: map[uint64]chan frame{}}
+	if hello.Version != linkVersion {
+		err := fmt.Errorf("the keeper speaks link version %d and this binary %d", hello.Version, linkVersion)
+		r.Refuse(err)
+		return nil, err
+	}
+	r.Family = proc.Family{Keeper: hello.Family.Keeper, Worker: os.Getpid(), Instance: hello.Family.Instance}
+	r.Started = hello.Family.Started
+	return r, nil
+}
+
+// Refuse tells the keeper why this worker cannot serve.
+func (r *Remote) Refuse(why error) {
+	r.tell(frame{Op: opReady, Version: linkVersion, Error: why.Error()})
+}
+
+// TakeOver waits until this worker is the only one, and returns what the keeper holds.
+func (r *Remote) TakeOver(settings []byte) (holdings []host.Holding, listeners host.Files, err error) {
+	r.tell(frame{Op: opReady, Version: linkVersion, Settings: settings})
+	for {
+		f, err := r.link.receive()
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case !f.complete():
+			return nil, nil, fmt.Errorf("cannot adopt %s: %w", f.Key, unix.EMFILE)
+		case f.Op == opBegin:
+			return holdings, f.Files, nil
+		}
+		holdings = append(holdings, f.Holding)
+	}
+}
+
+// Listen reports the worker as serving, and passes on what the keeper says until it is gone.
+func (r *Remote) Listen(reaped func(key string, exit host.Exit), order func(Order)) {
+	r.tell(frame{Op: opServing})
+	for {
+		f, err := r.link.receive()
+		if err != nil {
+			break
+		}
+		switch f.Op {
+		case opResult:
+			r.mu.Lock()
+			if waiter := r.waiting[f.Seq]; waiter != nil {
+				waiter <- f
+			}
+			delete(r.waiting, f.Seq)
+			r.mu.Unlock()
+		case opExited:
+			reaped(f.Key, *f.Exit)
+		case opRetire:
+			order(Retire)
+		case opShutdown:
+			order(Shutdown)
+		}
+	}
+	r.mu.Lock()
+	for _, waiter := range r.waiting {
+		close(waiter)
+	}
+	r.waiting = nil
+	r.mu.Unlock()
+	order(Orphaned)
+}
+
+// tell ignores a failure: it means that the keeper is gone, and Listen says so.
+func (r *Remote) tell(f frame) { _ = r.link.send(f) }
+
+func (r *Remote) ask(f frame) (frame, error) {
+	waiter := make(chan frame, 1)
+	r.mu.Lock()
+	if r.waiting == nil {
+		r.mu.Unlock()
+		return frame{}, errKeeperGone
+	}
+	r.seq++
+	f.Seq, r.waiting[r.seq] = r.seq, waiter
+	r.mu.Unlock()
+
+	if err := r.link.send(f); err != nil {
+		r.mu.Lock()
+		delete(r.waiting, f.Seq)
+		r.mu.Unlock()
+		return frame{}, err
+	}
+	reply, ok := <-waiter
+	switch {
+	case !ok:
+		return reply, errKeeperGone
+	case reply.Errno != 0:
+		return reply, reply.Errno
+	case reply.Error != "":
+		return reply, errors.New(reply.Error)
+	}
+	return reply, nil
+}
+
+// Hold implements host.Keeper.
+func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err error) {
+	if cmd != nil {
+		h.Files = maps.Clone(h.Files)
+		for i, fd := range cmd.Stdio {
+			if fd >= 0 {
+				h.Files[fileStdio[i]] = fd
+			}
+		}
+	}
+	reply, err := r.ask(frame{Op: opHold, Holding: h, Command: cmd})
+	if err == nil && !reply.complete() {
+		r.Forget(h.Key)
+		err = unix.EMFILE
+	}
+	return reply.Pid, reply.Files[host.FilePidfd], err
+}
+
+// Release implements host.Keeper.
+func (r *Remote) Release(key string, names ...string) {
+	r.tell(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
+}
+
+// Forget implements host.Keeper.
+func (r *Remote) Forget(key string) { r.tell(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
+
+// Probe implements host.Keeper.
+func (r *Remote) Probe(tty uint64, pgrp int) (proc.Foreground, error) {
+	reply, err := r.ask(frame{Op: opProbe, TTY: tty, Holding: host.Holding{Pid: pgrp}})
+	if err != nil {
+		return proc.Foreground{}, err
+	}
+	return *reply.Foreground, nil
+}
+
+// Restart asks for a new worker. It returns only if there will be none; otherwise the order to Retire comes.
+func (r *Remote) Restart() error {
+	_, err := r.ask(frame{Op: opRestart})
+	return err
+}
+
+// Stop asks for the order to Shutdown.
+func (r *Remote) Stop() { r.tell(frame{Op: opStop}) }
