@@ -1,0 +1,610 @@
+package shell
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
+	"golang.org/x/sys/unix"
+)
+
+// A Machine runs commands on one terminal. Until its first Request it only listens.
+type Machine struct {
+	host Host
+	record
+	waiters []*waiter // in order of arrival; only the first may have anything but keys
+
+	entered  time.Time // when the state was
+	tries    int       // how often the shell has failed to answer
+	deaf     bool      // the last probe found it idle, with our mark still to come
+	met      known     // the shell that is being greeted or asked
+	nonce    string    // of that greeting
+	pieces   []string  // of the command, while opening
+	prompt   []byte    // what the shell has printed while measuring
+	exitCode int       // of the terminal, once ended
+	partial  []byte    // output after Offset that may be the start of a mark
+	suspect  string    // the name of what was last seen in the foreground
+
+	// What others have done since the shell was last known to be at an empty prompt.
+	touched  bool // typed anything
+	halfLine bool // typed something and no Enter after it
+	ranLine  bool // typed Enter
+	cleared  bool // and we have answered with C-c
+	drawn    bool // the last output since the end mark may have completed a prompt
+
+	lastInput, lastOutput, lastEnd time.Time
+
+	watch
+}
+
+// New returns the Machine of a terminal that has just been created.
+func New(host Host) *Machine {
+	return &Machine{host: host, record: record{Phase: idle}, lastInput: time.Now()}
+}
+
+// State names the state, for debugging.
+func (m *Machine) State() string { return string(m.Phase) }
+
+// Typing reports whether the Machine is in the middle of an exchange with the shell. Other input must
+// wait until it is not, which is within two seconds.
+func (m *Machine) Typing() bool {
+	switch m.Phase {
+	case greeting, opening, loading, starting, asking, measuring:
+		return time.Since(m.entered) < 2*hooks
+	}
+	return false
+}
+
+// Request takes a terminal.run.
+func (m *Machine) Request(call *messages.Call) {
+	w := newWaiter(call)
+	if len(m.waiters) > 0 && !w.onlyKeys() {
+		call.Fail(messages.Busy.Errorf("cannot run: another terminal.run is waiting for %s; only keys can be sent meanwhile",
+			m.foregroundName()))
+		return
+	}
+	if err := m.attend(w); err != nil {
+		call.Fail(err)
+		return
+	}
+	m.waiters = append(m.waiters, w)
+	if m.Phase == running {
+		m.probeIn(0)
+		m.match(nil)
+	}
+	m.advance()
+}
+
+// Left takes the news that a call's client is gone. What it asked to have typed still is.
+func (m *Machine) Left(call *messages.Call) {
+	if i := slices.IndexFunc(m.waiters, func(w *waiter) bool { return w.call == call }); i >= 0 {
+		m.waiters[i].gone = true
+		m.advance()
+	}
+}
+
+// Input takes what anyone but the Machine has typed.
+func (m *Machine) Input(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	last := p[len(p)-1]
+	m.touched, m.cleared, m.lastInput = true, false, time.Now()
+	m.halfLine = last != '\n' && last != '\r' && last != interrupt[0]
+	m.ranLine = m.ranLine || bytes.ContainsAny(p, "\r\n")
+	if m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt)) {
+		m.Job.Interrupted = true
+		m.save()
+	}
+	m.probeIn(firstProbe)
+	m.setAlarm()
+}
+
+// Output takes the terminal's output, which begins at an offset.
+func (m *Machine) Output(p []byte, offset int64) {
+	if m.Phase == idle && m.Shell.PID == 0 {
+		m.Offset, m.partial = offset+int64(len(p)), nil
+		return
+	}
+	if lost := offset - m.Offset - int64(len(m.partial)); lost > 0 {
+		if m.collecting() {
+			m.Job.Out.Lost += offset - m.Offset
+		}
+		m.Offset, m.partial = offset, nil
+	}
+	if m.lastOutput = time.Now(); len(m.partial) > 0 {
+		p = append(m.partial, p...)
+	}
+	for {
+		before, mark, size := cutMark(p)
+		p = p[len(before)+size:]
+		m.printed(before)
+		if size == 0 {
+			break
+		}
+		m.Offset += int64(size)
+		m.marked(mark)
+	}
+	m.partial = append([]byte(nil), p...)
+	m.advance()
+}
+
+// printed takes output that is no mark.
+func (m *Machine) printed(p []byte) {
+	if len(p) == 0 {
+		return
+	}
+	m.Offset += int64(len(p))
+	// Readline turns on bracketed paste, and only then prints the prompt.
+	m.drawn = m.Shell.Kind != bash || !bytes.HasSuffix(p, []byte("\x1b[?2004h"))
+	switch {
+	case m.collecting():
+		m.Job.Out.add(p, m.Offset)
+		m.match(p)
+		m.probeBy(m.lastOutput.Add(quiet))
+	case m.Phase == measuring && len(m.prompt) < maxPrompt:
+		m.prompt = append(m.prompt, p...)
+	}
+}
+
+func (m *Machine) collecting() bool {
+	return (m.Phase == running || m.Phase == stopping) && m.Job.End == nil
+}
+
+// marked takes a mark. Any but the one awaited is a replay, or comes from an outer shell, and means nothing.
+func (m *Machine) marked(mark mark) {
+	ours := m.Job != nil && m.Job.Nonce != "" && mark.nonce == m.Job.Nonce && m.Job.End == nil
+	answer := mark.nonce == m.nonce && mark.kind == markEnd
+
+	switch state := m.Phase; {
+	case state == greeting && answer:
+		m.greeted()
+		m.enter(idle)
+	case state == opening && ours && mark.kind == markReady:
+		m.load(nil)
+	case state == loading && ours && mark.kind == markLoaded:
+		m.restoreEcho()
+		m.enter(starting)
+		m.host.Type([]byte("\n"))
+	case (state == opening || state == loading || state == starting) && ours && mark.kind == markStart:
+		m.started()
+	case (state == running || state == stopping || state == asking) && ours && mark.kind == markEnd:
+		m.Job.End, m.drawn = m.endingOf(mark), false
+		if state == running {
+			m.finish()
+		}
+	case state == asking && answer:
+		m.greeted()
+		m.Job.End, m.prompt = cmp.Or(m.Job.End, m.endingOf(mark)), nil
+		m.enter(measuring)
+	}
+}
+
+// Probed takes the answer to Host.Probe.
+func (m *Machine) Probed(fg proc.Foreground) {
+	if seen, fresh := m.sighting(fg); fresh {
+		switch m.Phase {
+		case finding:
+			m.find(seen)
+		case greeting, opening, loading, starting, asking:
+			m.checkAnswered(seen)
+		case running:
+			m.follow(seen)
+		case measuring:
+			if seen.atPrompt && seen.calm || time.Since(m.entered) > hooks {
+				m.measured()
+			}
+		case idle, stopping, ended:
+		}
+	}
+	m.advance()
+}
+
+// Tick takes the alarm. One that comes early, late or twice does no harm.
+func (m *Machine) Tick() {
+	m.alarm = time.Time{}
+	m.advance()
+}
+
+// Stopped takes the news that Host.Stop has finished.
+func (m *Machine) Stopped() {
+	switch {
+	case m.Phase != stopping:
+	case m.Job.End != nil:
+		m.finish()
+	default:
+		// A shell that traps the interrupt goes on to its next command.
+		m.Job.KillAt = time.Now().Add(passing)
+		m.enter(running)
+	}
+	m.advance()
+}
+
+// Exited takes the exit code of the terminal's own process, after the last of its output.
+func (m *Machine) Exited(code int) {
+	if m.collecting() {
+		m.printed(m.partial)
+	}
+	m.exitCode = code
+	m.enter(ended)
+	m.advance()
+}
+
+// advance does whatever the last event, or the time, has made possible.
+func (m *Machine) advance() {
+	m.expire()
+	for len(m.waiters) > 0 && (m.Phase == idle || m.Phase == ended) {
+		m.serve(m.waiters[0])
+	}
+	switch m.Phase {
+	case finding:
+		if len(m.waiters) == 0 {
+			m.enter(idle)
+		} else if m.waiters[0].Command != "" && m.surelyAtPrompt() {
+			m.begin(m.waiters[0])
+		}
+	case running:
+		if at := m.Job.KillAt; !at.IsZero() && !m.Job.Killed && !time.Now().Before(at) {
+			m.stop()
+		}
+	}
+	m.probeIfDue()
+	m.setAlarm()
+}
+
+func (m *Machine) enter(s state) {
+	m.Phase, m.entered, m.deaf = s, time.Now(), false
+	switch s {
+	case finding:
+		if m.touched || m.Shell.PID == 0 {
+			m.probeIn(0)
+		} else {
+			m.probeIn(firstProbe) // the prompt is on its way, and will say so itself
+		}
+	case measuring:
+		m.probeIn(firstProbe)
+	case running:
+		m.probeIn(4 * firstProbe)
+	default:
+		m.probeIn(slowestProbe)
+	}
+}
+
+// serve turns to a caller when no command is in flight.
+func (m *Machine) serve(w *waiter) {
+	switch {
+	case m.Phase == ended:
+		m.reportExit(w)
+	case !w.unsent:
+		m.reportEnd(w)
+	case w.late:
+		m.refuseLate(w)
+	default:
+		m.enter(finding)
+	}
+}
+
+// surelyAtPrompt reports whether the shell that ran the last command is ready for the next. This is the
+// fast path: nobody else has typed, so the terminal's settings are proof enough.
+func (m *Machine) surelyAtPrompt() bool {
+	if m.touched || m.Shell.PID == 0 {
+		return false
+	}
+	if !m.Shell.Editor {
+		// It needs no prompt before it is typed at, unless it can have turned an editor on.
+		return m.Shell.Kind == posix && m.host.Terminal().Group == m.Shell.Group
+	}
+	if _, col, _ := m.host.Screen().Cursor(); !m.drawn || col == 0 {
+		return false
+	}
+	t := m.host.Terminal()
+	return t.Group == m.Shell.Group && m.Shell.Kind.editing(t)
+}
+
+// find decides what becomes of the first caller's command or input.
+func (m *Machine) find(seen sighting) {
+	w := m.waiters[0]
+	switch {
+	case !seen.atPrompt && m.mayYetPrompt(seen):
+	case !seen.atPrompt && w.Command != "":
+		m.refuseBusy(w)
+	case w.Command == "" && seen.atPrompt && !m.Shell.waitsElsewhere(seen.shell) && m.isLate(w):
+		m.refuseLate(w)
+	case w.Command == "":
+		m.adopt(w)
+	case !seen.calm:
+	case m.lineInTheWay(seen.shell):
+		// Only C-c gets out of everything: a search, vi's command mode, an open quote.
+		m.cleared = true
+		m.host.Type([]byte(interrupt))
+		m.probeIn(firstProbe)
+	case m.Shell.is(seen.shell) && m.Shell.comparableTo(seen.shell) && !m.cleared:
+		m.begin(w)
+	default:
+		adjust := ""
+		if m.cleared && !m.ranLine && m.Shell.is(seen.shell) {
+			adjust = fmt.Sprintf("__dk_s=%d;", m.Status) // our C-c was no command
+		}
+		m.greet(greeting, seen.shell, adjust)
+	}
+	if m.Phase == finding && (len(m.waiters) == 0 || m.waiters[0] != w) {
+		m.enter(idle)
+	}
+}
+
+// mayYetPrompt reports whether what is in the foreground could be a shell on its way to its prompt.
+func (m *Machine) mayYetPrompt(seen sighting) bool {
+	since := time.Since(m.lastInput)
+	switch {
+	case seen.Activity == proc.Reading:
+		return !seen.quiet && since < hooks // it may have asked the terminal something, and not the user
+	case m.Job != nil && m.Job.End == nil && !m.touched:
+		return false
+	case !m.touched && (m.Shell.PID != 0 || kindOf(seen.Leader) != ""):
+		return true
+	case kindOf(seen.Program) != "" && seen.Program.PID != m.Shell.PID:
+		return since < startup
+	case m.lastEnd.After(m.lastInput):
+		return time.Since(m.lastEnd) < hooks
+	case kindOf(seen.Program) != "" || seen.Activity == proc.Working:
+		return since < hooks
+	}
+	return since < passing
+}
+
+// lineInTheWay reports whether the shell may be holding the start of somebody's command.
+func (m *Machine) lineInTheWay(shell known) bool {
+	switch {
+	case m.cleared || !m.touched:
+		return false
+	case m.halfLine:
+		return true
+	case m.Shell.comparableTo(shell):
+		return m.Shell.waitsElsewhere(shell)
+	}
+	return strings.HasSuffix(m.host.Screen().CursorLine(), "> ")
+}
+
+// greet teaches a shell the helpers and asks it for $?, which adjust may change first.
+func (m *Machine) greet(next state, shell known, adjust string) {
+	m.met, m.nonce = shell, newNonce()
+	m.enter(next)
+	d := dialects[shell.Kind]
+	if shell.Editor {
+		line, wiped := m.wipeable(hello, false)
+		m.host.Type([]byte(line + d.enter + d.greetingLine(m.nonce, wiped, adjust) + d.enter))
+	} else {
+		m.muteEcho()
+		m.host.Type([]byte(m.clearing() + hello + "\n" + d.greetingLine(m.nonce, `\r\033[K`, adjust) + "\n"))
+	}
+	m.touched, m.halfLine, m.ranLine, m.cleared = false, false, false, false
+}
+
+func (m *Machine) greeted() {
+	m.restoreEcho()
+	m.Shell, m.drawn = m.met, false
+}
+
+// wipeable returns what to type for a line, and the format that takes it off the screen again, with or
+// without the prompt before it.
+func (m *Machine) wipeable(line string, keepPrompt bool) (typed, format string) {
+	_, col, _ := m.host.Screen().Cursor()
+	_, cols := m.host.Screen().Size()
+	to := 0
+	if keepPrompt {
+		to = col
+	}
+	line, format = wipe(line, col, cols, to)
+	return m.clearing() + line, format
+}
+
+// clearing returns the keys that remove what a program left unread, if anything can have been.
+func (m *Machine) clearing() string {
+	if m.touched {
+		return clearLine
+	}
+	return ""
+}
+
+// begin types a caller's command at the known shell's prompt.
+func (m *Machine) begin(w *waiter) {
+	m.Job, m.Last = m.newJob(w), nil
+	m.Job.Nonce, m.Job.Since = newNonce(), proc.NewMark()
+	if w.KillAfter > 0 {
+		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
+	}
+	w.job = m.Job
+	d := dialects[m.Shell.Kind]
+	m.pieces = d.carry(tidy(w.Command))
+
+	if m.Shell.Editor {
+		// The editor has echo off, and leaves what follows its line to the shell's read.
+		line, wiped := m.wipeable(trigger, true)
+		next, first := opening, readyLine(m.Job.Nonce, wiped)
+		if len(m.pieces) == 1 {
+			next, first = starting, startLine(m.Job.Nonce, wiped, m.pieces[0])
+		}
+		m.enter(next)
+		m.save()
+		m.host.Type([]byte(line + d.enter + first + d.enter))
+	} else {
+		m.load([]byte(m.clearing() + trigger + "\n"))
+	}
+	m.touched, m.halfLine, m.ranLine, m.cleared = false, false, false, false
+}
+
+// load types the pieces of the command unseen, after typed.
+func (m *Machine) load(typed []byte) {
+	m.enter(loading)
+	lineEnd := "" // the echo of the Enter that starts the command
+	if !m.muteEcho() {
+		lineEnd = `\n`
+	}
+	for _, piece := range append(m.pieces, loadedLine(m.Job.Nonce, lineEnd)) {
+		typed = append(append(typed, piece...), '\n')
+	}
+	m.host.Type(typed)
+}
+
+// muteEcho turns echo off, and reports whether it was on.
+func (m *Machine) muteEcho() bool {
+	m.Muted = m.host.Terminal().Lflag&unix.ECHO != 0
+	if m.save(); m.Muted {
+		m.host.SetEcho(false)
+	}
+	return m.Muted
+}
+
+func (m *Machine) restoreEcho() {
+	if m.Muted {
+		m.host.SetEcho(true)
+		// Saved at once: the command may turn echo off itself, for a password.
+		m.Muted = false
+		m.save()
+	}
+}
+
+func (m *Machine) started() {
+	m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset
+	m.pieces, m.tries = nil, 0
+	m.enter(running)
+	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
+		m.sent(m.waiters[0])
+	}
+}
+
+// checkAnswered notices that the shell has read all that we typed and will never print the mark: the
+// alias is gone, say, or the worker died in mid-sentence.
+func (m *Machine) checkAnswered(seen sighting) {
+	wasDeaf := m.deaf
+	if m.deaf = seen.Activity == proc.Reading && seen.calm; !m.deaf || !wasDeaf {
+		return
+	}
+	m.restoreEcho()
+	m.host.Type([]byte(interrupt))
+	m.touched, m.cleared, m.lastInput = true, true, time.Now()
+	if m.tries++; m.tries < maxTries && m.Phase == asking {
+		m.enter(running)
+		return
+	}
+	if m.Phase != greeting {
+		m.Job = nil
+	}
+	m.Shell.PID = 0
+	m.enter(idle)
+	m.save()
+	if m.tries >= maxTries {
+		m.tries = 0
+		m.failAll(messages.Busy.Errorf("cannot run: %s does not answer at its prompt; look at terminal.screen", m.foregroundName()))
+	}
+}
+
+// adopt follows a program that someone else started, so that input can be sent to it.
+func (m *Machine) adopt(w *waiter) {
+	previous := m.Job
+	m.Job = m.newJob(w)
+	m.enter(running)
+	if !m.send(w) {
+		m.Job = previous
+		m.enter(idle)
+		return
+	}
+	m.Last = nil
+	m.save()
+}
+
+// follow takes a look at the command in flight.
+func (m *Machine) follow(seen sighting) {
+	if seen.atPrompt && !m.Shell.waitsElsewhere(seen.shell) {
+		if len(m.waiters) == 0 && !m.Job.Killed {
+			m.Job.KillAt = time.Time{} // what runs from now on is not the command
+			m.save()
+		} else if seen.calm {
+			m.greet(asking, seen.shell, m.statusWithoutMark(seen.shell))
+		}
+		return
+	}
+	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
+		m.stop()
+		return
+	}
+	for _, w := range slices.Clone(m.waiters) {
+		switch {
+		case w.unsent && w.Command != "":
+			if !m.Job.Killed && !m.mayYetPrompt(seen) {
+				m.refuseBusy(w)
+			}
+		case w.unsent:
+			if !m.canTakeInput(seen, w) {
+				return
+			}
+			m.send(w)
+			seen.quiet = false
+		}
+	}
+	if seen.quiet && (seen.Activity == proc.Reading || seen.Activity == proc.Hidden && seen.secret) && !m.Job.Killed {
+		m.reportInput(seen.secret)
+	}
+}
+
+// statusWithoutMark returns the shell code that settles $? when a prompt has come with no end mark.
+func (m *Machine) statusWithoutMark(shell known) string {
+	switch same := m.Shell.is(shell); {
+	case m.Job.Nonce == "":
+	case same && m.Job.Killed:
+		return `[ $__dk_s = 137 ] || __dk_s=143;`
+	case same && m.Job.Interrupted:
+		return "__dk_s=130;"
+	case !same && cmp.Or(cmp.Compare(shell.Started, m.Shell.Started), cmp.Compare(shell.PID, m.Shell.PID)) >= 0:
+		return "__dk_s=0;" // the command started this shell
+	}
+	return ""
+}
+
+// canTakeInput reports whether input would reach the program that it is meant for.
+func (m *Machine) canTakeInput(seen sighting, w *waiter) bool {
+	switch {
+	case seen.Activity == proc.Reading:
+		return true
+	case w.Data != "" && m.Job.Interrupted && time.Since(m.lastInput) < passing:
+		return false // the shell may be on its way back
+	}
+	// A C-c is lost if it comes while the shell is handing the terminal over.
+	handingOver := seen.Activity == proc.Working || seen.Activity == proc.Absent || kindOf(seen.Program) != ""
+	return !handingOver || time.Since(m.Job.Began) > passing
+}
+
+func (m *Machine) stop() {
+	m.Job.Killed, m.touched = true, true
+	m.enter(stopping)
+	m.save()
+	m.host.Stop(m.Shell.PID, m.Job.Since)
+}
+
+func (m *Machine) measured() {
+	m.Job.Out.dropPrompt(m.prompt)
+	m.prompt, m.tries = nil, 0
+	m.finish()
+	m.save() // a replay could not find this ending again
+}
+
+func (m *Machine) endingOf(mark mark) *ending {
+	if mark.cwd == "" {
+		mark.cwd = proc.Cwd(m.Shell.PID)
+	}
+	return &ending{Status: mark.status, Cwd: mark.cwd, At: time.Now()}
+}
+
+func (m *Machine) finish() {
+	m.Status, m.lastEnd = m.Job.End.Status, time.Now()
+	m.halfLine, m.ranLine = false, false // that was typed for the command
+	for _, w := range m.waiters {
+		w.late = w.unsent && w.Command == ""
+	}
+	m.enter(idle)
+}

@@ -1,0 +1,103 @@
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"golang.org/x/sys/unix"
+)
+
+// A known is a shell that was seen at its prompt.
+type known struct {
+	Kind    kind
+	Exe     string
+	PID     int
+	Started uint64
+	Stack   uint64
+	Group   int
+	Editor  bool // its line editor is on
+	Depth   uint64
+}
+
+// is reports whether both are the same process, with no exec between.
+func (k known) is(other known) bool {
+	return k.PID == other.PID && k.Started == other.Started && k.Stack == other.Stack && k.Exe == other.Exe
+}
+
+// waitsElsewhere reports whether other is the same program as k, waiting at another place than k's prompt:
+// at a continuation prompt, or in `read -e` or `vared`.
+func (k known) waitsElsewhere(other known) bool {
+	const slack = 96 // between read and poll at one place; a continuation prompt is at least 144 deeper
+	return k.comparableTo(other) && max(k.Depth, other.Depth)-min(k.Depth, other.Depth) > slack
+}
+
+func (k known) comparableTo(other known) bool { return k.Exe == other.Exe && k.Editor == other.Editor }
+
+// kindOf returns the dialect of a shell that takes commands from its terminal, or "".
+func kindOf(p proc.Program) kind {
+	if p.Forked || len(p.Args) == 0 || !interactive(p.Args[1:]) {
+		return ""
+	}
+	name, _, _ := strings.Cut(path.Base(p.Exe), "-") // zsh-5.9, bash-static
+	if name == "busybox" {
+		name = strings.TrimPrefix(path.Base(p.Args[0]), "-")
+	}
+	switch name {
+	case "bash":
+		return bash
+	case "zsh":
+		return zsh
+	case "sh", "dash", "ash":
+		return posix
+	}
+	return ""
+}
+
+// interactive reports whether a shell's arguments name neither a script nor a command.
+func interactive(args []string) bool {
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--rcfile" || arg == "--init-file" || arg == "--emulate":
+			i++
+		case arg == "--" || arg == "-":
+			return i == len(args)-1
+		case strings.HasPrefix(arg, "--"):
+		case !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+"), strings.Contains(arg, "c"):
+			return false
+		case strings.Contains(arg, "s"):
+			return true
+		case strings.HasSuffix(arg, "o") || strings.HasSuffix(arg, "O"):
+			i++
+		}
+	}
+	return true
+}
+
+// editing reports whether the terminal is set as this kind of shell's line editor sets it. Each does
+// something that `read -n` and `read -k` do not.
+func (k kind) editing(t Terminal) bool {
+	if t.Lflag&(unix.ICANON|unix.ECHO) != 0 {
+		return false
+	}
+	switch k {
+	case bash:
+		return t.Iflag&unix.ICRNL == 0
+	case zsh:
+		return t.Iflag&unix.INLCR != 0
+	}
+	return t.Lflag&unix.ISIG == 0
+}
+
+// prompting returns the shell that is waiting for a command line, if one is.
+func prompting(fg proc.Foreground, t Terminal) (known, bool) {
+	p := fg.Program
+	k := known{Kind: kindOf(p), Exe: p.Exe, PID: p.PID, Started: p.Started, Stack: p.Stack, Group: t.Group, Depth: fg.Depth}
+	if fg.Activity != proc.Reading || k.Kind == "" {
+		return known{}, false
+	}
+	// Without an editor, a parser asks for a buffer's worth. The read builtin asks for one byte, or in bash for 4096.
+	parsing := fg.ReadSize > 1 && (k.Kind == posix || k.Kind == bash && fg.ReadSize == 1024)
+	k.Editor = !parsing
+	return k, parsing || k.Kind.editing(t)
+}

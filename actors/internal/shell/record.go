@@ -1,0 +1,64 @@
+package shell
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// A record is the part of a Machine that survives a crash. It is saved before anything is typed and
+// after each reply; what the output has caused since is found again by replaying it.
+type record struct {
+	Phase  state
+	Offset int64 // of the next byte of output
+	Shell  known
+	Status int  // its $?
+	Muted  bool // we have turned echo off
+	Job    *job
+	Last   *messages.TerminalRan // how the last command ended, once that has been reported
+}
+
+func (m *Machine) save() {
+	saved, _ := json.Marshal(&m.record) // it has no type that can fail
+	m.host.Save(saved)
+}
+
+// Checkpoint saves the record if Restore would otherwise need output from before now.
+func (m *Machine) Checkpoint() {
+	if m.Job != nil && m.Job.End == nil {
+		m.save()
+	}
+}
+
+// Restore brings a new Machine to where the one that saved a record was, by replaying the output
+// between that moment and the offset end. The record is empty if none was ever saved.
+func (m *Machine) Restore(saved []byte, end int64) error {
+	// What was typed meanwhile is unknown.
+	m.touched, m.ranLine, m.Offset = true, true, end
+	if len(saved) == 0 {
+		return nil
+	}
+	var r record
+	if err := json.Unmarshal(saved, &r); err != nil {
+		return fmt.Errorf("cannot restore the state of terminal.run: %w", err)
+	}
+	m.record = r
+	m.restoreEcho()
+	switch m.Phase {
+	case finding, greeting:
+		m.enter(idle)
+	case opening, loading, starting:
+		// Either the start mark comes, or checkAnswered takes back what was typed.
+		m.enter(starting)
+	case stopping:
+		m.stop()
+	case asking, measuring:
+		m.enter(running)
+	case idle, running, ended:
+		m.enter(m.Phase)
+	}
+	missed := m.host.Kept(m.Offset)
+	m.Output(missed, end-int64(len(missed)))
+	return nil
+}

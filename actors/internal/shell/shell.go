@@ -1,0 +1,101 @@
+// Package shell is terminal.run: it types commands into a live shell, and knows when each has
+// finished or is waiting for an answer.
+//
+// A Machine never blocks and has no goroutine. Its owner tells it what happens, one event at a time, and
+// carries out what it asks of the Host. It trusts two sources only: marks that the shell prints with a
+// fresh nonce, and the kernel's account of who is blocked on the terminal.
+package shell
+
+import (
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/actors/internal/screen"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// Host is the terminal that a Machine drives. No method blocks, and none but Send calls the Machine.
+type Host interface {
+	// Terminal returns the kernel's present settings.
+	Terminal() Terminal
+	// Screen returns the emulator, which has had all that was given to Output.
+	Screen() *screen.Screen
+	// Drained reports whether programs have read all that was typed, and whether Output has had all
+	// that they printed.
+	Drained() (input, output bool)
+	// Kept returns as much as the stream still has of the output from an offset on.
+	Kept(from int64) []byte
+
+	// Type queues bytes of the Machine's own.
+	Type(p []byte)
+	// Send queues a caller's data and keys, and returns their bytes. It reports them to Input, as it
+	// does anyone else's.
+	Send(r *messages.TerminalRun) ([]byte, error)
+	// SetEcho turns the kernel's echo on or off.
+	SetEcho(on bool)
+
+	// Probe asks about a process group. The answer goes to Probed.
+	Probe(group int)
+	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped.
+	Stop(shell int, since proc.Mark)
+	// Alarm asks for a Tick at a time, in place of any that was asked for before.
+	Alarm(at time.Time)
+	// Save replaces the record that Restore is given after a crash.
+	Save(record []byte)
+}
+
+// Terminal is what the kernel says of a terminal.
+type Terminal struct {
+	Group        int // the foreground process group
+	Iflag, Lflag uint32
+}
+
+// A state is where a Machine is in the life of a command.
+type state string
+
+const (
+	idle      state = "idle"      // no command is in flight
+	finding   state = "finding"   // a caller has something to type; what is in the foreground?
+	greeting  state = "greeting"  // a shell that is new to us is being taught the helpers
+	opening   state = "opening"   // the trigger is typed; the shell has yet to leave its line editor
+	loading   state = "loading"   // the shell is reading a command, with echo off
+	starting  state = "starting"  // all is typed; the start mark has yet to come
+	running   state = "running"   // a command, or a program that someone else started, has the terminal
+	stopping  state = "stopping"  // kill_after is ending the command's processes
+	asking    state = "asking"    // a prompt came with no end mark; the shell is being asked for $?
+	measuring state = "measuring" // it is printing its prompt again, which shows what to cut from the output
+	ended     state = "ended"     // the terminal's own process has exited
+)
+
+const (
+	// quiet is how long a program that is blocked on the terminal must have printed nothing to be asking.
+	quiet = 30 * time.Millisecond
+	// Probes start soon after something happens, and slow down to a pace that finds a prompt in time.
+	firstProbe, slowestProbe = time.Millisecond, 100 * time.Millisecond
+
+	// What is not at a prompt may be about to be, for this long after the last input:
+	passing = 250 * time.Millisecond // any program
+	hooks   = time.Second            // a shell, or what may be one of its prompt hooks
+	startup = 10 * time.Second       // a shell that is new to us
+
+	// maxTries bounds how often something that the shell did not answer is typed again.
+	maxTries = 3
+)
+
+// A job is a command in flight, or one that has ended and has not been reported.
+type job struct {
+	Nonce       string // empty for a program that someone else started
+	Since       proc.Mark
+	Began       time.Time
+	KillAt      time.Time
+	Killed      bool
+	Interrupted bool // C-c was typed
+	End         *ending
+	Out         *transcript
+}
+
+type ending struct {
+	Status int
+	Cwd    string
+	At     time.Time
+}

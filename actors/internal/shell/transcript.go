@@ -1,0 +1,103 @@
+package shell
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"github.com/deskbrid/deskbrid/actors/internal/text"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// maxPrompt is the most that a prompt and its hooks may print and still be left out of the output.
+const maxPrompt = 4 << 10
+
+// A transcript is a command's output since the last reply.
+type transcript struct {
+	From, To int64
+	Lost     int64 // bytes that were overwritten while no worker ran
+	Budget   messages.Budget
+	Cols     int
+	// Held is the newest output. If the command ends without a mark, it turns out to end in a prompt.
+	Held []byte
+	// Text has what came before that. Most commands never need it until they end.
+	Text *collector
+}
+
+// collector lets JSON save a text.Collector.
+type collector struct{ text.Collector }
+
+func (c *collector) MarshalJSON() ([]byte, error) {
+	saved, err := c.MarshalBinary()
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(saved)
+}
+
+func (c *collector) UnmarshalJSON(data []byte) error {
+	var saved []byte
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return err
+	}
+	return c.UnmarshalBinary(saved)
+}
+
+func (t *transcript) text() *collector {
+	if t.Text == nil {
+		t.Text = new(collector)
+		t.Text.Limit(t.Budget.MaxBytes, t.Budget.Grep.Regexp(), t.Budget.Context)
+		t.Text.SkipAltScreen()
+		t.Text.SetCols(t.Cols)
+	}
+	return t.Text
+}
+
+func (t *transcript) limit(budget messages.Budget) {
+	if t.Text != nil && budget != t.Budget {
+		t.Text.Limit(budget.MaxBytes, budget.Grep.Regexp(), budget.Context)
+	}
+	t.Budget = budget
+}
+
+// add takes output that ends at an offset.
+func (t *transcript) add(p []byte, end int64) {
+	if len(t.Held)+len(p) > 2*maxPrompt {
+		keep := min(len(p), maxPrompt)
+		t.release(len(t.Held) - (maxPrompt - keep))
+		_, _ = t.text().Write(p[:len(p)-keep])
+		p = p[len(p)-keep:]
+	}
+	t.Held, t.To = append(t.Held, p...), end
+}
+
+func (t *transcript) release(n int) {
+	_, _ = t.text().Write(t.Held[:n])
+	t.Held = append(t.Held[:0], t.Held[n:]...)
+}
+
+// dropPrompt removes the prompt at the end, given the next one that the shell printed.
+func (t *transcript) dropPrompt(next []byte) {
+	end := len(t.Held) - len(next)
+	if len(next) == 0 || !bytes.HasSuffix(t.Held, next) {
+		// It shows a clock or a status. It still has as many lines, and begins alike.
+		end = len(t.Held)
+		for range bytes.Count(next, []byte("\n")) + 1 {
+			end = bytes.LastIndexByte(t.Held[:max(end, 0)], '\n')
+		}
+		end++
+		line, _, _ := bytes.Cut(t.Held[end:], []byte("\n"))
+		end += max(0, bytes.Index(line, next[:min(len(next), 8)]))
+	}
+	t.To -= int64(len(t.Held) - end)
+	t.Held = t.Held[:end]
+}
+
+// take puts the output so far in a reply.
+func (t *transcript) take(reply *messages.TerminalRan, budget messages.Budget, final bool) {
+	t.limit(budget)
+	t.release(len(t.Held))
+	reply.Output, reply.OmittedBytes = t.text().Take(final)
+	reply.OmittedBytes += t.Lost
+	reply.StartOffset, reply.NextOffset = t.From, t.To
+	t.From, t.Lost = t.To, 0
+}

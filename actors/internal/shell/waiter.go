@@ -1,0 +1,257 @@
+package shell
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/actors/internal/keys"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
+	"github.com/deskbrid/deskbrid/messages"
+	"golang.org/x/sys/unix"
+)
+
+// A waiter is a terminal.run that has no reply yet.
+type waiter struct {
+	*messages.TerminalRun
+	call    *messages.Call
+	unsent  bool // it has a command that has not started, or input that is not typed
+	late    bool // the command ended before its input could be typed
+	gone    bool
+	job     *job // that its command became
+	matcher *text.Matcher
+}
+
+func newWaiter(call *messages.Call) *waiter {
+	r := call.Request.(*messages.TerminalRun)
+	return &waiter{TerminalRun: r, call: call, unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0}
+}
+
+func (w *waiter) onlyKeys() bool { return w.unsent && w.Command == "" && w.Data == "" }
+
+func (w *waiter) onInput() bool {
+	if w.OnInput != nil {
+		return *w.OnInput
+	}
+	return w.Pattern == ""
+}
+
+// deadline is when the caller is answered in any case. However short its timeout, there is time to type.
+func (w *waiter) deadline() time.Time {
+	timeout := w.Timeout.Duration()
+	if w.unsent {
+		timeout = max(timeout, 2*hooks)
+	}
+	return w.call.Began.Add(timeout)
+}
+
+// attend checks a new caller, and applies its settings to the command in flight.
+func (m *Machine) attend(w *waiter) error {
+	if _, err := keys.Encode(w.Keys, false); err != nil {
+		return messages.InvalidParams.Errorf("parameter \"keys\": %v", err)
+	}
+	if w.Command != "" || m.Phase == ended {
+		return nil
+	}
+	inFlight := m.Job != nil && m.Job.End == nil
+	if w.KillAfter > 0 && (inFlight && m.Job.Nonce == "" || !inFlight && w.unsent && m.Shell.PID == 0) {
+		return messages.InvalidParams.Errorf("parameter \"kill_after\" needs a command that terminal.run started; " +
+			"use terminal.kill or process.stop for this program")
+	}
+	if !inFlight {
+		return nil
+	}
+	if w.KillAfter > 0 && !m.Job.Killed {
+		m.Job.KillAt = w.call.Began.Add(w.KillAfter.Duration())
+		m.save()
+	}
+	if len(m.waiters) == 0 {
+		m.Job.Out.limit(w.Budget)
+	}
+	if !w.unsent && w.Pattern != "" {
+		w.matcher = m.newMatcher(w)
+		if m.collecting() {
+			w.matcher.Feed(m.host.Kept(m.Job.Out.From))
+		}
+	}
+	return nil
+}
+
+func (m *Machine) newJob(w *waiter) *job {
+	_, cols := m.host.Screen().Size()
+	out := &transcript{From: m.Offset, To: m.Offset, Budget: w.Budget, Cols: cols}
+	if m.host.Screen().AltScreen() && w.Command == "" {
+		out.add([]byte("\x1b[?1049h"), m.Offset) // it was entered before we listened
+	}
+	return &job{Began: time.Now(), Out: out}
+}
+
+func (m *Machine) newMatcher(w *waiter) *text.Matcher {
+	matcher := text.NewMatcher(w.Pattern.Regexp())
+	_, cols := m.host.Screen().Size()
+	matcher.SetCols(cols)
+	return matcher
+}
+
+// send types a caller's data and keys, or fails the call.
+func (m *Machine) send(w *waiter) bool {
+	t, s := m.host.Terminal(), m.host.Screen()
+	typed, err := m.host.Send(w.TerminalRun)
+	if err != nil {
+		m.fail(w, err)
+		return false
+	}
+	if m.sent(w); w.matcher != nil {
+		w.matcher.SkipEcho(typed, text.TTY{
+			Echo: t.Lflag&unix.ECHO != 0, LineMode: t.Lflag&unix.ICANON != 0,
+			Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
+		})
+	}
+	return true
+}
+
+// sent starts a caller's wait for what comes of its command or input.
+func (m *Machine) sent(w *waiter) {
+	if w.unsent = false; w.Pattern != "" {
+		w.matcher = m.newMatcher(w)
+	}
+}
+
+// match gives new output to those who wait for a pattern.
+func (m *Machine) match(p []byte) {
+	for i := 0; i < len(m.waiters); i++ {
+		if w := m.waiters[i]; w.matcher != nil {
+			if match, ok := w.matcher.Feed(p); ok {
+				m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonPattern, Match: match})
+				i--
+			}
+		}
+	}
+}
+
+// expire answers those whose time is up, and forgets those who are gone and have had their say.
+func (m *Machine) expire() {
+	now := time.Now()
+	for i := len(m.waiters) - 1; i >= 0; i-- {
+		switch w := m.waiters[i]; {
+		case w.gone && !w.unsent:
+			m.dismiss(w)
+			w.call.Cancel()
+		case now.Before(w.deadline()), m.Phase == ended:
+		case m.Job != nil && m.Phase != idle && (w.job == m.Job || !w.unsent):
+			m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonTimeout})
+		case w.unsent:
+			m.refuseBusy(w)
+		case m.Phase != idle:
+			m.reportEnd(w)
+		}
+	}
+}
+
+func (m *Machine) reportInput(secret bool) {
+	for _, w := range slices.Clone(m.waiters) {
+		if !w.unsent && w.onInput() {
+			prompt := m.host.Screen().CursorLine()
+			m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonInput, Prompt: &prompt, Secret: &secret})
+		}
+	}
+}
+
+// reportProgress answers a caller while the command runs on.
+func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
+	if w.gone || w.call.Peer.Gone() {
+		m.dismiss(w)
+		w.call.Cancel()
+		return
+	}
+	m.Job.Out.take(&reply, w.Budget, false)
+	m.reply(w, reply)
+	m.save()
+}
+
+// reportEnd answers a caller with how the last command ended.
+func (m *Machine) reportEnd(w *waiter) {
+	if j := m.Job; j != nil && j.End != nil {
+		defer m.save() // after the reply, which need not wait for it
+		m.Job = nil
+		m.Last = &messages.TerminalRan{
+			Reason: messages.ReasonDone, ExitCode: &j.End.Status, Cwd: j.End.Cwd,
+			DurationMs: new(messages.MillisOf(j.End.At.Sub(j.Began))),
+		}
+		if j.Killed {
+			m.Last.Reason = messages.ReasonKilled
+		}
+		j.Out.take(m.Last, w.Budget, true)
+	}
+	if m.Last == nil {
+		m.fail(w, messages.InvalidParams.Errorf("no command has run on this terminal, so there is nothing to wait for; "+
+			"give command, data or keys"))
+		return
+	}
+	m.reply(w, *m.Last)
+}
+
+// reportExit answers a caller on a terminal that has ended.
+func (m *Machine) reportExit(w *waiter) {
+	if w.unsent && (w.job == nil || w.job != m.Job) && !w.onlyKeys() || w.onlyKeys() && m.Job == nil {
+		m.fail(w, messages.Exited.Errorf("cannot run: the terminal has ended, with exit code %d", m.exitCode))
+		return
+	}
+	if j := m.Job; j != nil && j.End == nil {
+		defer m.save()
+		m.Job = nil
+		m.Last = &messages.TerminalRan{Reason: messages.ReasonExit, ExitCode: new(m.exitCode)}
+		j.Out.take(m.Last, w.Budget, true)
+	}
+	m.reportEnd(w)
+}
+
+// isLate reports whether input that finds the shell at its prompt was meant for a command that has ended.
+func (m *Machine) isLate(w *waiter) bool {
+	typed, _ := keys.Encode(w.Keys, false)
+	return w.Data != "" || m.Job != nil || m.Last != nil && string(typed) == interrupt
+}
+
+func (m *Machine) refuseLate(w *waiter) {
+	if w.Data == "" {
+		m.reportEnd(w)
+		return
+	}
+	m.fail(w, messages.Exited.Errorf("data was not sent: the shell is at its prompt, where it would run as a command; "+
+		"use command for that, or give no input to get the last result"))
+}
+
+func (m *Machine) refuseBusy(w *waiter) {
+	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, and commands are typed only at the prompt of "+
+		"bash, zsh or sh; answer it with data or keys, or wait for it", cmp.Or(m.suspect, m.foregroundName())))
+}
+
+func (m *Machine) foregroundName() string {
+	leader, _ := new(proc.Lister).Info(m.host.Terminal().Group) // a pipeline may have outlived it
+	return cmp.Or(leader.Name, m.suspect, "a program")
+}
+
+func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {
+	if s := m.host.Screen(); s.AltScreen() {
+		row, col, visible := s.Cursor()
+		reply.AltScreen, reply.Lines, reply.Cursor = true, s.Lines(), &messages.Cursor{Row: row, Col: col, Visible: visible}
+	}
+	m.dismiss(w)
+	w.call.Reply(&reply)
+}
+
+func (m *Machine) fail(w *waiter, err error) {
+	m.dismiss(w)
+	w.call.Fail(err)
+}
+
+func (m *Machine) failAll(err error) {
+	for len(m.waiters) > 0 {
+		m.fail(m.waiters[0], err)
+	}
+}
+
+func (m *Machine) dismiss(w *waiter) {
+	m.waiters = slices.DeleteFunc(m.waiters, func(other *waiter) bool { return other == w })
+}
