@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"errors"
 	"sync/atomic"
 	"time"
 )
@@ -11,7 +12,7 @@ import (
 type Peer interface {
 	// Credentials returns the client's pid and uid.
 	Credentials() (pid, uid int)
-	// Context ends when the client is gone.
+	// Context ends when the client is gone, or the daemon is about to hang up.
 	Context() context.Context
 	// Gone asks the kernel, which knows a moment before Context does.
 	Gone() bool
@@ -26,7 +27,7 @@ type Peer interface {
 type Answer struct {
 	Result  any // the action's reply, unless there is a Failure
 	Failure *Error
-	// Commit, if set, runs when the reply is encoded and about to be sent.
+	// Commit, if set, runs just before the reply's last bytes are sent.
 	Commit func()
 }
 
@@ -85,5 +86,11 @@ func (c *Call) Finish(result any, err error) {
 	c.Reply(result)
 }
 
-// Cancel settles a call whose client is gone.
-func (c *Call) Cancel() { c.Fail(Unavailable.Errorf("cancelled: the client is gone")) }
+// Cancel settles a call whose connection is ending.
+func (c *Call) Cancel() {
+	cause, ok := errors.AsType[*Error](context.Cause(c.Peer.Context()))
+	if !ok {
+		cause = Unavailable.Errorf("cancelled: the client is gone")
+	}
+	c.Fail(cause)
+}

@@ -1,0 +1,231 @@
+package actors
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// maxSummary bounds what a person is asked to read.
+const maxSummary = 4 << 10
+
+// covers names the action whose place in confirm.actions also holds another.
+var covers = map[string]string{"process.run": "process.start", "service.start": "process.start", "terminal.run": "terminal.write"}
+
+// confirmations is the actor that every request passes first. It has each recorded, and holds those that
+// must be confirmed. Input is judged by the actor that would write it, which knows the line so far.
+type confirmations struct {
+	node    *Node
+	env     *Env
+	record  func(*messages.Call)
+	route   func(*messages.Call) *Node
+	pending []*pending
+}
+
+// hold asks for a call to be confirmed. Its owner, if it has one, gets the verdict in place of the call.
+type hold struct {
+	call    *messages.Call
+	summary string
+	owner   *Node
+}
+
+// verdict says that a hold is over. Unless the call was confirmed, it has been answered.
+type verdict struct{ call *messages.Call }
+
+// withdrawn says that the client of a held call is gone.
+type withdrawn struct{ pending *pending }
+
+type pending struct {
+	hold
+	id      string
+	expiry  *task
+	unwatch func() bool
+}
+
+// NewConfirmations returns the behavior of Env.Confirmations. It shows each call to record, and sends
+// it to the actor that route names.
+func (e *Env) NewConfirmations(n *Node, record func(*messages.Call), route func(*messages.Call) *Node) Behavior {
+	return &confirmations{node: n, env: e, record: record, route: route}
+}
+
+func (c *confirmations) Vitals() messages.Vitals { return counted(len(c.pending), "pending") }
+
+func (c *confirmations) Receive(msg any) {
+	switch msg := msg.(type) {
+	case *messages.Call:
+		c.record(msg)
+		c.screen(msg)
+	case hold:
+		c.hold(msg)
+	case withdrawn:
+		c.resolve(msg.pending, "cancelled", msg.pending.call.Cancel)
+	}
+}
+
+func (c *confirmations) screen(call *messages.Call) {
+	if listed := c.env.Config.Confirm.Actions; len(listed) > 0 && call.Action.Group() != "confirmation" {
+		name := call.Action.Name
+		call.RequireConfirmation = call.RequireConfirmation || slices.Contains(listed, name) || slices.Contains(listed, covers[name])
+	}
+	switch call.Request.(type) {
+	case *messages.TerminalWrite, *messages.TerminalRun, *messages.ProcessWrite:
+	default:
+		if call.RequireConfirmation || c.suspicious(call.Request) {
+			c.hold(hold{call: call, summary: summarize(call.Request)})
+			return
+		}
+	}
+	c.pass(call)
+}
+
+// suspicious reports whether a request starts something that confirm.patterns match.
+func (c *confirmations) suspicious(request messages.Request) bool {
+	if len(c.env.patterns) == 0 {
+		return false
+	}
+	command, environment, starts := programOf(request)
+	// Unquoted too: a pattern is written for the words, however a shell would need them.
+	return starts && (c.env.matches([]byte(strings.Join(append([]string{command}, environment.Args...), " "))) ||
+		c.env.matches([]byte(messages.CommandLine(command, environment.Args))) ||
+		stdinOf(request) != "" && c.env.matches([]byte(stdinOf(request))))
+}
+
+func (c *confirmations) pass(call *messages.Call) {
+	switch r := call.Request.(type) {
+	case *messages.ConfirmationList:
+		call.Reply(c.list())
+	case *messages.ConfirmationConfirm:
+		c.decide(call, r.ConfirmationID, true)
+	case *messages.ConfirmationDeny:
+		c.decide(call, r.ConfirmationID, false)
+	default:
+		c.node.Send(c.route(call), call)
+	}
+}
+
+func (c *confirmations) hold(h hold) {
+	if len(h.summary) > maxSummary {
+		h.summary = fmt.Sprintf("%s… (%d bytes more)", strings.ToValidUTF8(h.summary[:maxSummary], ""), len(h.summary)-maxSummary)
+	}
+	p := &pending{hold: h, id: NewID("cfm_")}
+	limit := c.env.Config.Confirm.TimeoutMs
+	p.expiry = c.node.after(limit.Duration(), "expiry", func() {
+		c.resolve(p, "expired", func() { h.call.Fail(messages.Denied.Errorf("nobody confirmed %s within %d ms", p.id, limit)) })
+	})
+	p.unwatch = context.AfterFunc(h.call.Peer.Context(), func() { c.node.Tell(withdrawn{p}) })
+	c.pending = append(c.pending, p)
+	c.env.publish(c.node, messages.Event{Event: messages.ConfirmationRequested, ConfirmationID: p.id, Action: h.call.Action.Name})
+	if h.call.OnHold != nil {
+		h.call.OnHold(p.id)
+	}
+}
+
+// resolve ends a hold, unless it has ended. Without refuse, the call goes ahead.
+func (c *confirmations) resolve(p *pending, outcome string, refuse func()) {
+	i := slices.Index(c.pending, p)
+	if i < 0 {
+		return
+	}
+	c.pending = slices.Delete(c.pending, i, i+1)
+	c.node.cancel(p.expiry)
+	p.unwatch()
+	c.env.publish(c.node, messages.Event{Event: messages.ConfirmationResolved, ConfirmationID: p.id, Action: p.call.Action.Name, Outcome: outcome})
+	if refuse != nil {
+		refuse()
+	}
+	switch {
+	case p.owner != nil:
+		c.node.Send(p.owner, verdict{p.call})
+	case refuse == nil:
+		p.call.Began = time.Now()
+		c.pass(p.call)
+	}
+}
+
+// prune ends the holds that have lost their point: the terminal has ended, say, or the client has just left.
+func (c *confirmations) prune() {
+	for _, p := range slices.Clone(c.pending) {
+		if p.call.Answered() || p.call.Peer.Gone() {
+			c.resolve(p, "cancelled", p.call.Cancel)
+		}
+	}
+}
+
+func (c *confirmations) list() *messages.Confirmations {
+	c.prune()
+	list := &messages.Confirmations{Pending: []messages.ConfirmationRow{}}
+	for _, p := range c.pending {
+		pid, _ := p.call.Peer.Credentials()
+		list.Pending = append(list.Pending, messages.ConfirmationRow{
+			ConfirmationID: p.id, Action: p.call.Action.Name, Summary: p.summary, PeerPid: pid, ExpiresAt: messages.Timestamp(p.expiry.due),
+		})
+	}
+	return list
+}
+
+func (c *confirmations) decide(call *messages.Call, id string, confirm bool) {
+	c.prune()
+	i := slices.IndexFunc(c.pending, func(p *pending) bool { return p.id == id })
+	if i < 0 {
+		call.Fail(messages.NotFound.Errorf("no confirmation %.64q is pending; confirmation.list shows those that are", id))
+		return
+	}
+	switch p := c.pending[i]; {
+	case !confirm:
+		call.Reply(messages.Done{})
+		c.resolve(p, "denied", func() { p.call.Fail(messages.Denied.Errorf("confirmation %s was denied", id)) })
+	case call.Peer == p.call.Peer:
+		call.Fail(messages.Forbidden.Errorf("cannot confirm %s: this connection sent the request", id))
+	case c.descends(call.Peer):
+		call.Fail(messages.Forbidden.Errorf("cannot confirm %s: this client was started by the daemon; confirm from another terminal", id))
+	default:
+		call.Reply(messages.Done{})
+		c.resolve(p, "confirmed", nil)
+	}
+}
+
+// descends reports whether a peer may be a descendant of the keeper. Since that is a subreaper, forking
+// twice is no way out. A process that has exited may have left its socket to one, so it counts.
+func (c *confirmations) descends(peer messages.Peer) bool {
+	for pid, _ := peer.Credentials(); pid != 0; {
+		if pid == c.env.Host.Family.Keeper {
+			return true
+		}
+		info, err := c.env.lister.Info(pid)
+		if err != nil {
+			first, _ := peer.Credentials()
+			return pid == first // an ancestor that /proc hides is another user's
+		}
+		pid = info.PPid
+	}
+	return false
+}
+
+// summarize says what a request would do. The values of its variables are left out, as they may be secrets.
+func summarize(request messages.Request) string {
+	command, environment, starts := programOf(request)
+	if !starts {
+		summary := strings.TrimSpace(messages.ActionOf(request).Name + " " + targetOf(request))
+		if r, ok := request.(*messages.ProcessSignal); ok {
+			summary += " " + string(r.Signal)
+		}
+		return summary
+	}
+	summary := messages.CommandLine(command, environment.Args)
+	if environment.Cwd != "" {
+		summary += " (in " + environment.Cwd + ")"
+	}
+	if stdin := stdinOf(request); stdin != "" {
+		summary += " with input: " + stdin
+	}
+	return summary
+}
+
+// NewID returns a prefix and a lower-case ULID.
+func NewID(prefix string) string { return prefix + strings.ToLower(ulid.Make().String()) }

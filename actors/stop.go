@@ -1,0 +1,116 @@
+package actors
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// A stopOrder is a stop that has begun. It is in the ledger, so that KILL follows whoever dies meanwhile.
+type stopOrder struct {
+	Signal   unix.Signal    `json:"signal"`
+	Scope    messages.Scope `json:"scope"`
+	Deadline time.Time      `json:"deadline"`
+	Forget   bool           `json:"forget,omitempty"` // afterwards the record goes too
+}
+
+// stop is the carrying out of a stopOrder.
+type stop struct {
+	ending *host.Ending
+	next   *task
+	calls  []*messages.Call
+}
+
+func (p *process) requestStop(call *messages.Call, r messages.Stop, order stopOrder) {
+	switch order.Scope = r.Scope; {
+	case order.Scope != "":
+	case p.handle.Stranger:
+		order.Scope = messages.ScopeProcess
+	default:
+		order.Scope = messages.ScopeTree
+	}
+	p.stop.calls = append(p.stop.calls, call)
+	p.beginStop(order, p.env.grace(r.Timeout))
+}
+
+func (p *process) killAfter() {
+	p.Killed = p.handle.Exit() == nil
+	p.beginStop(stopOrder{Signal: unix.SIGTERM, Scope: messages.ScopeTree}, p.env.grace(nil))
+}
+
+// beginStop starts a stop, or adds to the one under way: the earlier deadline and the wider scope hold.
+func (p *process) beginStop(order stopOrder, grace time.Duration) {
+	order.Deadline = time.Now().Add(grace)
+	old := p.Order
+	if old != nil {
+		order.Forget = order.Forget || old.Forget
+		if old.Deadline.Before(order.Deadline) {
+			order.Deadline = old.Deadline
+		}
+		if old.Scope == messages.ScopeTree {
+			order.Scope = old.Scope
+		}
+	}
+	p.Order = &order
+	p.save()
+	if old != nil && old.Scope == order.Scope && old.Signal == order.Signal {
+		p.stop.ending.Deadline = order.Deadline // many programs take a second TERM for "skip the cleanup"
+	} else {
+		p.prepareStop()
+	}
+	p.step()
+}
+
+func (p *process) prepareStop() {
+	scope := p.handle.Tree()
+	if p.Order.Scope == messages.ScopeProcess {
+		scope = p.env.Host.Family.Only(p.handle.Process)
+	}
+	p.stop.ending = host.NewEnding(scope, p.Order.Signal, p.Order.Deadline)
+}
+
+func (p *process) resumeStop() {
+	p.prepareStop()
+	p.stop.next = p.node.after(0, "stop", p.step)
+}
+
+func (p *process) step() {
+	p.node.cancel(p.stop.next)
+	again, survivors, err := p.stop.ending.Step(time.Now())
+	if p.stop.ending.Escalated && !p.Escalated {
+		p.Escalated = true
+		p.save()
+	}
+	switch {
+	case err != nil:
+		p.finishStop(Refusal("stop", p.handle.Pid, err))
+	case survivors != nil:
+		failure := messages.Timeout.Errorf("cannot stop %d: processes %v are alive 2 s after KILL", p.handle.Pid, survivors)
+		failure.Survivors = survivors
+		p.finishStop(failure)
+	case again > 0:
+		p.stop.next = p.node.after(again, "stop", p.step)
+	case p.exited:
+		p.finishStop(nil)
+	}
+	// Otherwise all are dead, and the exit, which is on its way, steps once more.
+}
+
+func (p *process) finishStop(err error) {
+	order, calls := p.Order, p.stop.calls
+	p.Order, p.stop = nil, stop{}
+	if err == nil && order.Forget {
+		p.node.Send(p.node.parent, Forget{p.handle.Key})
+	} else {
+		p.save()
+	}
+	p.reportRun()
+	p.takeAll()
+	for _, call := range calls {
+		call.Finish(&messages.Stopped{Status: p.child.status(), Escalated: p.Escalated}, err)
+	}
+	p.tryAll()
+}
