@@ -1,0 +1,188 @@
+// Package bridge turns the lines on a Unix socket into calls, and their answers into lines.
+//
+// The bridge is an actor with one child a connection. It knows no other actor:
+// it is given a place in the tree, and a function that takes calls.
+package bridge
+
+import (
+	"errors"
+	"net"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/deskbrid/deskbrid/bridge/internal/wire"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const maxConnections = 4096
+
+// Actor is one of the bridge's actors. It runs in its sender's goroutine, and resumes after a panic.
+type Actor interface {
+	Receive(msg any)
+	Vitals() messages.Vitals
+}
+
+// Node is an actor's place in the tree.
+type Node interface {
+	// Spawn starts a child. Only the actor itself may call it.
+	Spawn(name, kind string, build func(Node) Actor)
+	Tell(msg any)
+	// Idle reports whether no message is waiting.
+	Idle() bool
+	Stop()
+}
+
+// Bridge is the actor that owns the connections.
+type Bridge struct {
+	node   Node
+	submit func(*messages.Call)
+	log    zerolog.Logger
+
+	listeners []*net.UnixListener
+	accepting sync.WaitGroup
+
+	conns   map[*conn]struct{}
+	serial  int
+	drained chan struct{} // set once it is closing
+}
+
+type (
+	accepted struct {
+		socket  *net.UnixConn
+		dialect wire.Dialect
+	}
+	closed   struct{ conn *conn }
+	draining struct {
+		why  *messages.Error
+		done chan struct{}
+	}
+)
+
+// New starts a bridge below parent. It listens nowhere yet.
+func New(parent Node, submit func(*messages.Call), log zerolog.Logger) *Bridge {
+	b := &Bridge{submit: submit, log: log, conns: map[*conn]struct{}{}}
+	parent.Spawn("bridge", "bridge", func(n Node) Actor {
+		b.node = n
+		return b
+	})
+	return b
+}
+
+// Serve takes over a listening socket.
+func (b *Bridge) Serve(fd int) error {
+	return b.serve(fd, func() wire.Dialect { return wire.Native{} })
+}
+
+func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {
+	file := os.NewFile(uintptr(fd), "listener")
+	defer file.Close()
+	l, err := net.FileListener(file)
+	if err != nil {
+		return err
+	}
+	listener := l.(*net.UnixListener)
+	b.listeners = append(b.listeners, listener)
+	b.accepting.Go(func() {
+		for failing := false; ; {
+			socket, err := listener.AcceptUnix()
+			switch {
+			case err == nil:
+				b.node.Tell(accepted{socket, dialect()})
+			case errors.Is(err, net.ErrClosed):
+				return
+			default:
+				// Out of descriptors. The client waits in the kernel's queue until there is one.
+				if !failing {
+					b.log.Error().Err(err).Msg("cannot accept a connection")
+				}
+				time.Sleep(20 * time.Millisecond)
+			}
+			failing = err != nil
+		}
+	})
+	return nil
+}
+
+// StopAccepting leaves new connections to the next worker, if there is one.
+func (b *Bridge) StopAccepting() {
+	for _, listener := range b.listeners {
+		listener.Close()
+	}
+	b.accepting.Wait()
+}
+
+// lastCall is how long a closing bridge waits for a client that has just connected to speak, and for
+// requests that change something to finish. Reads and waits end at once.
+const lastCall = 250 * time.Millisecond
+
+// Close ends every connection, after StopAccepting. Requests that are left fail with why.
+func (b *Bridge) Close(why *messages.Error) {
+	done := make(chan struct{})
+	b.node.Tell(draining{why, done})
+	<-done
+}
+
+// Vitals implements Actor.
+func (b *Bridge) Vitals() messages.Vitals {
+	if b.drained != nil {
+		return messages.Vitals{State: "closing"}
+	}
+	return messages.Vitals{State: "listening"}
+}
+
+// Receive implements Actor.
+func (b *Bridge) Receive(msg any) {
+	switch msg := msg.(type) {
+	case accepted:
+		b.admit(msg.socket, msg.dialect)
+		return
+	case closed:
+		delete(b.conns, msg.conn)
+	case draining:
+		b.drained = msg.done
+		for c := range b.conns {
+			c.node.Tell(closing{msg.why})
+		}
+	}
+	if b.drained != nil && len(b.conns) == 0 {
+		close(b.drained)
+	}
+}
+
+func (b *Bridge) admit(socket *net.UnixConn, dialect wire.Dialect) {
+	peer, err := messages.PeerCredentials(socket)
+	switch {
+	case err != nil:
+		socket.Close()
+	case peer.Uid != 0 && int(peer.Uid) != os.Geteuid():
+		b.log.Warn().Uint32("peer_uid", peer.Uid).Int32("peer_pid", peer.Pid).Msg("refused another user")
+		turnAway(socket, dialect, messages.Forbidden.Errorf("this daemon serves only uid %d and root", os.Geteuid()))
+	case len(b.conns) >= maxConnections:
+		turnAway(socket, dialect, messages.LimitReached.Errorf("%d connections are open; close one", maxConnections))
+	default:
+		b.serial++
+		b.node.Spawn("conn-"+strconv.Itoa(b.serial), "connection", func(n Node) Actor {
+			c := newConn(n, b, socket, peer, dialect)
+			b.conns[c] = struct{}{}
+			return c
+		})
+	}
+}
+
+// turnAway says why, which an empty socket always has room for, and hangs up.
+func turnAway(socket *net.UnixConn, dialect wire.Dialect, why *messages.Error) {
+	defer socket.Close()
+	dialect.Refuse(why).Start(refusal{socket: socket})
+}
+
+// refusal is the exchange of a request that submits nothing.
+type refusal struct {
+	wire.Exchange
+	socket *net.UnixConn
+}
+
+func (r refusal) Finish(reply wire.Reply) { _, _ = r.socket.Write(reply.Line) } // it may have left

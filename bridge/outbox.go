@@ -1,0 +1,86 @@
+package bridge
+
+import "golang.org/x/sys/unix"
+
+// batch is how much is gathered for one write. A socket that its client keeps empty takes that whole.
+const batch = 32 << 10
+
+// outbox is the lines that a client has yet to be sent. Writing them never blocks.
+type outbox struct {
+	peer    *peer
+	chunks  []chunk
+	size    int
+	stalled bool // the socket is full, and a writable will say when it no longer is
+}
+
+type chunk struct {
+	data    []byte
+	commits []func() // run just before it is written
+}
+
+func (o *outbox) add(line []byte, commit func()) {
+	o.size += len(line)
+	if len(line) > batch {
+		// All but the closing brace goes out before the commit, so a crash in mid-reply consumes nothing.
+		body := len(line) - len("}\n")
+		o.chunks, line = append(o.chunks, chunk{data: line[:body:body]}), line[body:]
+	}
+	if last := len(o.chunks) - 1; last >= 0 && len(o.chunks[last].data)+len(line) <= batch {
+		o.chunks[last].data = append(o.chunks[last].data, line...)
+	} else {
+		o.chunks = append(o.chunks, chunk{data: line})
+	}
+	if last := &o.chunks[len(o.chunks)-1]; commit != nil {
+		last.commits = append(last.commits, commit)
+	}
+}
+
+// flush writes what the socket takes now, and reports whether the client is still there.
+func (o *outbox) flush() bool {
+	for len(o.chunks) > 0 && !o.stalled {
+		head := &o.chunks[0]
+		head.commit()
+		var n int
+		var err error
+		if closed := o.peer.raw.Control(func(fd uintptr) { n, err = unix.SendmsgN(int(fd), head.data, nil, nil, unix.MSG_NOSIGNAL) }); closed != nil {
+			return false
+		}
+		switch err {
+		case nil:
+			o.consume(n)
+		case unix.EINTR:
+		case unix.EAGAIN:
+			o.stalled = true
+			go o.peer.awaitRoom()
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func (c *chunk) commit() {
+	for _, commit := range c.commits {
+		commit()
+	}
+	c.commits = nil
+}
+
+func (o *outbox) consume(n int) {
+	o.size -= n
+	o.peer.unsent.Add(int64(-n))
+	if o.chunks[0].data = o.chunks[0].data[n:]; len(o.chunks[0].data) == 0 {
+		o.chunks[0], o.chunks = chunk{}, o.chunks[1:]
+	}
+}
+
+func (o *outbox) discard() {
+	o.peer.unsent.Add(int64(-o.size))
+	o.chunks, o.size = nil, 0
+}
+
+func (p *peer) awaitRoom() {
+	if p.raw.Write(func(fd uintptr) bool { return polled(fd, unix.POLLOUT) }) == nil {
+		p.conn.node.Tell(writable{})
+	}
+}

@@ -1,0 +1,133 @@
+package bridge
+
+import (
+	"context"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	// Past either of these, a connection is not read until it catches up.
+	maxInFlight = 4096
+	maxBytes    = 16 << 20
+	// maxUnsent is the share of maxBytes past which no more replies are made.
+	maxUnsent = maxBytes / 2
+	// maxEvents is how many events wait for a client that is not reading. Further ones are only counted.
+	maxEvents = 1024
+)
+
+// peer is the part of a connection that any goroutine may use. It implements messages.Peer.
+type peer struct {
+	conn   *conn
+	socket *net.UnixConn
+	raw    syscall.RawConn
+	cred   *syscall.Ucred
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	requests, requestBytes, unsent atomic.Int64
+	refusing                       atomic.Pointer[messages.Error]
+	room                           chan struct{} // tells the reader to look at the counts again
+	closed                         atomic.Bool
+
+	mu      sync.Mutex
+	resumes []func()
+	events  [][]byte
+	dropped int
+}
+
+func (p *peer) Credentials() (pid, uid int) { return int(p.cred.Pid), int(p.cred.Uid) }
+
+func (p *peer) Context() context.Context { return p.ctx }
+
+func (p *peer) Gone() bool {
+	gone := true
+	_ = p.raw.Control(func(fd uintptr) { gone = polled(fd, unix.POLLHUP) }) // fails once it is closed
+	return gone
+}
+
+func polled(fd uintptr, events int16) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	for {
+		if _, err := unix.Poll(fds, 0); err != unix.EINTR {
+			return fds[0].Revents != 0
+		}
+	}
+}
+
+func (p *peer) congested() bool { return p.unsent.Load() >= maxUnsent && !p.closed.Load() }
+
+func (p *peer) Congested(resume func()) bool {
+	if !p.congested() {
+		return false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	congested := p.congested() // again, or relieve may just have been here
+	if congested {
+		p.resumes = append(p.resumes, resume)
+	}
+	return congested
+}
+
+func (p *peer) overloaded() bool {
+	return p.requests.Load() >= maxInFlight || p.requestBytes.Load()+p.unsent.Load() >= maxBytes
+}
+
+// relieve tells those who wait for the client to catch up that it may have.
+func (p *peer) relieve() {
+	select {
+	case p.room <- struct{}{}:
+	default:
+	}
+	if p.congested() {
+		return
+	}
+	p.mu.Lock()
+	resumes := p.resumes
+	p.resumes = nil
+	p.mu.Unlock()
+	for _, resume := range resumes {
+		resume()
+	}
+}
+
+func (p *peer) close() {
+	p.closed.Store(true)
+	p.socket.Close()
+	p.relieve()
+}
+
+func (p *peer) Notify(event messages.Event) {
+	line := p.conn.dialect.Event(event)
+	p.mu.Lock()
+	first := len(p.events) == 0
+	if len(p.events) < maxEvents {
+		p.events = append(p.events, line)
+	} else {
+		p.dropped++
+	}
+	p.mu.Unlock()
+	if first {
+		p.conn.node.Tell(notified{})
+	}
+}
+
+func (p *peer) takeEvents() [][]byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lines := p.events
+	if p.dropped > 0 {
+		gap := messages.Event{Event: messages.EventDropped, Time: messages.Timestamp(time.Now()), Count: p.dropped}
+		lines = append(lines, p.conn.dialect.Event(gap))
+	}
+	p.events, p.dropped = nil, 0
+	return lines
+}
