@@ -6,12 +6,14 @@ import (
 
 	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
+	"github.com/deskbrid/deskbrid/cmd/internal/daemon"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
 )
 
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
+	root.AddCommand(daemon.Command())
 	root.AddCommand(attach.Command())
 	root.AddCommand(cli.Events())
 	root.AddCommand(mcp.Command())

@@ -1,0 +1,74 @@
+// Package daemon is `deskbrid daemon`: it wires the keeper, the tree of actors and the bridge together.
+package daemon
+
+import (
+	"os"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// The names under which the keeper holds the listening sockets.
+const (
+	mainListener = "main"
+	v2Listener   = "v2"
+)
+
+type options struct {
+	socket, v2Socket, config     string
+	verbose, detach, allowFaults bool
+	worker, detached             bool
+}
+
+// Command returns the daemon subcommand.
+func Command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:   "daemon",
+		Short: "Run the daemon",
+		Long: "Run the daemon until SIGTERM, SIGINT or daemon.stop, which stop everything that it started.\n" +
+			"SIGHUP and daemon.restart move it to the binary and the config now on disk, and its children carry on.",
+		Example: "  deskbrid daemon --verbose\n  deskbrid daemon --detach",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.socket = cmd.Flag("socket").Value.String(); o.socket == "" {
+				o.socket = messages.DefaultSocket()
+			}
+			switch {
+			case o.worker:
+				return o.work()
+			case o.detach && !o.detached:
+				return o.startDetached(cmd.OutOrStdout())
+			}
+			return o.keep()
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.config, "config", "", "the TOML `file` of settings (default $XDG_CONFIG_HOME/deskbrid/config.toml, if it exists)")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each request, without its payload")
+	flags.BoolVar(&o.detach, "detach", false, "run in the background; return once the socket answers")
+	flags.BoolVar(&o.allowFaults, "allow-faults", false, "allow debug.crash")
+	flags.StringVar(&o.v2Socket, "v2-socket", "", "also speak the deskbrid-v2 dialect, on a socket at this `path`")
+	// An old keeper passes these to a new binary, so they stay.
+	flags.BoolVar(&o.worker, "worker", false, "")
+	flags.BoolVar(&o.detached, "detached", false, "")
+	flags.Lookup("worker").Hidden, flags.Lookup("detached").Hidden = true, true
+	return cmd
+}
+
+func (o *options) logger(role string) zerolog.Logger {
+	zerolog.TimeFieldFormat = time.RFC3339Nano
+	zerolog.TimestampFunc = func() time.Time { return messages.Timestamp(time.Now()) }
+	log := zerolog.New(os.Stderr).Level(zerolog.InfoLevel)
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: "15:04:05.000"})
+	}
+	if o.verbose {
+		log = log.Level(zerolog.DebugLevel)
+	}
+	return log.With().Timestamp().Str("role", role).Logger()
+}

@@ -1,0 +1,98 @@
+package daemon
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/bridge"
+	"github.com/deskbrid/deskbrid/supervisor/keeper"
+)
+
+// keep is the keeper's main.
+func (o *options) keep() (err error) {
+	report := func(error) {}
+	if o.detached {
+		report = reporter()
+		defer func() { report(err) }()
+	}
+	binary, err := binaryPath()
+	if err != nil {
+		return err
+	}
+
+	var sockets []*bridge.Socket
+	removeSockets := func() {
+		for _, socket := range sockets {
+			socket.Remove()
+		}
+	}
+	defer removeSockets()
+	listeners := host.Files{}
+	for _, l := range []struct{ name, path string }{{mainListener, o.socket}, {v2Listener, o.v2Socket}} {
+		if l.path == "" {
+			continue
+		}
+		socket, err := bridge.Listen(l.path)
+		if err != nil {
+			return err
+		}
+		sockets, listeners[l.name] = append(sockets, socket), socket.FD
+	}
+
+	log, notify := o.logger("keeper"), systemd()
+	ready := sync.OnceFunc(func() {
+		log.Info().Str("socket", o.socket).Int("pid", os.Getpid()).Msg("listening")
+		report(nil)
+	})
+	return keeper.Run(keeper.Options{
+		Binary: binary, Argv: append([]string{os.Args[0], "daemon", "--worker"}, o.workerFlags()...), Listeners: listeners, Log: log,
+		Serving: func() {
+			notify("READY=1")
+			ready()
+		},
+		Stopping: func() {
+			notify("STOPPING=1")
+			removeSockets()
+		},
+	})
+}
+
+func (o *options) workerFlags() (flags []string) {
+	if o.config != "" {
+		flags = append(flags, "--config="+o.config)
+	}
+	if o.verbose {
+		flags = append(flags, "--verbose")
+	}
+	if o.allowFaults {
+		flags = append(flags, "--allow-faults")
+	}
+	return flags
+}
+
+// binaryPath returns the path by which this program was run. If that is a symlink, an upgrade may point it elsewhere.
+func binaryPath() (string, error) {
+	if path, err := exec.LookPath(os.Args[0]); err == nil {
+		named, _ := os.Stat(path)
+		if running, _ := os.Stat("/proc/self/exe"); os.SameFile(named, running) {
+			return filepath.Abs(path)
+		}
+	}
+	return os.Executable()
+}
+
+// systemd returns a function that tells the service manager of a state, if there is one that asked.
+func systemd() func(state string) {
+	address := os.Getenv("NOTIFY_SOCKET")
+	os.Unsetenv("NOTIFY_SOCKET") // a child must not speak for us
+	return func(state string) {
+		if conn, err := net.Dial("unixgram", address); err == nil {
+			defer conn.Close()
+			_, _ = conn.Write([]byte(state)) // it times the start out by itself
+		}
+	}
+}

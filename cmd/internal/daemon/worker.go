@@ -1,0 +1,132 @@
+package daemon
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/deskbrid/deskbrid/actors"
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/bridge"
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
+	"github.com/deskbrid/deskbrid/cmd/internal/config"
+	"github.com/deskbrid/deskbrid/cmd/internal/version"
+	"github.com/deskbrid/deskbrid/messages"
+	"github.com/deskbrid/deskbrid/supervisor"
+	"github.com/deskbrid/deskbrid/supervisor/keeper"
+)
+
+// work is the worker's main.
+func (o *options) work() error {
+	// It was run through a descriptor, whose number would be its name in ps.
+	_ = os.WriteFile("/proc/self/comm", []byte("deskbrid"), 0)
+	// Neither a log that has lost its reader, nor a HUP meant for the keeper, ends it.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
+	log := o.logger("worker")
+	remote, err := keeper.Connect()
+	if err != nil {
+		return err
+	}
+
+	// All that can fail comes before the old worker is told to go.
+	opts := supervisor.Options{
+		Version: version.String(), Started: remote.Started, AllowFaults: o.allowFaults,
+		Log: log, Recorder: &actors.Recorder{Log: log}, Keeper: remote,
+	}
+	settings, err := o.configure(&opts, remote.Settings)
+	if err == nil {
+		opts.Host, err = host.New(remote, remote.Family, log)
+	}
+	if err != nil {
+		remote.Refuse(err)
+		return cli.Exit(1) // the keeper says why
+	}
+	system := actors.NewSystem(log)
+
+	holdings, listeners, err := remote.TakeOver(settings)
+	if err != nil {
+		return err
+	}
+	for _, holding := range holdings {
+		handle, err := opts.Host.Adopt(holding)
+		if err != nil {
+			return err
+		}
+		opts.Adopted = append(opts.Adopted, handle)
+	}
+	var front *bridge.Bridge
+	opts.Front = func(root *actors.Node, submit func(*messages.Call)) { front = bridge.New(node{root}, submit, log) }
+	tree := supervisor.Start(system, opts)
+	if err := front.Serve(listeners[mainListener]); err != nil {
+		return err
+	}
+	log.Info().Int("pid", os.Getpid()).Str("version", opts.Version).Int("adopted", len(holdings)).Msg("serving")
+
+	orders := make(chan keeper.Order, 3) // each comes at most once
+	go remote.Listen(opts.Host.Reaped, func(order keeper.Order) { orders <- order })
+	order := <-orders
+	front.StopAccepting()
+	if order == keeper.Retire {
+		tree.Leave()
+		front.Close(messages.Unavailable.Errorf("the daemon is restarting; connect again"))
+		return nil
+	}
+	if order == keeper.Orphaned {
+		log.Error().Msg("the keeper is gone; stopping everything")
+	}
+	tree.Shutdown()
+	front.Close(messages.Unavailable.Errorf("the daemon is stopping"))
+	return nil
+}
+
+// configure applies the settings of the worker that crashed, so that a crash changes nothing, or else
+// those on disk. It returns them for the keeper to hold.
+func (o *options) configure(opts *supervisor.Options, inherited []byte) (settings []byte, err error) {
+	var source config.Source
+	if inherited != nil {
+		err = json.Unmarshal(inherited, &source)
+	} else {
+		source, err = config.Read(o.config)
+	}
+	if err == nil {
+		opts.Config, err = source.Parse()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if path := opts.Config.Audit.Path; path != "" {
+		// After a crash the children matter more, and each write that fails is reported.
+		if opts.Recorder.Audit, err = openAudit(path); err != nil && inherited == nil {
+			return nil, fmt.Errorf("cannot open audit.path: %w", err)
+		}
+	}
+	return json.Marshal(source)
+}
+
+// openAudit returns the audit log, and whether it can be written now.
+func openAudit(path string) (io.Writer, error) {
+	audit := &lumberjack.Logger{Filename: path, MaxSize: 32, MaxBackups: 8} // in MiB, and files
+	// lumberjack opens on the first write, and keeps the mode of a file that is there.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return audit, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err == nil && info.Mode().IsRegular() {
+		err = file.Chmod(0o600)
+	}
+	return audit, err
+}
+
+// node gives the bridge, which knows no other actors, its place among them.
+type node struct{ *actors.Node }
+
+func (n node) Spawn(name, kind string, build func(bridge.Node) bridge.Actor) {
+	n.Node.Spawn(name, kind, actors.Router, func(child *actors.Node) actors.Behavior { return build(node{child}) })
+}
