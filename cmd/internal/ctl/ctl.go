@@ -53,7 +53,7 @@ func say(cmd *cobra.Command, lines ...string) error {
 	return err
 }
 
-const pathHelp = "PATH is an actor's path, such as worker/terminals, or an end of it that is unique, such as a pid or a terminal's id."
+const pathHelp = "PATH is an actor's path, such as worker/terminals, or just a pid, a terminal's id, or a terminal's or service's name."
 
 // completePath offers the paths of the living actors.
 func completePath(cmd *cobra.Command, args []string, _ string) (paths []cobra.Completion, _ cobra.ShellCompDirective) {

@@ -30,6 +30,9 @@ func Detail(a *messages.ActorDetail) (lines []string) {
 		section("printed", view.Bytes(a.OutputBytes))
 	}
 	section("buffers", each(a.Buffers, func(b messages.Buffer) string {
+		if b.Name == "requests" { // a count; the others are bytes
+			return fmt.Sprintf("requests: %d of %d", b.Used, b.Capacity)
+		}
 		return fmt.Sprintf("%s: %s of %s", b.Name, view.Bytes(b.Used), view.Bytes(b.Capacity))
 	})...)
 	section("waiters", each(a.Waiters, func(w messages.Waiter) string {

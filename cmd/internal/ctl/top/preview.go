@@ -1,6 +1,7 @@
 package top
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -61,8 +62,8 @@ func (s source) tail(of subject, name string) ([]string, error) {
 // title names what is previewed.
 func (p *preview) title(node *outline.Node) string {
 	title := node.Path
-	if parent := outline.Parent(title); outline.Parent(parent) != "" {
-		title = strings.TrimPrefix(title, outline.Parent(parent)+"/")
+	if _, supervisor, ok := strings.Cut(outline.Parent(title), "/"); ok {
+		title = supervisor + "/" + cmp.Or(node.Name, node.Base())
 	}
 	if node.Pid != 0 && node.Kind != "process" {
 		title += fmt.Sprint(" · pid ", node.Pid)

@@ -55,14 +55,13 @@ type meter struct {
 	printed  map[string]int64 // by path, in the earlier sample
 	seconds  float64
 	worker   int
-	counted  map[int]bool
 	loads    map[string]load
 }
 
 func measure(forest outline.Forest, before, now sample) *meter {
 	m := &meter{
 		byPid: map[int]messages.ProcessRow{}, children: map[int][]int{}, printed: map[string]int64{},
-		seconds: now.at.Sub(before.at).Seconds(), counted: map[int]bool{}, loads: map[string]load{},
+		seconds: now.at.Sub(before.at).Seconds(), loads: map[string]load{},
 	}
 	if now.daemon != nil {
 		m.worker = now.daemon.WorkerPid
@@ -89,7 +88,7 @@ func (m *meter) visit(node *outline.Node) (total load) {
 	case node.Kind == "connection", node.Ended():
 		// Its pid is a peer's, or by now anybody's.
 	case node.Pid != 0:
-		total = m.tree(node.Pid)
+		total = m.tree(node.Pid, map[int]bool{})
 	}
 	if printed, ok := m.printed[node.Path]; ok && node.OutputBytes > printed {
 		total.output = float64(node.OutputBytes-printed) / m.seconds
@@ -102,15 +101,15 @@ func (m *meter) process(pid int) load {
 	return load{cpu: m.byPid[pid].CPUPercent, memory: float64(m.byPid[pid].RSSBytes)}
 }
 
-func (m *meter) tree(pid int) load {
+func (m *meter) tree(pid int, counted map[int]bool) load {
 	// A list is no snapshot, so reused pids could form a loop.
-	if m.counted[pid] {
+	if counted[pid] {
 		return load{}
 	}
-	m.counted[pid] = true
+	counted[pid] = true
 	total := m.process(pid)
 	for _, child := range m.children[pid] {
-		total = total.plus(m.tree(child))
+		total = total.plus(m.tree(child, counted))
 	}
 	return total
 }
