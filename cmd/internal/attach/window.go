@@ -99,8 +99,10 @@ func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	}
 	w.shown = rows
 	// The cursor stands one past the last column while a wrap is pending.
-	if cursor.Col = min(cursor.Col, screen.Cols-1); cursor.Visible && cursor.Col < w.cols {
-		fmt.Fprintf(&b, "\x1b[%d;%dH\x1b[?25h", cursor.Row+1, cursor.Col+1)
+	cursor.Col = min(cursor.Col, screen.Cols-1)
+	fmt.Fprintf(&b, "\x1b[%d;%dH", cursor.Row+1, cursor.Col+1)
+	if cursor.Visible && cursor.Col < w.cols {
+		b.WriteString("\x1b[?25h")
 	}
 	if w.mirror && screen.Modes != nil {
 		modes := *screen.Modes

@@ -42,7 +42,8 @@ func TestRepliesOnATerminal(t *testing.T) {
 		{"process.list", `{"ok":true,"processes":[{"pid":7,"user":"me","state":"running","rss_bytes":2048,"command":"x\n` + strings.Repeat("y", 99) + `"}]}`,
 			"PID  USER  STATE    CPU%   RSS  COMMAND\n  7  me    running   0.0  2.0K  x\\n" + strings.Repeat("y", 44) + "…\n"},
 		{"confirmation.list", `{"ok":true,"pending":[{"confirmation_id":"c","summary":"` + strings.Repeat("y", 99) + `\r"}]}`,
-			"CONFIRMATION_ID  SUMMARY\nc                " + strings.Repeat("y", 99) + "\\r\n"},
+			"CONFIRMATION_ID  ACTION  SUMMARY" + strings.Repeat(" ", 96) + "PEER_PID  EXPIRES_AT\n" +
+				"c                -       " + strings.Repeat("y", 99) + "\\r         -  -\n"},
 		{"service.stop s", `{"ok":true,"name":"s","pid":null,"ports":[1,2],"output_tail":"a\nb\u001b\n"}`,
 			"name   s\npid    -\nports  1, 2\n\noutput_tail:\na\nb\\x1b\n"},
 	} {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
@@ -55,7 +54,7 @@ func (s *sheet) add(prefix string, fields []messages.Param, object json.RawMessa
 		case field.Kind == messages.KindArray && field.Fields != nil && (text != none || len(fields) == 1):
 			var rows []members
 			err = json.Unmarshal(raw, &rows)
-			s.blocks = append(s.blocks, block{name, tableOf(field.Fields, rows).Lines(s.width)})
+			s.blocks = append(s.blocks, block{name, tableOf(field.Fields, rows).Lines(0)})
 		case field.Name == "output_tail" && text != none:
 			s.blocks = append(s.blocks, block{name, []string{view.Text(strings.TrimSuffix(text, "\n"))}})
 		case field.Kind == messages.KindStrings && len(text) > 40:
@@ -67,17 +66,11 @@ func (s *sheet) add(prefix string, fields []messages.Param, object json.RawMessa
 	return err
 }
 
-// tableOf leaves out the optional fields that no row has.
+// tableOf cuts nothing: a held command must be read whole before it is confirmed.
 func tableOf(fields []messages.Param, rows []members) *view.Table {
-	fields = slices.DeleteFunc(slices.Clone(fields), func(field messages.Param) bool {
-		return len(rows) > 0 && !slices.ContainsFunc(rows, func(row members) bool { return row[field.Name] != nil })
-	})
 	var columns []view.Column
 	for _, field := range fields {
-		// Only a command is cut: the rest is there to be copied, or to be read before it is confirmed.
-		columns = append(columns, view.Column{
-			Title: strings.ToUpper(field.Name), Right: field.Kind == messages.KindInteger, Elastic: field.Name == "command",
-		})
+		columns = append(columns, view.Column{Title: strings.ToUpper(field.Name), Right: field.Kind == messages.KindInteger})
 	}
 	table := view.NewTable(columns...)
 	for _, row := range rows {

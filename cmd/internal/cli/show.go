@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 
@@ -35,6 +34,8 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 		c.lines(terminalTable(reply.Sessions).Lines(c.width))
 	case *messages.Services:
 		c.lines(serviceTable(reply.Services).Lines(c.width))
+	case *messages.Actors:
+		c.lines(actorTable(reply.Actors).Lines(c.width))
 	default:
 		return c.showFields(c.action.Fields, line)
 	}
@@ -121,40 +122,4 @@ func ending(status messages.Status) string {
 		return fmt.Sprintf("exit code %d (%s)", *status.ExitCode, status.Signal)
 	}
 	return fmt.Sprint("exit code ", *status.ExitCode)
-}
-
-func processTable(rows []messages.ProcessRow) *view.Table {
-	table := view.NewTable(
-		view.Column{Title: "PID", Right: true}, view.Column{Title: "USER"}, view.Column{Title: "STATE"},
-		view.Column{Title: "CPU%", Right: true}, view.Column{Title: "RSS", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
-	for _, row := range rows {
-		table.Add(row.Pid, row.User, row.State, fmt.Sprintf("%.1f", row.CPUPercent), view.Bytes(row.RSSBytes), cmp.Or(row.Command, "["+row.Name+"]"))
-	}
-	return table
-}
-
-func terminalTable(rows []messages.TerminalRow) *view.Table {
-	table := view.NewTable(
-		view.Column{Title: "ID"}, view.Column{Title: "NAME"}, view.Column{Title: "SIZE"}, view.Column{Title: "IDLE", Right: true},
-		view.Column{Title: "CWD", Elastic: true}, view.Column{Title: "FOREGROUND", Elastic: true})
-	for _, row := range rows {
-		foreground := messages.CommandLine(row.Command, row.Args)
-		if row.Exited {
-			foreground = ending(row.Status)
-		} else if row.Foreground != nil {
-			foreground = row.Foreground.Command
-		}
-		table.Add(row.ID, cmp.Or(row.Name, none), fmt.Sprintf("%dx%d", row.Cols, row.Rows), view.Duration(row.IdleMs.Duration()), cmp.Or(row.Cwd, none), foreground)
-	}
-	return table
-}
-
-func serviceTable(rows []messages.ServiceRow) *view.Table {
-	table := view.NewTable(
-		view.Column{Title: "NAME"}, view.Column{Title: "STATE"}, view.Column{Title: "PID", Right: true}, view.Column{Title: "PORTS"},
-		view.Column{Title: "RESTARTS", Right: true}, view.Column{Title: "EXIT", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
-	for _, row := range rows {
-		table.Add(row.Name, row.State, brief(encode(row.Pid)), brief(encode(row.Ports)), row.Restarts, brief(encode(row.ExitCode)), row.Command)
-	}
-	return table
 }

@@ -59,7 +59,7 @@ const allModes = `\033[?1h\033=\033[?2004h\033[?1002h\033[?1006h\033[?1004h\033[
 func TestAttachMirrorsTheScreenAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	d.watched(`printf 'plain \033[1;31m日本é\033[m\302\255\033[48;2;1;2;3m\033[K\033[m\n` + allModes + `\033[24;80Hx\033[3Hready'; exec cat`)
+	d.watched(`printf 'plain \033[1;31m日本é\033[m\302\255\033[48;2;1;2;3m\033[K\033[m\n` + allModes + `\033[24;80Hx\033[3Hready'; exec sleep 300`)
 	d.awaitScreen("work", "ready")
 	same, small := d.viewer(24, 80, ""), d.viewer(5, 8, "")
 	d.awaitMirror(same)

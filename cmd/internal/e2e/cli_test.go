@@ -32,6 +32,9 @@ func TestCLIRunsTheExamplesOfTheSpecification(t *testing.T) {
 	// The server is bound to the loopback, and stopped by the signal.
 	live["12345"] = run(`deskbrid process.start { command: "python3", args: ["-m", "http.server", "8080", "-b", "127.0.0.1"], `+
 		`cwd: "/home/user/projects", env: { PYTHONUNBUFFERED: "1" } }`, `"pid":(\d+)`)[1]
+	await(t, "the server, which may start through a wrapper", func() bool {
+		return !strings.Contains(run(`deskbrid process.info { pid: 12345 }`, ``)[0], `"ports":[]`)
+	})
 	run(`deskbrid process.list {}`, `"pid":`+live["12345"]+`,`)
 	run(`deskbrid process.exists { pid: 12345 }`, `"exists":true`)
 	run(`deskbrid process.exists { name: "python3" }`, `"exists":true`)
