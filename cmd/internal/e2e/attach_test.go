@@ -71,7 +71,7 @@ func TestAttachMirrorsTheScreenAndChangesNothing(t *testing.T) {
 	d.write(same, "typed")
 	d.awaitScreen(same, "is read-only")
 	d.write("work", "\n\n\n\nlive")
-	d.awaitScreen(small, `\Aready\n\n\n\nlive$`)
+	d.awaitScreen(small, `\A(ready)\n\n\n\nlive$`)
 	d.write(same, "", "C-]")
 	d.awaitRestored(same, `\[work: detached\]\nstatus 0`)
 
@@ -190,4 +190,16 @@ func TestAttachRefuses(t *testing.T) {
 	if got := d.sh("deskbrid attach work"); got.status != 2 || !strings.Contains(got.stderr, "needs a terminal") {
 		t.Errorf("without a terminal: %+v", got)
 	}
+}
+
+func TestAttachDetachesFromAHeldWriteAndSaysSo(t *testing.T) {
+	t.Parallel()
+	d, guarded := startDaemon(t), startDaemon(t, withConfig(`confirm.actions = ["terminal.write"]`))
+	guarded.watched(`echo ready; exec cat`)
+	viewer := d.viewer(24, 120, "--write --socket "+guarded.socket)
+	d.awaitScreen(viewer, "ready")
+	d.write(viewer, "x")
+	await(t, "the key to be held", func() bool { return len(must(guarded, &messages.ConfirmationList{}).Pending) == 1 })
+	d.write(viewer, "", "C-]")
+	d.awaitRestored(viewer, `deskbrid: some of your input may not have arrived.*\n\[work: detached\]\nstatus 0`)
 }
