@@ -13,7 +13,8 @@ export dest := $(DESTDIR)$(prefix)
 
 PROGRAMS := deskbrid deskbrid-ctl
 STAMP := $(if $(VERSION),-X github.com/deskbrid/deskbrid/cmd/internal/version.version=$(VERSION))
-GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=auto
+# git refuses to read a clone that another user owns, which must not stop the build.
+GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=$(if $(shell git rev-parse HEAD 2>/dev/null),auto,false)
 # The race detector needs a C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning no C compiler: testing without -race))
 

@@ -84,6 +84,7 @@ func TestMCPRunsACommandAndAnswersItsPrompt(t *testing.T) {
 	a.use("process_run", `{"command":"ls -l"}`, `^error spawn_failed: .*arguments go in args`)
 	a.use("terminal_kill", `{"id":"work"}`, `exit_code=`)
 	a.use("terminal_screen", `{"id":"work"}`, `^error not_found: `)
+	a.use("terminal_list", `{}`, `^no sessions$`)
 }
 
 func TestMCPServersRaceToStartOneDaemon(t *testing.T) {

@@ -148,7 +148,11 @@ func (c *call) read(ctx context.Context) (object, error) {
 	// The piece may have been consumed, so it is returned even if this fails.
 	end, _ := client.Decode[messages.Output](c.daemon.client.CallLine(ctx, messages.AppendLine(nil, last)))
 	if next := decode[int64](reply["next_offset"]); end != nil && end.NextOffset > next {
-		c.notef("%d more bytes follow: read on from offset %d, or give a negative offset for the end.", end.NextOffset-next, next)
+		how := fmt.Sprint("read on from offset ", next)
+		if c.consumes() {
+			how = "call again"
+		}
+		c.notef("%d more bytes follow: %s, or give a negative offset for the end.", end.NextOffset-next, how)
 	}
 	return reply, nil
 }

@@ -106,6 +106,8 @@ func render(fields []messages.Param, reply object) (summary, body string) {
 		raw := reply[field.Name]
 		section := func(text string) { body += "\n--- " + field.Name + "\n" + strings.TrimSuffix(text, "\n") }
 		switch {
+		case string(raw) == "[]" && len(fields) == 1:
+			pairs = append(pairs, "no "+field.Name)
 		case blank(raw), string(raw) == "0" && (field.Name == "omitted_bytes" || field.Name == "dropped"):
 		case slices.Contains(outputs, field.Name):
 			section(decode[string](raw))
