@@ -26,8 +26,8 @@ worker       running     1       20         3
 ├ terminals  running     1       20         3
 │ └ pty_1    running     1       20         3  work: bash
 ├ processes  running     1       20         3
-│ ├ 99       running     1       20         3  sleep 100000000000…
 │ ├ 100      running     1       20         3  echo '\x1b[2J'
+│ ├ 99       running     1       20         3  sleep 100000000000…
 │ └ 8        exited      1       20         3  true
 └ events     running     1       20         3`
 	if got != want {

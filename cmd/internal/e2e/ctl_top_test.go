@@ -125,7 +125,7 @@ func TestTopFindsTheBusyChildAmong200(t *testing.T) {
 		t.Errorf("a command line set the title to %q", title)
 	}
 	top.press("End")
-	top.shows(`^└ events `, `^── worker/events`)
+	top.shows(`^└ \w+ `, `^── .*\nactor `)
 	top.press("Home", "j", "j", "j", "Left")
 	top.shows(`^├ processes \+200 .*\n├ bridge`)
 
@@ -149,7 +149,7 @@ func (d *daemon) holdTouch(file string) inFlight[messages.Ran] {
 // opens waits until the confirmation to make this file can be answered.
 func (w topWindow) opens(file string) {
 	w.host.t.Helper()
-	w.shows(fmt.Sprintf(`^ CONFIRM process.run from pid %d.*\n┃ .*touch %s\n(┗ .*\n)*┗ y approve`, os.Getpid(), regexp.QuoteMeta(file)))
+	w.shows(fmt.Sprintf(`^ CONFIRM process.run from pid %d.*\n┃ .*touch %s\n(┣ .*\n)*┗ y approve`, os.Getpid(), regexp.QuoteMeta(file)))
 }
 
 func TestTopAnswersTheConfirmationThatItShows(t *testing.T) {
@@ -166,7 +166,7 @@ func TestTopAnswersTheConfirmationThatItShows(t *testing.T) {
 
 	top.opens("first")
 	first.conn.Close()
-	top.shows(`touch first\n┗ no longer pending`)
+	top.shows(`touch first\n┣ no longer pending`)
 	top.press("y")
 	top.opens("third")
 	top.press("n")
@@ -187,7 +187,7 @@ func TestTopInsideTheDaemonCannotApprove(t *testing.T) {
 	top, held := openTop(d, d, 80, 24), d.holdTouch("file")
 	top.opens("file")
 	top.press("y")
-	top.shows(`^┗ cannot confirm`)
+	top.shows(`^[┣┗] cannot confirm`)
 	d.killWorker()
 	if _, err := held.wait(); !client.Interrupted(err) {
 		t.Errorf("the request ended with %v", err)

@@ -33,7 +33,7 @@ func Build(actors []messages.ActorRow) Forest {
 		node, parent := &Node{ActorRow: actor}, cmp.Or(nodes[Parent(actor.Path)], &top)
 		nodes[actor.Path], parent.Children = node, append(parent.Children, node)
 	}
-	Forest(top.Children).Sort(byName)
+	Forest(top.Children).Sort(func(a, b *Node) int { return rank(a) - rank(b) })
 	return top.Children
 }
 
@@ -46,21 +46,15 @@ func Parent(actor string) string {
 // leading are the supervisors that people look for. The fewer children one tends to have, the earlier it comes.
 var leading = []string{"terminals", "services", "processes"}
 
-// byName puts the living before the ended, and conn-9 before conn-10.
-func byName(a, b *Node) int {
-	rank := func(n *Node) int {
-		if i := slices.Index(leading, n.Base()); i >= 0 && n.Kind == "supervisor" {
-			return i - len(leading)
-		} else if n.Ended() {
-			return 1
-		}
-		return 0
+// rank puts the leading supervisors first and the ended last. The rest keep the daemon's order, the oldest first.
+func rank(n *Node) int {
+	if i := slices.Index(leading, n.Base()); i >= 0 && n.Kind == "supervisor" {
+		return i - len(leading)
 	}
-	digits := 0
-	if a.Kind == b.Kind && (a.Kind == "process" || a.Kind == "connection") {
-		digits = len(a.Path) - len(b.Path)
+	if n.Ended() {
+		return 1
 	}
-	return cmp.Or(rank(a)-rank(b), digits, strings.Compare(a.Path, b.Path))
+	return 0
 }
 
 // Sort orders every set of siblings, and keeps the order of those that compare equal.

@@ -154,9 +154,10 @@ func (d *desk) lines(width, height int, now time.Time) []string {
 	for _, line := range abridge(wrap(d.open.Summary, width-2), max(height-1-len(foot), 3)) {
 		lines = append(lines, yellow.text("┃ ", 2)+bold.text(line, width-2))
 	}
-	for _, line := range foot {
-		lines = append(lines, yellow.text("┗ "+line, width))
+	for _, line := range foot[:len(foot)-1] {
+		lines = append(lines, yellow.text("┣ "+line, width))
 	}
+	lines = append(lines, yellow.text("┗ "+foot[len(foot)-1], width))
 	for _, row := range others[:max(min(len(others), maxQueued, height-len(lines)), 0)] {
 		lines = append(lines, dim.text("  then "+row.Action+": "+cmp.Or(row.Summary, row.ConfirmationID), width))
 	}

@@ -16,7 +16,7 @@ var orders = []struct {
 	name   string
 	weight func(load) float64
 }{
-	{"name", func(load) float64 { return 0 }},
+	{"age", func(load) float64 { return 0 }},
 	{"CPU", func(l load) float64 { return l.cpu }},
 	{"memory", func(l load) float64 { return l.memory }},
 	{"output", func(l load) float64 { return l.output }},

@@ -18,7 +18,7 @@ const Keys = `Keys:
   ← → h l         fold or unfold it
   Enter           give its preview the whole window, or take it back
   i               preview the actor's own state in place of its child's output
-  s               sort by name, CPU, memory or output rate
+  s               sort by age, CPU, memory or output rate
   y n             approve or deny the confirmation that is open
   Tab             open the next confirmation
   q               quit`

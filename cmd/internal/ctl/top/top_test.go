@@ -63,7 +63,7 @@ func TestTheSelectionStaysWithItsActor(t *testing.T) {
 			t.Fatalf("%s is selected; want %s", got, want)
 		}
 	}
-	l.take(withProcesses(100, 99, 101))
+	l.take(withProcesses(99, 100, 101))
 	l.move(3)
 	expect("100")
 	l.take(withProcesses(7, 8, 100, 101))
