@@ -13,7 +13,7 @@ func TestACallGetsOneAnswer(t *testing.T) {
 	var racers sync.WaitGroup
 	for range 8 {
 		racers.Go(func() { call.Reply(Done{}) })
-		racers.Go(call.Cancel)
+		racers.Go(func() { call.Fail(Busy) })
 	}
 	racers.Wait()
 	if !call.Answered() || !slices.Equal(seen, []string{"observer", "client"}) {
