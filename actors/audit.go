@@ -3,7 +3,6 @@ package actors
 import (
 	"cmp"
 	"io"
-	"os"
 	"strconv"
 	"sync/atomic"
 	"time"
@@ -122,7 +121,7 @@ func programOf(request messages.Request) (command string, environment messages.E
 	case *messages.ProcessRun:
 		return r.Command, r.Environment, true
 	case *messages.TerminalCreate:
-		return cmp.Or(r.Command, DefaultShell()), r.Environment, true
+		return cmp.Or(r.Command, messages.DefaultShell()), r.Environment, true
 	case *messages.ServiceStart:
 		return r.Command, r.Environment, true
 	}
@@ -135,6 +134,3 @@ func stdinOf(request messages.Request) string {
 	}
 	return ""
 }
-
-// DefaultShell is the program of a terminal that names none.
-func DefaultShell() string { return cmp.Or(os.Getenv("SHELL"), "/bin/sh") }

@@ -94,7 +94,8 @@ var ownUser = sync.OnceValue(func() string {
 func (c *Child) terminalRow() messages.TerminalRow {
 	h, size, output := c.Handle, c.size.Load(), c.Handle.Streams[0]
 	row := messages.TerminalRow{
-		ID: h.Key, Name: c.Spec.Name, Command: c.Spec.Command, Args: c.Spec.Args, Pid: h.Pid, Rows: size.Rows, Cols: size.Cols,
+		ID: h.Key, Name: c.Spec.Name, Command: c.Spec.Command, Args: c.Spec.Args, StartCwd: c.Spec.Cwd,
+		Pid: h.Pid, Rows: size.Rows, Cols: size.Cols,
 		CreatedAt: messages.Timestamp(h.Created), ElapsedMs: messages.MillisOf(time.Since(h.Created)),
 		IdleMs: messages.MillisOf(time.Since(output.LastOutput())), NextOffset: output.End(),
 		Unread: output.End() - max(output.Cursor(), output.Start()), Exited: c.Ended(),

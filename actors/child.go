@@ -55,6 +55,8 @@ type Child struct {
 	Spec   Spec
 	Handle *host.Handle
 	Node   *Node // for the supervisor; the actor is given its own
+	// Unlisted says that no request may find it: it is a stranger, or an earlier worker had forgotten it.
+	Unlisted bool
 
 	fresh   bool // its actor has yet to handle a message
 	awake   atomic.Bool
@@ -77,13 +79,18 @@ type (
 
 // Start gives a handle its actor, which begins with the calls. Unless fresh, an earlier worker made it.
 func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*messages.Call) *Child {
-	c := &Child{Handle: handle, fresh: fresh}
+	c := &Child{Handle: handle, Unlisted: handle.Stranger, fresh: fresh}
 	if err := json.Unmarshal(handle.Spec, &c.Spec); err != nil {
 		parent.system.log.Error().Err(err).Str("key", handle.Key).Msg("cannot read what a child was started with")
 	}
 	name, build := strconv.Itoa(handle.Pid), func(n *Node) Behavior { return newProcess(n, e, c) }
 	switch handle.Kind {
 	case KindTerminal:
+		if !fresh {
+			var decided fate
+			handle.Ledger.Recall(host.SlotState, &decided)
+			c.Unlisted = decided.Forgotten
+		}
 		c.size.Store(new(loadSnapshot(handle, c.Spec.Size).size))
 		name, build = handle.Key, func(n *Node) Behavior { return newTerminal(n, e, c) }
 	case KindService:

@@ -36,6 +36,7 @@ type fate struct {
 	Escalated bool       `json:"escalated,omitempty"`
 	Killed    bool       `json:"killed,omitempty"`    // by kill_after
 	Announced bool       `json:"announced,omitempty"` // its exit, as an event
+	Forgotten bool       `json:"forgotten,omitempty"` // its id is gone, though it may live
 }
 
 func newProcess(n *Node, env *Env, c *Child) *process {
@@ -44,7 +45,7 @@ func newProcess(n *Node, env *Env, c *Child) *process {
 	if !c.fresh {
 		p.handle.Ledger.Recall(host.SlotState, &p.fate)
 	}
-	if p.Order != nil {
+	if p.retired = p.retired || p.Forgotten; p.Order != nil {
 		p.resumeStop()
 	}
 	if limit := c.Spec.KillAfter; limit > 0 && !p.Killed {

@@ -17,6 +17,8 @@ type reader struct {
 	stream *host.Stream
 	query  text.Query
 	shared bool // it reads at the cursor
+	peek   bool // and leaves that alone
+	fit    int  // the most that its data may take as JSON, or 0
 
 	// It has looked at the stream from origin up to from, and found nothing to return.
 	origin, from, dropped int64
@@ -40,7 +42,7 @@ func resolve(stream *host.Stream, offset int64) (int64, error) {
 
 // read answers any of the three reads. Once ended reports true, the stream grows no more.
 func (l *leaf) read(call *messages.Call, request *messages.Read, stream *host.Stream, cols int, ended func() bool) {
-	r := &reader{call: call, stream: stream, shared: request.Offset == nil, query: text.Query{
+	r := &reader{call: call, stream: stream, shared: request.Offset == nil, peek: request.Peek, fit: request.MaxJSONBytes, query: text.Query{
 		Format: formats[request.Format], MaxBytes: request.MaxBytes, Grep: request.Grep.Regexp(), Context: request.Context, Cols: cols,
 	}}
 	if !r.shared {
@@ -80,6 +82,26 @@ func (r *reader) align(offset int64) int64 {
 	return text.CharStart(r.stream, offset, r.stream.End())
 }
 
+// take reads, and reads less until the data fits.
+func (r *reader) take(end int64, final bool, query text.Query) (data string, next int64, err error) {
+	if r.fit > 0 {
+		query.MaxBytes = min(query.MaxBytes, r.fit)
+	}
+	for {
+		data, next, err = text.Read(r.stream, r.from, end, final, query)
+		if r.fit == 0 || err != nil || query.MaxBytes <= utf8.UTFMax {
+			return data, next, err
+		}
+		size := len(messages.AppendLine(nil, data)) - len(`""`+"\n")
+		if size <= r.fit {
+			return data, next, nil
+		}
+		// In proportion, and by an eighth at least: escapes may be crowded at the start.
+		taken := min(query.MaxBytes, int(next-r.from))
+		query.MaxBytes = min(taken*r.fit/size, taken*7/8)
+	}
+}
+
 func (r *reader) try(expired, final bool) bool {
 	if cursor := r.stream.Cursor(); r.shared && cursor > r.origin {
 		r.origin, r.from, r.dropped = cursor, cursor, 0
@@ -94,7 +116,7 @@ func (r *reader) try(expired, final bool) bool {
 	}
 	query.MaxBytes = max(utf8.UTFMax, query.MaxBytes-int(r.from-r.origin-r.dropped))
 	full := end-r.from >= int64(query.MaxBytes)
-	data, next, err := text.Read(r.stream, r.from, end, final, query)
+	data, next, err := r.take(end, final, query)
 	if err != nil {
 		r.call.Fail(err)
 		return true
@@ -103,8 +125,11 @@ func (r *reader) try(expired, final bool) bool {
 		r.from = next
 		return false
 	}
-	answer := messages.Answer{Result: &messages.Output{Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped}}
-	if r.shared && next > r.origin {
+	answer := messages.Answer{Result: &messages.Output{
+		Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped,
+		Bytes: next - r.origin - r.dropped, Remaining: end - next, Closed: final,
+	}}
+	if r.shared && !r.peek && next > r.origin {
 		if r.call.Peer.Gone() {
 			r.call.Cancel()
 			return true

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -32,8 +33,29 @@ func (p *process) requestStop(call *messages.Call, r messages.Stop, order stopOr
 	default:
 		order.Scope = messages.ScopeTree
 	}
+	if r.Signal != "" {
+		order.Signal = r.Signal.Number()
+	}
+	if r.Once {
+		err := p.signalOnce(order)
+		call.Finish(&messages.Stopped{Status: p.child.status()}, err)
+		return
+	}
 	p.stop.calls = append(p.stop.calls, call)
 	p.beginStop(order, p.env.grace(r.Timeout))
+}
+
+// signalOnce is a stop that neither waits nor escalates. If it is forgotten and lives on, so does its actor.
+func (p *process) signalOnce(order stopOrder) error {
+	if _, err := proc.NewStop(p.scope(order.Scope), order.Signal).Step(false); err != nil {
+		return Refusal("stop", p.handle.Pid, err)
+	}
+	if order.Forget {
+		p.Forgotten = true
+		p.save()
+		p.node.Send(p.node.parent, Forget{p.handle.Key})
+	}
+	return nil
 }
 
 func (p *process) killAfter() {
@@ -64,12 +86,15 @@ func (p *process) beginStop(order stopOrder, grace time.Duration) {
 	p.step()
 }
 
-func (p *process) prepareStop() {
-	scope := p.handle.Tree()
-	if p.Order.Scope == messages.ScopeProcess {
-		scope = p.env.Host.Family.Only(p.handle.Process)
+func (p *process) scope(scope messages.Scope) proc.Scope {
+	if scope == messages.ScopeProcess {
+		return p.env.Host.Family.Only(p.handle.Process)
 	}
-	p.stop.ending = host.NewEnding(scope, p.Order.Signal, p.Order.Deadline)
+	return p.handle.Tree()
+}
+
+func (p *process) prepareStop() {
+	p.stop.ending = host.NewEnding(p.scope(p.Order.Scope), p.Order.Signal, p.Order.Deadline)
 }
 
 func (p *process) resumeStop() {

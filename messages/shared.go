@@ -49,16 +49,21 @@ type Budget struct {
 
 // Read is what terminal.read, process.read and service.read share.
 type Read struct {
-	Timeout  Millis `json:"timeout,omitempty" doc:"wait this long for data"`
-	Offset   *int64 `json:"offset,omitempty" range:"-9007199254740991,9007199254740991" doc:"read from here and consume nothing; negative counts from the end. Without it, read from the shared cursor and move it"`
-	MaxBytes int    `json:"max_bytes,omitempty" range:"4,9007199254740991" default:"1048576" doc:"at most this many bytes of the stream"`
-	Format   Format `json:"format,omitempty" enum:"raw,text,base64" default:"raw" doc:"raw is as printed, text has escapes and redraws removed, base64 is exact"`
+	Timeout      Millis `json:"timeout,omitempty" doc:"wait this long for data"`
+	Offset       *int64 `json:"offset,omitempty" range:"-9007199254740991,9007199254740991" doc:"read from here and consume nothing; negative counts from the end. Without it, read from the shared cursor and move it"`
+	MaxBytes     int    `json:"max_bytes,omitempty" range:"4,9007199254740991" default:"1048576" doc:"at most this many bytes of the stream"`
+	Format       Format `json:"format,omitempty" enum:"raw,text,base64" default:"raw" doc:"raw is as printed, text has escapes and redraws removed, base64 is exact"`
+	Peek         bool   `json:"peek,omitempty" doc:"read from the shared cursor and leave it where it is"`
+	MaxJSONBytes int    `json:"max_json_bytes,omitempty" range:"1024,9007199254740991" doc:"read less if data would take more bytes than this once escaped"`
 	Filter
 }
 
 func (r *Read) check(given) error {
-	if r.Grep != "" && r.Format == Base64 {
+	switch {
+	case r.Grep != "" && r.Format == Base64:
 		return invalid("grep", "works on text, so it cannot go with format base64")
+	case r.Grep != "" && r.MaxJSONBytes > 0:
+		return invalid("grep", "returns whole lines, so it cannot go with max_json_bytes")
 	}
 	return nil
 }
@@ -69,6 +74,9 @@ type Output struct {
 	EOF        bool   `json:"eof" doc:"the stream has ended and this reply reaches its end"`
 	NextOffset int64  `json:"next_offset" doc:"the offset at which to read on"`
 	Dropped    int64  `json:"dropped" doc:"bytes before data that were overwritten before they were read"`
+	Bytes      int64  `json:"bytes,omitempty" doc:"how many bytes of the stream data stands for"`
+	Remaining  int64  `json:"remaining_bytes,omitempty" doc:"bytes that are there to read after next_offset, if any"`
+	Closed     bool   `json:"closed,omitempty" doc:"the stream has ended, though this reply may not reach its end"`
 }
 
 // Write is what terminal.write and process.write share.
@@ -99,6 +107,15 @@ type Written struct {
 type Stop struct {
 	Timeout *Millis `json:"timeout,omitempty" doc:"the grace period before KILL; by default process.stop_timeout_ms"`
 	Scope   Scope   `json:"scope,omitempty" enum:"tree,process" doc:"tree (the default for what the daemon started) takes every descendant; process spares them"`
+	Signal  Signal  `json:"signal,omitempty" doc:"what to send first; by default TERM, and HUP for a terminal"`
+	Once    bool    `json:"once,omitempty" doc:"send only that signal and reply at once: KILL never follows"`
+}
+
+func (s *Stop) check(has given) error {
+	if s.Once && has("timeout") {
+		return invalid("timeout", "cannot go with once, after which nothing is awaited")
+	}
+	return nil
 }
 
 // Stopped is the reply to a stop or a kill.

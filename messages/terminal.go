@@ -1,12 +1,17 @@
 package messages
 
 import (
+	"cmp"
+	"os"
 	"strings"
 	"time"
 )
 
 // TerminalPrefix begins every terminal's id.
 const TerminalPrefix = "pty_"
+
+// DefaultShell is the program of a terminal that names none.
+func DefaultShell() string { return cmp.Or(os.Getenv("SHELL"), "/bin/sh") }
 
 // TerminalCreate is terminal.create.
 type TerminalCreate struct {
@@ -98,6 +103,7 @@ type TerminalRow struct {
 	Name       string      `json:"name" doc:"empty if it has none"`
 	Command    string      `json:"command" doc:"the program that it was created with"`
 	Args       []string    `json:"args,omitempty" doc:"that program's arguments"`
+	StartCwd   string      `json:"start_cwd,omitempty" doc:"the cwd that it was created with"`
 	Pid        int         `json:"pid"`
 	Rows       int         `json:"rows"`
 	Cols       int         `json:"cols"`

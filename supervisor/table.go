@@ -57,7 +57,7 @@ func (t *table) receive(msg any) {
 	switch msg := msg.(type) {
 	case adopted:
 		child := t.env.Start(t.node, msg.handle, false)
-		if !msg.handle.Stranger {
+		if !child.Unlisted {
 			e := t.add(msg.handle.Key, child.Spec.Name)
 			t.attach(e, child)
 			t.refresh(e)

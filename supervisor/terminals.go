@@ -54,7 +54,7 @@ func (t terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 		return
 	}
 	spec := actors.Spec{
-		Program: host.Program{Command: cmp.Or(r.Command, actors.DefaultShell()), Environment: r.Environment},
+		Program: host.Program{Command: cmp.Or(r.Command, messages.DefaultShell()), Environment: r.Environment},
 		Name:    r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols},
 	}
 	// The daemon's own TERM describes whatever it was started in.
