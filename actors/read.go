@@ -125,10 +125,11 @@ func (r *reader) try(expired, final bool) bool {
 		r.from = next
 		return false
 	}
-	answer := messages.Answer{Result: &messages.Output{
-		Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped,
-		Bytes: next - r.origin - r.dropped, Remaining: end - next, Closed: final,
-	}}
+	output := &messages.Output{Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped}
+	if r.fit > 0 {
+		output.Bytes, output.Remaining, output.Closed = next-r.origin-r.dropped, end-next, final
+	}
+	answer := messages.Answer{Result: output}
 	if r.shared && !r.peek && next > r.origin {
 		if r.call.Peer.Gone() {
 			r.call.Cancel()

@@ -74,9 +74,9 @@ type Output struct {
 	EOF        bool   `json:"eof" doc:"the stream has ended and this reply reaches its end"`
 	NextOffset int64  `json:"next_offset" doc:"the offset at which to read on"`
 	Dropped    int64  `json:"dropped" doc:"bytes before data that were overwritten before they were read"`
-	Bytes      int64  `json:"bytes,omitempty" doc:"how many bytes of the stream data stands for"`
-	Remaining  int64  `json:"remaining_bytes,omitempty" doc:"bytes that are there to read after next_offset, if any"`
-	Closed     bool   `json:"closed,omitempty" doc:"the stream has ended, though this reply may not reach its end"`
+	Bytes      int64  `json:"bytes,omitempty" doc:"with max_json_bytes: how many bytes of the stream data stands for"`
+	Remaining  int64  `json:"remaining_bytes,omitempty" doc:"with max_json_bytes: bytes left to read after next_offset"`
+	Closed     bool   `json:"closed,omitempty" doc:"with max_json_bytes: the stream has ended, though this reply may not reach its end"`
 }
 
 // Write is what terminal.write and process.write share.
