@@ -100,7 +100,7 @@ func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*mes
 	if fresh && handle.Process != nil && !handle.Stranger {
 		e.announce(parent, c, messages.ProcessStarted, messages.TerminalCreated, messages.Status{})
 	}
-	c.Node = parent.Spawn(name, handle.Kind, Leaf, build, calls...)
+	c.Node = parent.spawn(name, &Node{kind: handle.Kind, role: Leaf, build: build, quick: fresh && !handle.Stranger}, calls...)
 	return c
 }
 

@@ -58,7 +58,7 @@ func (n *Node) row() messages.ActorRow {
 	defer n.mu.Unlock()
 	return messages.ActorRow{
 		Path: n.path, Kind: n.kind, Vitals: n.vitals,
-		Mailbox: max(0, n.mailbox.UserMessageCount()), Processed: n.processed, Restarts: n.restarts,
+		Mailbox: n.mailbox.UserMessageCount(), Processed: n.processed, Restarts: n.restarts,
 	}
 }
 

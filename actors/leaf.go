@@ -18,6 +18,7 @@ type leaf struct {
 	handle  *host.Handle
 	command string
 	waiters []*waiter
+	flooded bool // the last turn brought much output, so the next may too
 
 	// printed, if set, sees all output first, and returns the offset from which it may need it again.
 	printed func(p []byte, offset int64) (keep int64)
@@ -83,13 +84,17 @@ const (
 // takeTurn takes in some output, if there is any.
 func (l *leaf) takeTurn() {
 	l.child.awake.Store(false)
-	l.drain(turn, trickle)
+	budget := int64(turn)
+	if !l.flooded {
+		budget = 1 // the goroutine may be borrowed
+	}
+	l.flooded = l.drain(budget, trickle) >= briefBytes/2
 }
 
 // takeAll takes in everything that has been printed so far.
 func (l *leaf) takeAll() { l.drain(backlog, 0) }
 
-func (l *leaf) drain(budget int64, least int) {
+func (l *leaf) drain(budget int64, least int) (total int64) {
 	for i, stream := range l.handle.Streams {
 		from := stream.End()
 		for stream.Fill() > least && stream.End()-from < budget {
@@ -98,6 +103,7 @@ func (l *leaf) drain(budget int64, least int) {
 			continue
 		}
 		keep := stream.End()
+		total += keep - from
 		if l.printed != nil || slices.ContainsFunc(l.waiters, func(w *waiter) bool { return w.feed != nil }) {
 			replay(stream, from, stream.End(), func(p []byte, offset int64) {
 				if l.printed != nil {
@@ -112,6 +118,7 @@ func (l *leaf) drain(budget int64, least int) {
 		}
 		stream.Trim(keep)
 	}
+	return total
 }
 
 var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
@@ -137,6 +144,8 @@ type waiter struct {
 	try func(expired bool) (done bool)
 	// feed, if set, is given new output before try is.
 	feed func(stream int, p []byte)
+	// brief promises that neither takes long over a little output.
+	brief bool
 
 	expired, done bool
 	timeout, poll *task

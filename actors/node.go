@@ -37,14 +37,11 @@ const (
 	// A Router only passes messages on, so it runs in its sender's goroutine, which spares a request
 	// a hand-off at each step. After a panic it resumes, since a restart would stop its children.
 	Router Role = iota
-	// A Worker may take its time, so it has a goroutine. It resumes too.
+	// A Worker may take its time, so it has a goroutine for all but brief messages. It resumes too.
 	Worker
 	// A Leaf is a Worker that is built anew after a panic, from what outlives it.
 	Leaf
 )
-
-// throughput is how many messages an actor handles before it lets others run.
-const throughput = 300
 
 // Node is an actor's place in the tree: all of it that survives a restart.
 // Tell and Stop are safe anywhere; the other methods are for the actor itself.
@@ -54,10 +51,11 @@ type Node struct {
 	path, kind string
 	serial     uint64
 	role       Role
+	quick      bool // it is built in no time
 	build      func(*Node) Behavior
 
 	context actor.Context
-	mailbox actor.Mailbox
+	mailbox mailbox
 
 	// Others read what follows, so that even an actor that is stuck can be inspected.
 	mu        sync.Mutex
@@ -78,9 +76,14 @@ type parked struct {
 	since time.Time
 }
 
-// Spawn starts a child. A Leaf handles the given calls before any message.
-func (n *Node) Spawn(name, kind string, role Role, build func(*Node) Behavior, calls ...*messages.Call) *Node {
-	child := &Node{system: n.system, parent: n, path: n.path + "/" + name, kind: kind, role: role, build: build}
+// Spawn starts a child.
+func (n *Node) Spawn(name, kind string, role Role, build func(*Node) Behavior) *Node {
+	return n.spawn(name, &Node{kind: kind, role: role, build: build})
+}
+
+// spawn starts a child, which handles the calls before any message.
+func (n *Node) spawn(name string, child *Node, calls ...*messages.Call) *Node {
+	child.system, child.parent, child.path = n.system, n, n.path+"/"+name
 	child.vitals.State = "starting"
 	for _, call := range calls {
 		child.track(call)
@@ -90,20 +93,24 @@ func (n *Node) Spawn(name, kind string, role Role, build func(*Node) Behavior, c
 }
 
 func (n *Node) props() *actor.Props {
-	dispatcher := actor.NewDefaultDispatcher(throughput)
-	if n.role == Router {
-		dispatcher = actor.NewSynchronizedDispatcher(throughput)
-	}
-	n.mailbox = actor.Unbounded()()
+	n.mailbox.brief = n.brief
 	return actor.PropsFromFunc(n.receive,
-		actor.WithDispatcher(dispatcher),
-		actor.WithMailbox(func() actor.Mailbox { return n.mailbox }),
+		actor.WithMailbox(func() actor.Mailbox { return &n.mailbox }),
 		actor.WithSupervisor(actor.NewRestartingStrategy()),
 		actor.WithOnInit(func(context actor.Context) {
 			n.context = context
 			n.system.register(n)
 		}),
 	)
+}
+
+// brief reports whether the actor may handle a message in its sender's goroutine.
+func (n *Node) brief(msg any) bool {
+	if _, first := msg.(*actor.Started); first {
+		return n.role == Router || n.quick
+	}
+	b, ok := n.behavior.(interface{ brief(any) bool })
+	return n.role == Router || ok && b.brief(msg)
 }
 
 // Tell sends the actor a message from outside the tree.
@@ -121,8 +128,8 @@ func (n *Node) Send(to *Node, msg any) {
 // so whoever routes to it must have forgotten it.
 func (n *Node) Stop() { n.system.actors.Root.Poison(n.context.Self()) }
 
-// Idle reports whether no message is waiting. The count is negative while a sender has yet to add one that is handled already.
-func (n *Node) Idle() bool { return n.mailbox.UserMessageCount() <= 0 }
+// Idle reports whether no message is waiting.
+func (n *Node) Idle() bool { return n.mailbox.UserMessageCount() == 0 }
 
 func (n *Node) receive(context actor.Context) {
 	switch msg := context.Message().(type) {

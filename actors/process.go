@@ -237,7 +237,7 @@ func (p *process) wait(call *messages.Call, r *messages.ProcessWait) {
 func (p *process) run(call *messages.Call, r *messages.ProcessRun) {
 	var collectors [2]*text.Collector
 	reply := &messages.Ran{Started: messages.Started{Pid: p.handle.Pid}}
-	w := &waiter{call: call, feed: func(stream int, output []byte) {
+	w := &waiter{call: call, brief: r.Grep == "", feed: func(stream int, output []byte) {
 		if collectors[stream] == nil {
 			collectors[stream] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)
 		}

@@ -56,7 +56,7 @@ func (l *leaf) read(call *messages.Call, request *messages.Read, stream *host.St
 		}
 		r.origin, r.from = from, from
 	}
-	w, held := &waiter{call: call}, false
+	w, held := &waiter{call: call, brief: request.Grep == ""}, false
 	resume := func() {
 		l.node.Tell(resumed{func() {
 			held = false
