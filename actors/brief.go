@@ -17,12 +17,12 @@ const (
 
 func (p *process) brief(msg any) bool {
 	_, wake := msg.(woken)
-	return wake && p.calm()
+	return wake && !p.flooded && p.calm()
 }
 
 func (p *process) calm() bool {
 	// The goroutine that brings an exit reads the keeper's link, so it must never wait to write to it.
-	return !p.flooded && p.handle.Exit() == nil && len(p.input.queue) == 0 && len(p.waiters) <= briefWaiters &&
+	return p.handle.Exit() == nil && len(p.input.queue) == 0 && len(p.waiters) <= briefWaiters &&
 		!slices.ContainsFunc(p.waiters, func(w *waiter) bool { return !w.brief })
 }
 

@@ -65,6 +65,7 @@ func (t *terminal) request(call *messages.Call) {
 	switch r := call.Request.(type) {
 	case *messages.TerminalWrite:
 		t.enqueue(call, r.Timeout)
+		t.catchEcho(r)
 	case *messages.TerminalRun:
 		t.enqueue(call, new(max(*r.Timeout, leastQueueTime)))
 	case *messages.TerminalRead:

@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"unicode/utf8"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -45,6 +47,15 @@ func (t *terminal) enqueue(call *messages.Call, limit *messages.Millis) {
 		}
 	}
 	t.input.add(call, limit)
+}
+
+// catchEcho takes in the kernel's echo of a keystroke at once, so that a read behind the write need not be parked.
+func (t *terminal) catchEcho(r *messages.TerminalWrite) {
+	keystroke := len(r.Data)+len(r.Keys) <= utf8.UTFMax
+	if keystroke && t.typing.TTY.Echo && !t.flooded && len(t.input.queue) == 0 && t.pty.AwaitEcho() {
+		t.drain(1, trickle)
+		t.tryAll()
+	}
 }
 
 func (k keyboard) ready() bool { return !k.shell.Typing() }

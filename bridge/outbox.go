@@ -40,12 +40,7 @@ func (o *outbox) flush() bool {
 	for len(o.chunks) > 0 && !o.stalled {
 		head := &o.chunks[0]
 		head.commit()
-		var n int
-		var err error
-		if closed := o.peer.raw.Control(func(fd uintptr) { n, err = unix.SendmsgN(int(fd), head.data, nil, nil, unix.MSG_NOSIGNAL) }); closed != nil {
-			return false
-		}
-		switch err {
+		switch n, err := o.peer.send(head.data); err { //nolint:errorlint // they are bare
 		case nil:
 			o.consume(n)
 		case unix.EINTR:

@@ -53,15 +53,6 @@ func (p *peer) Gone() bool {
 	return gone
 }
 
-func polled(fd uintptr, events int16) bool {
-	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
-	for {
-		if _, err := unix.Poll(fds, 0); err != unix.EINTR {
-			return fds[0].Revents != 0
-		}
-	}
-}
-
 func (p *peer) congested() bool { return p.unsent.Load() >= maxUnsent && !p.closed.Load() }
 
 func (p *peer) Congested(resume func()) bool {

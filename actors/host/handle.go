@@ -162,11 +162,11 @@ func (h *Handle) Write(p []byte) (int, error) {
 	if h.input == nil {
 		return 0, unix.EPIPE
 	}
-	n, err := unix.Write(h.input.fd, p)
+	n, err := transfer(unix.SYS_WRITE, h.input.fd, p, 0)
 	if err == unix.EAGAIN || err == unix.EINTR {
 		return 0, nil
 	}
-	return max(n, 0), err
+	return n, err
 }
 
 // CloseInput closes the pipe to a process's stdin.

@@ -43,7 +43,7 @@ func newPoller() (*poller, error) {
 
 // dispatch wakes the owners of ready ports, and reports whether there may be more.
 func (p *poller) dispatch(events []unix.EpollEvent) bool {
-	n, err := unix.EpollWait(p.fd, events, 0)
+	n, err := readyEvents(p.fd, events)
 	if err != nil {
 		return err == unix.EINTR
 	}

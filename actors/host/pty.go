@@ -3,6 +3,8 @@ package host
 import (
 	"os"
 	"sync"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -40,21 +42,19 @@ func (p *PTY) Resize(size Size) error {
 }
 
 // Termios returns the line discipline's settings.
-func (p *PTY) Termios() unix.Termios {
+func (p *PTY) Termios() (settings unix.Termios) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	settings, err := unix.IoctlGetTermios(p.master, unix.TCGETS)
-	if err != nil {
-		return unix.Termios{}
-	}
-	return *settings
+	_ = ioctl(p.master, unix.TCGETS, unsafe.Pointer(&settings))
+	return settings
 }
 
 // Foreground returns the foreground process group, or 0 if there is none.
 func (p *PTY) Foreground() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	pgrp, _ := unix.IoctlGetUint32(p.master, unix.TIOCGPGRP)
+	var pgrp int32
+	_ = ioctl(p.master, unix.TIOCGPGRP, unsafe.Pointer(&pgrp))
 	return int(pgrp)
 }
 
@@ -88,6 +88,18 @@ func (p *PTY) HasOutput() bool {
 	return readable(p.master)
 }
 
+// AwaitEcho spins until there is output, which it reports, for as long as the kernel takes to echo a key.
+// Going to sleep for that, and being woken, would take longer.
+func (p *PTY) AwaitEcho() bool {
+	const patience = 60 * time.Microsecond
+	for began := time.Now(); time.Since(began) < patience; yield() {
+		if p.HasOutput() {
+			return true
+		}
+	}
+	return false
+}
+
 // SetEcho turns the kernel's echo on or off.
 func (p *PTY) SetEcho(on bool) error {
 	p.mu.Lock()
@@ -105,13 +117,6 @@ func (p *PTY) withSlave(f func(slave int)) {
 		defer unix.Close(int(slave))
 		f(int(slave))
 	}
-}
-
-// readable polls, which unlike an ioctl waits for bytes that are on their way to the line discipline.
-func readable(fd int) bool {
-	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-	_, err := unix.Poll(fds, 0)
-	return err != nil || fds[0].Revents&unix.POLLIN != 0
 }
 
 // Probe asks the keeper what a foreground group is doing. It blocks, so no actor calls it directly.

@@ -83,7 +83,7 @@ func (s *Stream) Open() bool { return s.source != nil }
 
 // ReadAt reads bytes that Trim has not given up.
 func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
-	n, err := unix.Pread(s.fd, p, offset)
+	n, err := transfer(unix.SYS_PREAD64, s.fd, p, offset)
 	if err != nil {
 		return 0, os.NewSyscallError("pread", err)
 	}
@@ -125,16 +125,7 @@ func (s *Stream) take(pipe, most int) (int, error) {
 	end := s.End()
 	n, err := splice(pipe, s.fd, &end, most)
 	s.end.Store(end)
-	return max(n, 0), err
-}
-
-func splice(from, to int, offset *int64, most int) (int, error) {
-	for {
-		n, err := unix.Splice(from, nil, to, offset, most, unix.SPLICE_F_NONBLOCK)
-		if err != unix.EINTR {
-			return int(n), err
-		}
-	}
+	return n, err
 }
 
 // Trim frees the bytes that have left the ring, except those from keep on.
