@@ -3,6 +3,7 @@ package actors
 import (
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/asynkron/protoactor-go/actor"
 )
@@ -77,6 +78,7 @@ func (m *mailbox) run(borrowed bool) {
 		}
 		if borrowed && (handled == loan || !m.brief(msg)) {
 			go func() {
+				allowPreemption()
 				m.invoke(msg, system)
 				m.run(false)
 			}()
@@ -118,3 +120,7 @@ func (m *mailbox) invoke(msg any, system bool) {
 		m.invoker.InvokeUserMessage(msg)
 	}
 }
+
+// allowPreemption wakes the runtime's monitor thread, which sleeps while the process is idle and until
+// an ordinary system call. Brief work makes none, but long work must be open to preemption.
+func allowPreemption() { _, _, _ = syscall.Syscall(syscall.SYS_GETPID, 0, 0, 0) }
