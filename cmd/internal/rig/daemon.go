@@ -58,7 +58,12 @@ func Start(ctx context.Context, o Options) (*Daemon, error) {
 		return nil, errors.Join(fmt.Errorf("cannot start the daemon: %w", err), os.RemoveAll(home))
 	}
 	err = Await(ctx, func() error {
-		_, err := client.Do(ctx, d, &messages.Ping{})
+		conn, err := d.Connect(ctx) // not through the pool, which would keep it open
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		_, err = client.Do(ctx, conn, &messages.Ping{})
 		return err
 	})
 	if err != nil {

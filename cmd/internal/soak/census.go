@@ -12,6 +12,7 @@ import (
 type census struct {
 	actors, goroutines int
 	keeper, worker     holdings
+	heap               int64 // the worker's
 }
 
 type holdings struct {
@@ -20,22 +21,24 @@ type holdings struct {
 }
 
 func (c census) String() string {
-	return fmt.Sprintf("%d actors, %d goroutines; the keeper has %v, the worker %v", c.actors, c.goroutines, c.keeper, c.worker)
+	return fmt.Sprintf("%d actors, %d goroutines; the keeper has %v, the worker %v, of which %.1f MiB are live",
+		c.actors, c.goroutines, c.keeper, c.worker, mebibytes(c.heap))
 }
 
 func (h holdings) String() string {
-	return fmt.Sprintf("%d descriptors and %.1f MiB", h.descriptors, float64(h.memory)/(1<<20))
+	return fmt.Sprintf("%d descriptors and %.1f MiB", h.descriptors, mebibytes(h.memory))
 }
+
+func mebibytes(n int64) float64 { return float64(n) / (1 << 20) }
 
 func (c census) within(base census) bool {
 	return c.actors <= base.actors && c.goroutines <= base.goroutines &&
 		c.keeper.descriptors <= base.keeper.descriptors && c.worker.descriptors <= base.worker.descriptors
 }
 
-// flatSince leaves room for a collected heap, whose size follows the busiest moment of the last minutes.
+// flatSince leaves room for the error of the heap's profile, which samples every half MiB, and for the keeper's garbage.
 func (c census) flatSince(warm census) error {
-	flat := func(now, then holdings) bool { return now.memory <= then.memory*3/2+16<<20 }
-	return unless(flat(c.keeper, warm.keeper) && flat(c.worker, warm.worker), "memory has grown from %v to %v", warm, c)
+	return unless(c.heap <= warm.heap*3/2+8<<20 && c.keeper.memory <= warm.keeper.memory*3/2+8<<20, "memory has grown from %v to %v", warm, c)
 }
 
 // rest brings the daemon to the state that it is always counted in, and requires that it holds no more than base.
@@ -45,7 +48,9 @@ func (u *user) rest(base *census) census {
 	u.nameServices()
 	u.fill(processKind)
 	u.fill(terminalKind)
-	return u.settle(base)
+	now := u.settle(base)
+	now.heap = u.liveHeap()
+	return now
 }
 
 // sweep ends what vanished clients have left: whatever the daemon lists, and nothing else.
@@ -106,7 +111,10 @@ func (u *user) settle(base *census) (now census) {
 		info, before := must(u, &messages.DaemonInfo{}), now
 		strays, err := u.daemon.Strays(info.Pid, info.WorkerPid)
 		u.check(err)
-		now = census{len(must(u, &messages.DebugTree{}).Actors), info.Goroutines, u.holdings(info.Pid), u.holdings(info.WorkerPid)}
+		now = census{
+			actors: len(must(u, &messages.DebugTree{}).Actors), goroutines: info.Goroutines,
+			keeper: u.holdings(info.Pid), worker: u.holdings(info.WorkerPid),
+		}
 		switch {
 		case strays != nil:
 			return fmt.Errorf("processes are left over:\n%s", strings.Join(strays, "\n"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,12 +32,23 @@ func (u *user) vandalize(lap context.Context, kills bool) {
 			paths[row.Kind] = append(paths[row.Kind], row.Path)
 		}
 		kind := pick(u, slices.Sorted(maps.Keys(paths))...)
-		crash := &messages.DebugCrash{Actor: messages.Actor{Path: pick(u, paths[kind]...)}}
-		if _, err := ask(u, crash, messages.NotFound, messages.Internal); messages.AsError(err).Code != messages.NotFound {
+		path := pick(u, paths[kind]...)
+		if kind == "process" || kind == "terminal" || kind == "service" {
+			u.crashed.Store(path, true)
+		}
+		if _, err := ask(u, &messages.DebugCrash{Actor: messages.Actor{Path: path}}, messages.NotFound); err == nil {
 			u.count("crashes: "+kind, 1)
 		}
 	}
 	u.leave()
+}
+
+// ourDoing reports whether a failure names a child's actor that was crashed. It fails what it cannot safely repeat.
+func (s *soak) ourDoing(failure *messages.Error) bool {
+	return failure.Code == messages.Internal && slices.ContainsFunc(strings.Fields(failure.Message), func(word string) bool {
+		_, crashed := s.crashed.Load(word)
+		return crashed
+	})
 }
 
 // replaceWorker returns once another worker answers.

@@ -123,6 +123,9 @@ func (l *link) settle(line []byte, header messages.Header) {
 	if !*header.OK {
 		a.err = header.Error
 		l.u.count("errors: "+string(header.Error.Code), 1)
+		if l.u.ourDoing(header.Error) {
+			a.err = client.ErrLost // as with a lost reply, it may have run
+		}
 	}
 	if errors.Is(a.err, messages.Unavailable) {
 		l.interrupt(header.Error.Message)

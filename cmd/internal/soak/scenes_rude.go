@@ -58,7 +58,9 @@ func (u *user) stall() {
 			_, _ = judge[messages.Done](u, a)
 		}
 	}
-	l.finish()
+	// A subscriber stays connected after it has shut its sending side, so a ping has to flush out a surplus reply.
+	l.collect(l.send(&messages.Ping{})...)
+	l.abandon()
 }
 
 // garbage requires one error for each bad line, in order, on a connection that stays usable.

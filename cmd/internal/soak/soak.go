@@ -41,6 +41,7 @@ type soak struct {
 	limit  int // of processes, and of terminals
 
 	outages              outages
+	crashed              sync.Map // the paths of children's actors
 	processes, terminals roster
 	*tally
 }
@@ -53,7 +54,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	fmt.Fprintf(out, "%d clients for %v, with seed %d\n", o.Clients, o.Duration, o.Seed)
 	counts := &tally{counts: map[string]int64{}}
 	// Fewer places than takers, so that clients race for the last one.
-	err := (&soak{Options: o, out: out, tally: counts, limit: max(4, o.Clients/4)}).with(ctx, nil, (*soak).laps)
+	err := (&soak{Options: o, out: out, tally: counts, limit: max(4, o.Clients/3)}).with(ctx, nil, (*soak).laps)
 	for _, short := range shortages {
 		if err == nil {
 			err = short.run(ctx, &soak{Options: o, out: out, tally: counts, limit: 1000})
@@ -67,8 +68,11 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	return nil
 }
 
-// trouble is what no abuse may put in the log. A panic that debug.crash asked for is no runtime error.
-var trouble = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*runtime error)`)
+// No abuse may put trouble in the log, but for the panics that were asked for.
+var (
+	askedFor = regexp.MustCompile(`(?m)^.*"reason":"debug\.crash.*\n`)
+	trouble  = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*(actor panicked|system call failed|exited with status))`)
+)
 
 // with starts a daemon for body, and judges how it stops and what it logged.
 func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
@@ -87,7 +91,7 @@ func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (er
 	if strays, _ := s.daemon.Strays(); strays != nil { // a census would have met the same error
 		err = errors.Join(err, fmt.Errorf("the daemon left processes behind:\n%s", strings.Join(strays, "\n")))
 	}
-	log := s.daemon.Log()
+	log := askedFor.ReplaceAllString(s.daemon.Log(), "")
 	if at := trouble.FindStringIndex(log); at != nil {
 		err = errors.Join(err, fmt.Errorf("the daemon logged:\n%.8000s", log[at[0]:]))
 	} else if err != nil {
