@@ -14,6 +14,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	v2 "github.com/deskbrid/deskbrid/bridge/internal/v2"
 	"github.com/deskbrid/deskbrid/bridge/internal/wire"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -75,6 +76,11 @@ func New(parent Node, submit func(*messages.Call), log zerolog.Logger) *Bridge {
 // Serve takes over a listening socket.
 func (b *Bridge) Serve(fd int) error {
 	return b.serve(fd, func() wire.Dialect { return wire.Native{} })
+}
+
+// ServeV2 takes over a listening socket whose clients speak deskbrid-v2, and are told this version.
+func (b *Bridge) ServeV2(fd int, version string) error {
+	return b.serve(fd, func() wire.Dialect { return &v2.Dialect{Version: version} })
 }
 
 func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {

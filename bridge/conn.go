@@ -59,7 +59,7 @@ func newConn(n Node, b *Bridge, socket *net.UnixConn, cred *syscall.Ucred, diale
 	c.peer = &peer{conn: c, socket: socket, raw: raw, cred: cred, room: make(chan struct{}, 1)}
 	c.peer.ctx, c.peer.cancel = context.WithCancelCause(context.Background())
 	c.out.peer = c.peer
-	if greeting := dialect.Greeting(); greeting != nil {
+	if greeting := dialect.Greeting(c.peer); greeting != nil {
 		c.say(greeting)
 		c.flush()
 	}

@@ -24,11 +24,11 @@ type Envelope struct {
 	RequireConfirmation bool
 }
 
-// object is a JSON object whose values are not decoded yet.
-type object map[string]json.RawMessage
+// Object is a JSON object whose values are not decoded yet.
+type Object map[string]json.RawMessage
 
-// take removes a member and returns it. Null means absent.
-func (o object) take(name string) json.RawMessage {
+// Take removes a member and returns it. Null means absent.
+func (o Object) Take(name string) json.RawMessage {
 	raw := o[name]
 	delete(o, name)
 	if string(raw) == "null" {
@@ -44,11 +44,11 @@ type given func(name string) bool
 // The envelope has the ID even when there is an error, if the line had one.
 func Decode(line []byte) (Envelope, error) {
 	var env Envelope
-	members, err := parseObject(line)
+	members, err := ParseObject(line)
 	if err != nil {
 		return env, err
 	}
-	if id := members.take("request_id"); id != nil {
+	if id := members.Take("request_id"); id != nil {
 		if id[0] != '"' && !isNumber(id) {
 			return env, invalid("request_id", "must be a string or a number, not %s", kindOf(id))
 		}
@@ -58,7 +58,7 @@ func Decode(line []byte) (Envelope, error) {
 	if err != nil {
 		return env, err
 	}
-	if raw := members.take("require_confirmation"); raw != nil {
+	if raw := members.Take("require_confirmation"); raw != nil {
 		if json.Unmarshal(raw, &env.RequireConfirmation) != nil {
 			return env, invalid("require_confirmation", "must be true or false, not %s", kindOf(raw))
 		}
@@ -71,13 +71,14 @@ func Decode(line []byte) (Envelope, error) {
 	return env, nil
 }
 
-func parseObject(line []byte) (object, error) {
+// ParseObject splits a request line into its members.
+func ParseObject(line []byte) (Object, error) {
 	// encoding/json would turn bad bytes into U+FFFD without a word.
 	if !utf8.Valid(line) {
 		return nil, InvalidJSON.Errorf(`the line is not UTF-8; send other bytes with "format":"base64"`)
 	}
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
-	var members object
+	var members Object
 	err := json.Unmarshal(line, &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return nil, InvalidJSON.Errorf("the line is not JSON: %v at byte %d; send one object a line", syntax, syntax.Offset)
@@ -114,8 +115,8 @@ func hasLoneSurrogate(line []byte) bool {
 	}
 }
 
-func takeAction(members object) (*Action, error) {
-	raw := members.take("type")
+func takeAction(members Object) (*Action, error) {
+	raw := members.Take("type")
 	if raw == nil {
 		return nil, invalid("type", `is required: it names the action, as in {"type":"ping"}`)
 	}
@@ -126,7 +127,7 @@ func takeAction(members object) (*Action, error) {
 	return Lookup(name)
 }
 
-func decodeObject(members object, params []Param, into reflect.Value, prefix string) error {
+func decodeObject(members Object, params []Param, into reflect.Value, prefix string) error {
 	maps.DeleteFunc(members, func(_ string, raw json.RawMessage) bool { return string(raw) == "null" })
 	if err := refuseUnknown(members, params, prefix); err != nil {
 		return err
@@ -156,7 +157,7 @@ func decodeObject(members object, params []Param, into reflect.Value, prefix str
 	return nil
 }
 
-func refuseUnknown(members object, params []Param, prefix string) error {
+func refuseUnknown(members Object, params []Param, prefix string) error {
 	var unknown []string
 	for name := range members {
 		if !slices.ContainsFunc(params, func(p Param) bool { return p.Name == name }) {
@@ -190,7 +191,7 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 	case KindInteger:
 		return p.decodeInteger(raw, into)
 	case KindObject:
-		var members object
+		var members Object
 		if json.Unmarshal(raw, &members) != nil {
 			return fmt.Errorf("must be an object, not %s", kindOf(raw))
 		}

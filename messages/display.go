@@ -24,6 +24,17 @@ func Printable(s string) string {
 	return b.String()
 }
 
+// Clip cuts s after at most n bytes, between characters, and says how much it has left out.
+func Clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n] + "… (" + strconv.Itoa(len(s)-n) + " bytes more)"
+}
+
 // CommandLine joins a command and its arguments, quoted as a shell would need them.
 func CommandLine(command string, args []string) string {
 	words := append([]string{command}, args...)

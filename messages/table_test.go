@@ -69,12 +69,12 @@ func TestNoNameIsUsedTwice(t *testing.T) {
 // A Go caller leaves optional fields at zero, and must get what a client that omits them gets.
 func TestZeroFieldsAreAbsent(t *testing.T) {
 	for _, a := range Actions() {
-		var sent object
+		var sent Object
 		if err := json.Unmarshal(AppendRequest(nil, Envelope{Request: a.NewRequest()}), &sent); err != nil {
 			t.Fatal(err)
 		}
 		for _, p := range a.Params {
-			if raw := sent.take(p.Name); raw != nil && !p.Required {
+			if raw := sent.Take(p.Name); raw != nil && !p.Required {
 				t.Errorf("%s sends %s for an unset %s", a.Name, raw, p.Name)
 			}
 		}

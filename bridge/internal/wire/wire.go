@@ -6,7 +6,7 @@ import "github.com/deskbrid/deskbrid/messages"
 // A Dialect is the language of one connection. Each method is called from one goroutine at a time.
 type Dialect interface {
 	// Greeting returns what the server says first, if anything.
-	Greeting() []byte
+	Greeting(messages.Peer) []byte
 	// Parse takes a line that is not blank, and must not keep it.
 	Parse(line []byte) Request
 	// Refuse returns the request that stands for a line that could not be taken.
@@ -43,7 +43,7 @@ type Reply struct {
 type Native struct{}
 
 // Greeting implements Dialect.
-func (Native) Greeting() []byte { return nil }
+func (Native) Greeting(messages.Peer) []byte { return nil }
 
 // Parse implements Dialect.
 func (Native) Parse(line []byte) Request {

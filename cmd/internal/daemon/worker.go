@@ -65,6 +65,11 @@ func (o *options) work() error {
 	if err := front.Serve(listeners[mainListener]); err != nil {
 		return err
 	}
+	if fd, ok := listeners[v2Listener]; ok {
+		if err := front.ServeV2(fd, opts.Version); err != nil {
+			return err
+		}
+	}
 	log.Info().Int("pid", os.Getpid()).Str("version", opts.Version).Int("adopted", len(holdings)).Msg("serving")
 
 	orders := make(chan keeper.Order, 3) // each comes at most once
