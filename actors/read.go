@@ -122,7 +122,7 @@ func (r *reader) try(expired, final bool) bool {
 		return true
 	}
 	if data == "" && !expired && !final && (!full || next == r.from) {
-		r.from = next
+		r.from = text.LinesBefore(r.stream, r.from, next, query.Context) // the next line may match
 		return false
 	}
 	output := &messages.Output{Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped}

@@ -80,6 +80,22 @@ func CharStart(src io.ReaderAt, from, end int64) int64 {
 	return from
 }
 
+// LinesBefore returns where the last n lines before end begin, but no offset below from.
+// If the stream cannot be read it returns from, and Read will say why.
+func LinesBefore(src io.ReaderAt, from, end int64, n int) int64 {
+	if n == 0 {
+		return end
+	}
+	p := make([]byte, end-from)
+	if readAt(src, p, from) != nil {
+		return from
+	}
+	for ; n > 0 && len(p) > 0; n-- {
+		p = p[:bytes.LastIndexByte(p[:len(p)-1], '\n')+1]
+	}
+	return from + int64(len(p))
+}
+
 func readAt(src io.ReaderAt, p []byte, offset int64) error {
 	if n, err := src.ReadAt(p, offset); n < len(p) {
 		return fmt.Errorf("cannot read output at offset %d: %w", offset+int64(n), err)
