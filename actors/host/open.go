@@ -103,6 +103,10 @@ func (plan Plan) stdio(o *opener) [3]int {
 	sinks := o.lent
 	if plan.Sink != nil {
 		sinks = plan.Sink.files
+		// An earlier child shared these open files, and may have died with O_NONBLOCK set.
+		for _, name := range fileSink {
+			_ = unix.SetNonblock(sinks.get(name), false) // cannot fail on a pipe
+		}
 	}
 	return [3]int{o.lent.get(fileStdin), sinks.get(fileSink[0]), sinks.get(fileSink[1])}
 }
