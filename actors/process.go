@@ -71,6 +71,7 @@ func (p *process) Vitals() messages.Vitals {
 func (p *process) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
+		p.catchUp()
 		p.request(msg)
 	case woken:
 		p.takeTurn()
@@ -103,6 +104,13 @@ func (p *process) Settle() {
 	if p.retired && !p.gone && p.Order == nil && (p.exited || p.handle.Stranger && len(p.waiters) == 0) {
 		p.gone = true
 		p.node.Stop()
+	}
+}
+
+// catchUp takes an exit whose news is behind a call in the mailbox, as it is for an actor that was just rebuilt.
+func (p *process) catchUp() {
+	if !p.exited && p.handle.Exit() != nil {
+		p.Receive(woken{})
 	}
 }
 
@@ -212,9 +220,6 @@ func (p *process) wait(call *messages.Call, r *messages.ProcessWait) {
 	if r.Pattern != "" && len(p.handle.Streams) == 0 {
 		call.Fail(p.uncaptured())
 		return
-	}
-	if !p.exited && p.handle.Exit() != nil {
-		p.Receive(woken{}) // the news is behind this call in the mailbox
 	}
 	w, search := &waiter{call: call}, p.newSearch(r.Pattern)
 	p.follow(w, search, [2]int64{})
