@@ -157,9 +157,6 @@ func (n *Node) start() {
 	n.mu.Unlock()
 
 	// A panic here restarts nothing, or it would do so for ever.
-	if again || len(calls) == 0 {
-		n.guard(started{})
-	}
 	for _, p := range calls {
 		switch {
 		case p.call.Answered():
@@ -168,6 +165,10 @@ func (n *Node) start() {
 		default:
 			n.guard(p.call)
 		}
+	}
+	// After the calls, or an actor that lives only for them would find nothing to do, and stop.
+	if again || len(calls) == 0 {
+		n.guard(started{})
 	}
 	n.answerCrashes()
 }
