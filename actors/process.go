@@ -242,15 +242,20 @@ func (p *process) wait(call *messages.Call, r *messages.ProcessWait) {
 func (p *process) run(call *messages.Call, r *messages.ProcessRun) {
 	var collectors [2]*text.Collector
 	reply := &messages.Ran{Started: messages.Started{Pid: p.handle.Pid}}
-	w := &waiter{call: call, brief: r.Grep == "", feed: func(stream int, output []byte) {
+	collector := func(stream int) *text.Collector {
 		if collectors[stream] == nil {
 			collectors[stream] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)
 		}
-		_, _ = collectors[stream].Write(output) // it never fails
+		return collectors[stream]
+	}
+	w := &waiter{call: call, brief: r.Grep == "", feed: func(stream int, output []byte) {
+		_, _ = collector(stream).Write(output) // it never fails
 	}}
 	// There is output already only after a restart of this actor.
 	for i, stream := range p.handle.Streams {
-		reply.OmittedBytes += stream.Start()
+		if lost := stream.Start(); lost > 0 {
+			collector(i).Skip(lost)
+		}
 		replay(stream, stream.Start(), stream.End(), func(output []byte, _ int64) { w.feed(i, output) })
 	}
 	w.try = func(expired bool) (over bool) {

@@ -75,6 +75,12 @@ func (c *Collector) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Skip counts n bytes of the stream that are lost as omitted.
+func (c *Collector) Skip(n int64) {
+	c.s.All.skip(n)
+	c.s.Found.skip(n)
+}
+
 func (s *collection) drain() {
 	text := s.Decoder.Page.settled()
 	s.All.write(text)
