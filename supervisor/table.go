@@ -2,8 +2,6 @@ package supervisor
 
 import (
 	"cmp"
-
-	"maps"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -24,7 +22,6 @@ type table struct {
 	byName map[string]*entry // the newest of each name
 	byPid  map[int]*entry    // likewise
 	ended  []*entry          // oldest first
-	serial int
 
 	// pidChanged, if set, learns that a pid has come to mean one of these children, or no longer does.
 	pidChanged func(pid int, ours bool)
@@ -32,7 +29,6 @@ type table struct {
 
 type entry struct {
 	key, name string
-	serial    int
 	child     *actors.Child // nil while it is being spawned
 	queued    []any         // what has come for it meanwhile
 	ended     bool
@@ -128,8 +124,7 @@ func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, erro
 }
 
 func (t *table) add(key, name string) *entry {
-	t.serial++
-	e := &entry{key: key, name: name, serial: t.serial}
+	e := &entry{key: key, name: name}
 	if t.byKey[key] = e; name != "" {
 		t.byName[name] = e
 	}
@@ -198,11 +193,12 @@ func (t *table) remove(e *entry) {
 // survey has the census answer a list of these children, oldest first.
 func (t *table) survey(call *messages.Call) {
 	survey := actors.Survey{Call: call}
-	for _, e := range slices.SortedFunc(maps.Values(t.byKey), func(a, b *entry) int { return cmp.Compare(a.serial, b.serial) }) {
+	for _, e := range t.byKey {
 		if e.child != nil {
 			survey.Children = append(survey.Children, e.child)
 		}
 	}
+	slices.SortFunc(survey.Children, func(a, b *actors.Child) int { return a.Handle.Created.Compare(b.Handle.Created) })
 	t.node.Send(t.census, survey)
 }
 

@@ -57,8 +57,12 @@ type Tree struct {
 func Start(system *actors.System, opts Options) *Tree {
 	t := &Tree{Options: opts, system: system, env: actors.NewEnv(opts.Config, opts.Host)}
 	system.Root(rootName, "root", t.build)
-	// Oldest first, so that the newer of two with one pid or name wins, and the oldest record is the first to go.
-	slices.SortFunc(t.Adopted, func(a, b *host.Handle) int { return a.Created.Compare(b.Created) })
+	// In the order in which they ended, so that the newer of two with one pid or name wins, and the oldest record is the first to go.
+	now := time.Now()
+	slices.SortFunc(t.Adopted, func(a, b *host.Handle) int {
+		running := &host.Exit{At: now}
+		return cmp.Or(cmp.Or(a.Exit(), running).At.Compare(cmp.Or(b.Exit(), running).At), a.Created.Compare(b.Created))
+	})
 	// Runs before their services, which would otherwise start them again.
 	for _, kind := range []string{actors.KindProcess, actors.KindTerminal, actors.KindService} {
 		for _, handle := range t.Adopted {
