@@ -94,7 +94,7 @@ func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*mes
 		c.size.Store(new(loadSnapshot(handle, c.Spec.Size).size))
 		name, build = handle.Key, func(n *Node) Behavior { return newTerminal(n, e, c) }
 	case KindService:
-		c.service.Store(&serviceView{serviceRecord: loadService(handle)})
+		c.service.Store(e.loadView(handle))
 		name, build = c.Spec.Name, func(n *Node) Behavior { return newService(n, e, c) }
 	}
 	if fresh && handle.Process != nil && !handle.Stranger {

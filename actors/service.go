@@ -91,20 +91,28 @@ type serviceView struct {
 	run *host.Handle
 }
 
-func loadService(h *host.Handle) serviceRecord {
-	record := serviceRecord{State: messages.ServiceStarting, Run: 1, Since: h.Created}
-	h.Ledger.Recall(host.SlotState, &record)
-	return record
+func runKey(service *host.Handle, run int) string { return fmt.Sprintf("%s-%d", service.Key, run) }
+
+// loadView is a service as its last actor left it.
+func (e *Env) loadView(h *host.Handle) *serviceView {
+	view := &serviceView{serviceRecord: serviceRecord{State: messages.ServiceStarting, Run: 1, Since: h.Created}}
+	if h.Ledger.Recall(host.SlotState, &view.serviceRecord); view.running() {
+		view.run = e.Host.Find(runKey(h, view.Run))
+	}
+	return view
 }
 
 func newService(n *Node, env *Env, c *Child) *service {
-	s := &service{leaf: newLeaf(n, env, c), serviceRecord: loadService(c.Handle)}
+	view := env.loadView(c.Handle)
+	s := &service{leaf: newLeaf(n, env, c), serviceRecord: view.serviceRecord}
 	switch s.State {
 	case messages.ServiceStarting, messages.ServiceReady:
 		if c.fresh {
 			s.enter(messages.ServiceStarting)
 		}
-		s.launch()
+		if s.launch(); view.run != nil {
+			s.started(view.run)
+		}
 	case messages.ServiceBackoff:
 		s.delay = n.at(s.Since, "backoff", s.nextRun)
 	case messages.ServiceStopped, messages.ServiceFailed:
@@ -153,11 +161,11 @@ func (s *service) Settle() {
 	s.handle.Arm(false)
 }
 
-func (s *service) running() bool {
-	return s.State == messages.ServiceStarting || s.State == messages.ServiceReady
+func (r *serviceRecord) running() bool {
+	return r.State == messages.ServiceStarting || r.State == messages.ServiceReady
 }
 
-func (s *service) runKey() string { return fmt.Sprintf("%s-%d", s.handle.Key, s.Run) }
+func (s *service) runKey() string { return runKey(s.handle, s.Run) }
 
 func (s *service) save() {
 	s.handle.Ledger.Save(host.SlotState, &s.serviceRecord)

@@ -88,6 +88,16 @@ func (h *Host) leads(pid int) bool {
 	return h.leaders[pid] != nil
 }
 
+// Find returns the handle with a key, or nil if there is none or its process has yet to start.
+func (h *Host) Find(key string) *Handle {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if handle := h.handles[key]; handle != nil && handle.Process != nil {
+		return handle
+	}
+	return nil
+}
+
 // Everything is every process that the daemon started, and their descendants.
 func (h *Host) Everything() proc.Scope {
 	h.mu.Lock()
