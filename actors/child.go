@@ -113,8 +113,10 @@ func (c *Child) Ended() bool {
 }
 
 // status is how the child's process ended, if it has and that is known.
-func (c *Child) status() messages.Status {
-	if exit := c.Handle.Exit(); exit != nil && !exit.Unknown {
+func (c *Child) status() messages.Status { return statusOf(c.Handle) }
+
+func statusOf(h *host.Handle) messages.Status {
+	if exit := h.Exit(); exit != nil && !exit.Unknown {
 		return messages.StatusOf(exit.Status)
 	}
 	return messages.Status{}

@@ -311,7 +311,32 @@ func (s *service) request(call *messages.Call) {
 		s.read(call, &r.Read, s.stream(r.Streamed), 0, func() bool { return s.State.Ended() })
 	case *messages.ProcessRead:
 		s.read(call, &r.Read, s.stream(r.Streamed), 0, func() bool { return s.State.Ended() })
+	case *messages.ProcessWait:
+		s.awaitOutput(call, r)
 	}
+}
+
+// awaitOutput takes a wait for a pattern in a run's output. Any other outcome is for the run's actor to tell.
+func (s *service) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
+	w, search, run := &waiter{call: call}, &search{}, s.env.Host.Find(s.runKey())
+	newest := run != nil && run.Pid == r.Pid
+	if newest {
+		search = s.newSearch(r.Pattern)
+		s.follow(w, search, s.From)
+	}
+	w.try = func(expired bool) bool {
+		if search.found {
+			call.Reply(&messages.Waited{Exited: run.Exit() != nil, Status: statusOf(run), Reason: messages.ReasonPattern, Match: search.match})
+			return true
+		}
+		if newest && s.running() && s.runKey() == run.Key && !expired && !s.listens(w, run.Tree(), r.Port, call.Began) {
+			return false
+		}
+		r.Pattern = ""
+		s.node.forward(s.env.Processes, call)
+		return true
+	}
+	s.park(w, r.Timeout)
 }
 
 func (s *service) restart(call *messages.Call, r *messages.ServiceRestart) {

@@ -119,9 +119,8 @@ func (p *processes) launch(l actors.Launch) {
 // pass sends a call to whoever answers for a pid.
 func (p *processes) pass(call *messages.Call, pid int) {
 	e := p.byPid[pid]
-	_, read := call.Request.(*messages.ProcessRead)
 	switch {
-	case e != nil && read && e.child.Spec.Service != "":
+	case e != nil && e.child.Spec.Service != "" && needsOutput(call):
 		p.node.Send(p.services, runRead{e.child.Spec.Service, call})
 	case e != nil:
 		p.send(e, call)
@@ -132,6 +131,12 @@ func (p *processes) pass(call *messages.Call, pid int) {
 			call.Fail(err)
 		}
 	}
+}
+
+func needsOutput(call *messages.Call) bool {
+	_, read := call.Request.(*messages.ProcessRead)
+	wait, _ := call.Request.(*messages.ProcessWait)
+	return read || wait != nil && wait.Pattern != ""
 }
 
 // meet handles a call about a process that the daemon did not start.

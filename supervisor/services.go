@@ -9,7 +9,7 @@ import (
 // services supervises the services, and keeps their names unique. Their limit is that of their processes.
 type services struct{ *table }
 
-// runRead is a process.read of a run, whose output is its service's.
+// runRead is a read of a run's output, or a wait for it. That output is its service's.
 type runRead struct {
 	service string
 	call    *messages.Call
