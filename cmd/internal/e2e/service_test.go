@@ -1,0 +1,221 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+func serviceOf(name, script string) *messages.ServiceStart {
+	return &messages.ServiceStart{Service: messages.Service{Name: name}, Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}}}
+}
+
+func (d *daemon) serviceRow(name string) messages.ServiceRow {
+	d.t.Helper()
+	for _, row := range must(d, &messages.ServiceList{}).Services {
+		if row.Name == name {
+			return row
+		}
+	}
+	d.t.Fatalf("service.list lacks %q", name)
+	return messages.ServiceRow{}
+}
+
+func (d *daemon) awaitService(name string, state messages.ServiceState, restarts int) (row messages.ServiceRow) {
+	d.t.Helper()
+	if !eventually(func() bool { row = d.serviceRow(name); return row.State == state && row.Restarts == restarts }) {
+		d.t.Fatalf("%s is %s after %d restarts; want %s after %d", name, row.State, row.Restarts, state, restarts)
+	}
+	return row
+}
+
+func (d *daemon) serviceLog(name, stream string) *messages.Output {
+	d.t.Helper()
+	return must(d, &messages.ServiceRead{Service: messages.Service{Name: name}, Streamed: messages.Streamed{Stream: stream}, Read: fromOffset(0)})
+}
+
+func TestHTTPServerAsAService(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	d.writeFile("page", "served")
+	port := vacantPort(t)
+	address := fmt.Sprint("127.0.0.1:", port)
+	expectServed := func(row messages.ServiceRow) {
+		t.Helper()
+		expectSame(t, []any{row.State, row.Ports, row.OutputTail}, []any{messages.ServiceReady, []int{port}, (*string)(nil)})
+		response, err := (&http.Client{Transport: &http.Transport{}, Timeout: patience}).Get("http://" + address + "/page")
+		check(t, err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		check(t, err)
+		expectSame(t, string(body), "served")
+	}
+	// The server is a child of the run, so it would keep the port if the run's tree were not ended.
+	start := serviceOf("web", fmt.Sprintf("%s -m http.server --bind 127.0.0.1 %d & wait", need(t, "python3"), port))
+	start.Ready = &messages.Ready{Port: port}
+	row := must(d, start)
+	expectServed(*row)
+
+	must(d, &messages.ProcessSignal{Process: process(*row.Pid), Signal: "KILL"})
+	back := d.awaitService("web", messages.ServiceReady, 1)
+	expectServed(back)
+	expectSame(t, back.Status, killedBy(syscall.SIGKILL))
+	expectServed(*must(d, &messages.ServiceRestart{Service: start.Service}))
+
+	row = must(d, &messages.ServiceStop{Service: start.Service})
+	expectSame(t, []any{row.State, row.Pid, row.Ports}, []any{messages.ServiceStopped, (*int)(nil), []int{}})
+	if conn, err := net.Dial("tcp", address); err == nil {
+		conn.Close()
+		t.Error("something still listens")
+	}
+	expectSame(t, strings.Count(d.serviceLog("web", "stderr").Data, "GET /page"), 3)
+}
+
+func TestRestartPolicies(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	for i, c := range []struct {
+		policy   messages.Restart
+		code     int
+		state    messages.ServiceState
+		restarts int
+	}{
+		{"", 0, messages.ServiceStopped, 0}, {"", 3, messages.ServiceFailed, 1},
+		{messages.Always, 0, messages.ServiceFailed, 1}, {messages.Always, 3, messages.ServiceFailed, 1},
+		{messages.Never, 0, messages.ServiceStopped, 0}, {messages.Never, 3, messages.ServiceFailed, 0},
+	} {
+		start := serviceOf(fmt.Sprint("s", i), fmt.Sprint("echo out; echo err >&2; exit ", c.code))
+		start.Restart, start.MaxRestarts, start.Ready = c.policy, new(1), &messages.Ready{Pattern: "never"}
+		row := must(d, start)
+		expectSame(t, []any{c.policy, row.State, row.Restarts, row.Status, row.OutputTail}, []any{c.policy, c.state, c.restarts, exitedWith(c.code), new("out\nerr\n")})
+		log := strings.Repeat("err\n", c.restarts+1)
+		expectSame(t, *d.serviceLog(start.Name, "stderr"), messages.Output{Data: log, NextOffset: int64(len(log)), EOF: true})
+	}
+}
+
+func TestBackoffDoublesUntilTheBudgetIsSpent(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	next := d.listenTo("service.changed")
+	must(d, serviceOf("crasher", "exit 1"))
+	var delays []time.Duration
+	for event := next(); event.State != messages.ServiceFailed; event = next() {
+		if event.State == messages.ServiceBackoff {
+			expectSame(t, event.ExitCode, new(1))
+			delays = append(delays, next().Time.Sub(event.Time))
+		}
+	}
+	expectSame(t, len(delays), 5)
+	for i, delay := range delays {
+		if least := 200 * time.Millisecond << i; delay < least*3/4 { // the event follows the clock's start
+			t.Errorf("delay %d was %v; want %v", i, delay, least)
+		}
+	}
+}
+
+func TestReadinessIsOfTheCurrentRun(t *testing.T) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+		open := d.newGate()
+		start := serviceOf("s", `echo booting; read _ <gate; printf '\033[32mup\033[m' >&2; exec sleep 300`)
+		start.Ready = &messages.Ready{Pattern: "^up$"}
+		open()
+		first := must(d, start)
+		expectSame(t, first.State, messages.ServiceReady)
+
+		row := must(d, &messages.ServiceRestart{Service: start.Service, Timeout: millis(0)})
+		expectSame(t, []any{row.State, row.OutputTail != nil, alive(*first.Pid)}, []any{messages.ServiceStarting, true, false})
+		await(t, "the second run", func() bool { return d.serviceLog("s", "").Data == "booting\nbooting\n" })
+		setback("services/s")
+		expectSame(t, d.serviceRow("s").State, messages.ServiceStarting)
+		open()
+		expectSame(t, d.awaitService("s", messages.ServiceReady, 1).Pid, row.Pid)
+	})
+}
+
+func TestServiceIsNotReadyOnAnothersPort(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	_, port := holdPort(t)
+	start := serviceOf("s", "echo waiting; sleep 300")
+	start.Ready, start.Timeout = &messages.Ready{Port: port}, millis(1000)
+	row := must(d, start)
+	expectSame(t, []any{row.State, row.OutputTail, alive(*row.Pid)}, []any{messages.ServiceStarting, new("waiting\n"), true})
+}
+
+func TestServiceNameIsFreeOnceItHasEnded(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	start := serviceOf("s", `echo "$WORD $PWD"; exec sleep 300`)
+	start.Ready, start.Cwd = &messages.Ready{Pattern: "/"}, "/"
+	for _, word := range []string{"one", "two"} {
+		start.Env = map[string]string{"WORD": word}
+		must(d, start)
+		mustFail(d, messages.Busy, start)
+		expectSame(t, *d.serviceLog("s", ""), messages.Output{Data: word + " /\n", NextOffset: 6})
+		must(d, &messages.ServiceStop{Service: start.Service})
+	}
+	expectSame(t, len(must(d, &messages.ServiceList{}).Services), 1)
+
+	missing := &messages.ServiceStart{Service: messages.Service{Name: "typo"}, Command: "no-such-program"}
+	mustFail(d, messages.SpawnFailed, missing)
+	mustFail(d, messages.NotFound, &messages.ServiceRead{Service: missing.Service})
+	mustFail(d, messages.NotFound, &messages.ServiceStop{Service: missing.Service})
+	mustFail(d, messages.NotFound, &messages.ServiceRestart{Service: missing.Service})
+}
+
+func TestServiceRunIsAProcessLikeAnyOther(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig("process.max_tracked = 1"))
+	open := d.newGate()
+	run := process(*must(d, serviceOf("s", "read _ <gate; echo up; read _ <gate")).Pid)
+	mustFail(d, messages.LimitReached, &messages.ProcessStart{Launch: launch("true")})
+	mustFail(d, messages.LimitReached, serviceOf("t", "true"))
+	expectSame(t, must(d, &messages.ProcessInfo{Process: run}).Tracked, true)
+	expectSame(t, *must(d, &messages.ProcessWait{Process: run, Pattern: "up", Timeout: millis(20)}), waitedOut)
+	open()
+	d.awaitPrinted(run.Pid, "up")
+	expectSame(t, must(d, &messages.ProcessRead{Process: run}).Data, "up\n")
+	waiting := begin(d, &messages.ProcessWait{Process: run, Pattern: "never"})
+	open()
+	expectSame(t, *waiting.must(), waitedExit(exitedWith(0)))
+}
+
+func TestServiceStopEndsTheTreeAfterItsGracePeriod(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig("process.stop_timeout_ms = 600000"))
+	start := serviceOf("s", escapeeScript)
+	must(d, start)
+	tree := d.pidsIn("pids", 2)
+	expectSame(t, must(d, &messages.ServiceStop{Service: start.Service, Timeout: millis(100)}).Status, killedBy(syscall.SIGTERM))
+	expectGone(t, tree)
+}
+
+func TestServiceWhoseProgramHasGoneSaysSo(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	program := d.writeFile("program", "#!/bin/sh\necho up; exec sleep 300")
+	start := &messages.ServiceStart{Service: messages.Service{Name: "s"}, Command: program, MaxRestarts: new(1), Ready: &messages.Ready{Pattern: "up"}}
+	must(d, start)
+	check(t, os.Remove(program))
+	row := must(d, &messages.ServiceRestart{Service: start.Service})
+	expectSame(t, row.State, messages.ServiceFailed)
+	expectWithin(t, row.Error, "no such program")
+}
+
+// Runs share their pipes, and so the flags that one of them sets.
+func TestServiceRunDoesNotInheritNonBlockingOutput(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	start := serviceOf("s", need(t, "python3")+` -c 'import os; print(os.get_blocking(1)); os.set_blocking(1, False)'; exit 1`)
+	start.MaxRestarts, start.Ready = new(1), &messages.Ready{Pattern: "never"}
+	must(d, start)
+	expectSame(t, d.serviceLog("s", "").Data, "True\nTrue\n")
+}
