@@ -1,0 +1,33 @@
+package e2e
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// behindCrash sends a request so that it is the first thing that a rebuilt actor handles.
+func behindCrash[R any](d *daemon, path string, request messages.RequestFor[R]) (*R, error) {
+	d.t.Helper()
+	crash := &messages.DebugCrash{Actor: messages.Actor{Path: path}}
+	sent, err := d.connect().Send(d.ctx(), messages.Envelope{Request: crash}, messages.Envelope{Request: request})
+	check(d.t, err)
+	return client.Decode[R](sent[1].Wait(d.ctx()))
+}
+
+func TestRebuiltActorKnowsOfTheExitAtOnce(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withFaults())
+	id := d.createTerminal("true")
+	must(d, &messages.TerminalWait{Terminal: terminal(id)})
+	for range 10 {
+		if _, err := behindCrash(d, id, &messages.TerminalResize{Terminal: terminal(id), Rows: 5, Cols: 5}); !errors.Is(err, messages.Exited) {
+			t.Fatalf("a resize of an ended terminal gave %v", err)
+		}
+		if out, err := behindCrash(d, id, &messages.TerminalRead{Terminal: terminal(id)}); err != nil || !out.EOF {
+			t.Fatalf("a read of an ended terminal gave %+v, %v", out, err)
+		}
+	}
+}
