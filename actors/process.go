@@ -71,7 +71,7 @@ func (p *process) Vitals() messages.Vitals {
 func (p *process) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
-		p.catchUp()
+		p.catchUp(msg)
 		p.request(msg)
 	case woken:
 		p.takeTurn()
@@ -108,8 +108,9 @@ func (p *process) Settle() {
 }
 
 // catchUp takes an exit whose news is behind a call in the mailbox, as it is for an actor that was just rebuilt.
-func (p *process) catchUp() {
-	if !p.exited && p.handle.Exit() != nil {
+func (p *process) catchUp(call *messages.Call) {
+	// A run must be there first, or it would miss the output that the ring cannot hold.
+	if _, run := call.Request.(*messages.ProcessRun); !run && !p.exited && p.handle.Exit() != nil {
 		p.Receive(woken{})
 	}
 }

@@ -45,7 +45,7 @@ func (t *terminal) Vitals() messages.Vitals {
 func (t *terminal) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
-		t.catchUp()
+		t.catchUp(msg)
 		t.request(msg)
 	case runLeft:
 		t.shell.Left(msg.call)

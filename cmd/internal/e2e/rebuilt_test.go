@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -28,6 +29,22 @@ func TestRebuiltActorKnowsOfTheExitAtOnce(t *testing.T) {
 		}
 		if out, err := behindCrash(d, id, &messages.TerminalRead{Terminal: terminal(id)}); err != nil || !out.EOF {
 			t.Fatalf("a read of an ended terminal gave %+v, %v", out, err)
+		}
+	}
+}
+
+// A busy daemon often hears of a quick child's exit before that child's actor has its first call.
+func TestRunThatEndsBeforeItsActorStartsKeepsItsHead(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	run := &messages.ProcessRun{Launch: launch("seq", "1000")}
+	run.BufferSize = 1024
+	sent, err := d.connect().Send(d.ctx(), slices.Repeat([]messages.Envelope{{Request: run}}, 200)...)
+	check(t, err)
+	for _, pending := range sent {
+		ran, err := client.Decode[messages.Ran](pending.Wait(d.ctx()))
+		if check(t, err); ran.OmittedBytes != 0 {
+			t.Fatalf("%d bytes were omitted from %.40q", ran.OmittedBytes, ran.Stdout)
 		}
 	}
 }

@@ -128,8 +128,10 @@ func (u *user) runProcess() {
 	if err != nil {
 		return
 	}
-	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !excerpts(ran.Stdout, ran.OmittedBytes, lines) {
-		u.failf("%q gave %+v", script, ran)
+	// A rebuilt actor has only what the ring has kept, and counts the rest as omitted.
+	_, rebuilt := u.crashed.Load(fmt.Sprint("worker/processes/", ran.Pid))
+	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !rebuilt && !excerpts(ran.Stdout, ran.OmittedBytes, lines) {
+		u.failf("%q gave %.600s", script, messages.AppendLine(nil, ran))
 	}
 }
 
