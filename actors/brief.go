@@ -17,12 +17,12 @@ const (
 
 func (p *process) brief(msg any) bool {
 	_, wake := msg.(woken)
-	return wake && !p.flooded && p.calm()
+	// An exit goes on to search /proc if it is part of a stop, as that of a service's run always is.
+	return wake && !p.flooded && p.calm() && p.Order == nil && p.child.Spec.Service == ""
 }
 
 func (p *process) calm() bool {
-	// The goroutine that brings an exit reads the keeper's link, so it must never wait to write to it.
-	return p.handle.Exit() == nil && len(p.input.queue) == 0 && len(p.waiters) <= briefWaiters &&
+	return len(p.input.queue) == 0 && len(p.waiters) <= briefWaiters &&
 		!slices.ContainsFunc(p.waiters, func(w *waiter) bool { return !w.brief })
 }
 

@@ -3,6 +3,7 @@ package host
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -33,12 +34,13 @@ type Handle struct {
 	Streams []*Stream // a PTY's output; or stdout and stderr; or none
 	PTY     *PTY
 
-	host  *Host
-	held  bool // the keeper has a copy
-	files Files
-	input *port
-	exit  atomic.Pointer[Exit]
-	waker atomic.Pointer[func()]
+	host     *Host
+	held     bool // the keeper has a copy
+	files    Files
+	released []string // the files that only the keeper still has
+	input    *port
+	exit     atomic.Pointer[Exit]
+	waker    atomic.Pointer[func()]
 }
 
 // assemble builds a handle around its files, be they new or the keeper's.
@@ -138,6 +140,11 @@ func (h *Handle) Arm(writing bool) {
 	if writing && h.input != nil {
 		h.warn(h.input.arm(unix.EPOLLOUT))
 	}
+	// Output mostly ends just before the exit, which the keeper should report before it is given other work.
+	if h.released != nil && (h.Process == nil || h.Exit() != nil || slices.Contains(h.released, fileStdin)) {
+		h.host.keeper.Release(h.Key, h.released...)
+		h.released = nil
+	}
 }
 
 // Exit returns how the process ended, or nil. It is safe in any goroutine.
@@ -178,10 +185,10 @@ func (h *Handle) CloseInput() {
 	}
 }
 
-// release closes files for good: ours, and the keeper's copies.
+// release closes files for good. The keeper closes its copies after the next Arm.
 func (h *Handle) release(names ...string) {
 	h.files.Close(names...)
-	h.host.keeper.Release(h.Key, names...)
+	h.released = append(h.released, names...)
 }
 
 // Discard frees everything. The process, if it is our child, must have ended.

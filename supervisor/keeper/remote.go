@@ -166,13 +166,13 @@ func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err er
 	return reply.Pid, reply.Files[host.FilePidfd], err
 }
 
-// Release implements host.Keeper.
+// Release implements host.Keeper. Like Forget, it spares its actor any wait for a busy keeper.
 func (r *Remote) Release(key string, names ...string) {
-	r.tell(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
+	go r.tell(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
 }
 
 // Forget implements host.Keeper.
-func (r *Remote) Forget(key string) { r.tell(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
+func (r *Remote) Forget(key string) { go r.tell(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
 
 // Probe implements host.Keeper.
 func (r *Remote) Probe(tty uint64, pgrp int) (proc.Foreground, error) {

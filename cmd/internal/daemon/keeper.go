@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"sync"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -14,6 +15,8 @@ import (
 
 // keep is the keeper's main.
 func (o *options) keep() (err error) {
+	// All its work is one loop, so a second thread would only be woken to find none.
+	runtime.GOMAXPROCS(1)
 	report := func(error) {}
 	if o.detached {
 		report = reporter()
