@@ -21,7 +21,8 @@ const (
 // splice, so at every instant each is in the kernel's queue or in the file,
 // never only in the worker, and the file's size is the commit.
 type Stream struct {
-	fd       int
+	fd       int // -1 if it ended empty
+	name     string
 	capacity int64
 	source   *port // nil once it has ended
 	stage    int   // splice needs a pipe at one end, so a PTY goes through this one; else -1
@@ -35,6 +36,9 @@ type Stream struct {
 }
 
 func (s *Stream) load() {
+	if s.fd < 0 {
+		return
+	}
 	s.cursor.Store(s.handle.Ledger.Word(s.word))
 	if s.stage >= 0 {
 		s.handle.warn(s.measure())
@@ -83,6 +87,9 @@ func (s *Stream) Open() bool { return s.source != nil }
 
 // ReadAt reads bytes that Trim has not given up.
 func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
+	if s.fd < 0 {
+		return 0, io.EOF
+	}
 	n, err := transfer(unix.SYS_PREAD64, s.fd, p, offset)
 	if err != nil {
 		return 0, os.NewSyscallError("pread", err)
@@ -146,6 +153,11 @@ func (s *Stream) Close() {
 	source := s.source
 	s.source = nil
 	source.remove()
+	// Each descriptor that the keeper holds is copied and closed again in every spawn.
+	if s.End() == 0 {
+		s.fd = -1
+		s.handle.release(s.name)
+	}
 	if s.stage < 0 {
 		s.handle.release(source.name)
 		return
