@@ -1,7 +1,6 @@
 package messages
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,8 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 )
 
 // Envelope is a request with the fields that any action may carry.
@@ -22,19 +19,6 @@ type Envelope struct {
 	ID json.RawMessage
 	// RequireConfirmation holds the request until someone confirms it.
 	RequireConfirmation bool
-}
-
-// Object is a JSON object whose values are not decoded yet.
-type Object map[string]json.RawMessage
-
-// Take removes a member and returns it. Null means absent.
-func (o Object) Take(name string) json.RawMessage {
-	raw := o[name]
-	delete(o, name)
-	if string(raw) == "null" {
-		return nil
-	}
-	return raw
 }
 
 // given reports whether a parameter was present, for the checks that span several.
@@ -52,7 +36,7 @@ func Decode(line []byte) (Envelope, error) {
 		if id[0] != '"' && !isNumber(id) {
 			return env, invalid("request_id", "must be a string or a number, not %s", kindOf(id))
 		}
-		env.ID = id
+		env.ID = slices.Clone(id) // or it would keep the whole line alive
 	}
 	action, err := takeAction(members)
 	if err != nil {
@@ -71,57 +55,13 @@ func Decode(line []byte) (Envelope, error) {
 	return env, nil
 }
 
-// ParseObject splits a request line into its members.
-func ParseObject(line []byte) (Object, error) {
-	// encoding/json would turn bad bytes into U+FFFD without a word.
-	if !utf8.Valid(line) {
-		return nil, InvalidJSON.Errorf(`the line is not UTF-8; send other bytes with "format":"base64"`)
-	}
-	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
-	var members Object
-	err := json.Unmarshal(line, &members)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, InvalidJSON.Errorf("the line is not JSON: %v at byte %d; send one object a line", syntax, syntax.Offset)
-	}
-	if members == nil {
-		return nil, InvalidJSON.Errorf(`the line is %s, not an object such as {"type":"ping"}`, kindOf(line))
-	}
-	if hasLoneSurrogate(line) {
-		return nil, InvalidJSON.Errorf(`a \u escape is half of a surrogate pair; send bytes that are not UTF-8 with "format":"base64"`)
-	}
-	return members, nil
-}
-
-// hasLoneSurrogate searches valid JSON for the other thing that would become U+FFFD.
-// Python writes one for each stray byte of a file's name, and JavaScript for an emoji cut in two.
-func hasLoneSurrogate(line []byte) bool {
-	unit := func(digits []byte) rune {
-		n, _ := strconv.ParseUint(string(digits[:4]), 16, 16)
-		return rune(n)
-	}
-	for {
-		_, escape, found := bytes.Cut(line, []byte(`\`))
-		if !found {
-			return false
-		}
-		if line = escape[1:]; escape[0] != 'u' || !utf16.IsSurrogate(unit(line)) {
-			continue
-		}
-		low, paired := bytes.CutPrefix(line[4:], []byte(`\u`))
-		if !paired || utf16.DecodeRune(unit(line), unit(low)) == utf8.RuneError {
-			return true
-		}
-		line = low
-	}
-}
-
 func takeAction(members Object) (*Action, error) {
 	raw := members.Take("type")
 	if raw == nil {
 		return nil, invalid("type", `is required: it names the action, as in {"type":"ping"}`)
 	}
-	var name string
-	if json.Unmarshal(raw, &name) != nil {
+	name, ok := unquote(raw)
+	if !ok {
 		return nil, invalid("type", "must be a string, not %s", kindOf(raw))
 	}
 	return Lookup(name)
@@ -190,9 +130,14 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 	switch p.Kind {
 	case KindInteger:
 		return p.decodeInteger(raw, into)
+	case KindString:
+		if s, ok := unquote(raw); ok {
+			into.SetString(s)
+			return p.checkString(into)
+		}
 	case KindObject:
-		var members Object
-		if json.Unmarshal(raw, &members) != nil {
+		members := split(raw)
+		if members == nil {
 			return fmt.Errorf("must be an object, not %s", kindOf(raw))
 		}
 		return decodeObject(members, p.Fields, into, p.Name+".")
@@ -207,9 +152,6 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 	}
 	if json.Unmarshal(raw, into.Addr().Interface()) != nil {
 		return fmt.Errorf("must be a %s, not %s", p.Kind, kindOf(raw))
-	}
-	if p.Kind == KindString {
-		return p.checkString(into)
 	}
 	return nil
 }
