@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"slices"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -27,6 +29,7 @@ func newTerminal(n *Node, env *Env, c *Child) *terminal {
 	t.restoreScreen()
 	if !c.fresh {
 		t.handle.Ledger.Recall(host.SlotInput, &t.typing)
+		t.input.own = slices.Concat(t.typing.Owed, t.input.own)
 		if err := t.shell.Restore(t.handle.Ledger.Load(host.SlotRun), t.output.End()); err != nil {
 			n.system.log.Error().Err(err).Str("actor", n.path).Send()
 		}
@@ -59,6 +62,7 @@ func (t *terminal) Receive(msg any) {
 
 func (t *terminal) Settle() {
 	t.process.Settle()
+	t.recordOwed()
 	t.driver.forgetAnswered()
 }
 

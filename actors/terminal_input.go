@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"bytes"
 	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +25,8 @@ const (
 type typing struct {
 	Line    typedLine `json:"line"`
 	Pending int       `json:"pending"` // bytes of an unfinished line that the kernel holds in line mode
+
+	Owed []byte `json:"owed,omitempty"` // the daemon's own typing, for which the kernel has had no room
 
 	// Of the last write: the end of the output then, its bytes, and the terminal's modes.
 	Offset int64    `json:"offset"`
@@ -140,6 +143,14 @@ func (t *terminal) typed(data []byte) {
 	y.Pending, _ = pendingAfter(y.Pending, data, y.settings)
 	t.handle.Ledger.Save(host.SlotInput, y)
 	t.shell.Input(data)
+}
+
+// recordOwed lets the next actor give the answers that a program is still waiting for.
+func (t *terminal) recordOwed() {
+	if !bytes.Equal(t.typing.Owed, t.input.own) {
+		t.typing.Owed = bytes.Clone(t.input.own)
+		t.handle.Ledger.Save(host.SlotInput, &t.typing)
+	}
 }
 
 func atPassword(settings unix.Termios) bool {
