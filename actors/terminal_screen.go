@@ -127,7 +127,7 @@ func (t *terminal) resize(size host.Size) error {
 		return t.ended("resize")
 	}
 	if size == t.size {
-		return nil
+		return t.pty.Resize(size) // the program may have set another, as stty does
 	}
 	t.takeAll() // what was printed for the old size
 	t.screen.Resize(size.Rows, size.Cols)
