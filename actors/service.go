@@ -355,10 +355,11 @@ func (s *service) restart(call *messages.Call, r *messages.ServiceRestart) {
 }
 
 func (s *service) awaitReady(call *messages.Call, timeout *messages.Millis) {
+	_, restart := call.Request.(*messages.ServiceRestart)
 	s.park(&waiter{call: call, try: func(expired bool) bool {
 		ready := s.State == messages.ServiceReady && s.Then == ""
 		// However short the timeout, the old tree is dead first, and a failure to spawn is reported.
-		unsettled := s.Then == toRestart || s.running() && s.run == nil
+		unsettled := restart && s.Then != "" || s.running() && s.run == nil
 		if unsettled || !ready && !expired && !s.State.Ended() {
 			return false
 		}
