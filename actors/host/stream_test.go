@@ -1,0 +1,151 @@
+package host
+
+import (
+	"bytes"
+	"maps"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// shelf is a keeper that spawns nothing. It has copies of one holding's files, for the next worker.
+type shelf struct {
+	Keeper
+	t       *testing.T
+	holding Holding
+}
+
+func (s *shelf) copyOf(h Holding) Holding {
+	h.Files = maps.Clone(h.Files)
+	for name, fd := range h.Files {
+		dup, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		succeed(s.t, err)
+		h.Files[name] = dup
+	}
+	return h
+}
+
+func (s *shelf) Hold(h Holding, _ *Command) (pid, pidfd int, err error) {
+	s.holding = s.copyOf(h)
+	return 0, 0, nil
+}
+
+func (*shelf) Forget(string) {}
+
+func succeed(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// ringTrial is a stream on a real pipe, and a model of it: all that was written.
+type ringTrial struct {
+	t      *testing.T
+	rng    *rand.Rand
+	host   *Host
+	keeper *shelf
+	handle *Handle
+	stream *Stream
+
+	written            []byte
+	returned, overrun  int64 // by the reader at the cursor
+	capacity, position int64
+}
+
+// size is as likely to be a few bytes as a few pages.
+func (r *ringTrial) size() int { return 1 + r.rng.IntN(1<<r.rng.IntN(18)) }
+
+func (r *ringTrial) write() {
+	p := make([]byte, r.size())
+	for i := range p {
+		p[i] = byte(r.rng.Uint32())
+	}
+	n, err := unix.Write(r.handle.files[fileSink[0]], p)
+	if err != unix.EAGAIN {
+		succeed(r.t, err)
+		r.written = append(r.written, p[:n]...)
+	}
+}
+
+func (r *ringTrial) fill() bool {
+	n := r.stream.Fill()
+	r.stream.Trim(r.stream.End())
+	return n > 0
+}
+
+func (r *ringTrial) read() {
+	s := r.stream
+	if start := max(0, s.End()-r.capacity); s.Start() != start || s.Cursor() != r.position {
+		r.t.Fatalf("it starts at %d with the cursor at %d; want %d and %d", s.Start(), s.Cursor(), start, r.position)
+	}
+	from := max(s.Cursor(), s.Start())
+	got := make([]byte, min(int64(r.size()), s.End()-from))
+	_, err := s.ReadAt(got, from)
+	if succeed(r.t, err); !bytes.Equal(got, r.written[from:][:len(got)]) {
+		r.t.Fatalf("the %d bytes at %d are not those that were written", len(got), from)
+	}
+	r.overrun, r.returned, r.position = r.overrun+from-s.Cursor(), r.returned+int64(len(got)), from+int64(len(got))
+	s.Advance(r.position)()
+}
+
+// succeedWorker leaves nothing of the handle but the keeper's files.
+func (r *ringTrial) succeedWorker() {
+	r.handle.Discard()
+	handle, err := r.host.Adopt(r.keeper.copyOf(r.keeper.holding))
+	succeed(r.t, err)
+	r.handle, r.stream = handle, handle.Streams[0]
+}
+
+func (r *ringTrial) checkMemory() {
+	var stat unix.Stat_t
+	succeed(r.t, unix.Fstat(r.stream.fd, &stat))
+	if used := stat.Blocks * 512; used > r.capacity*3/2+6*pageSize {
+		r.t.Fatalf("a ring of %d bytes takes %d", r.capacity, used)
+	}
+}
+
+func TestAnySplitOfAStreamGivesTheSameBytesOrCountsThem(t *testing.T) {
+	keeper := &shelf{t: t}
+	host, err := New(keeper, proc.Family{}, zerolog.New(zerolog.NewTestWriter(t)))
+	succeed(t, err)
+	defer host.Close()
+	var overruns int
+	for seed := range uint64(60) {
+		rng := rand.New(rand.NewPCG(seed, 0))
+		r := &ringTrial{t: t, rng: rng, host: host, keeper: keeper, capacity: 1024 + rng.Int64N(1<<rng.IntN(22))}
+		r.handle, err = host.Open(Plan{Key: "ring", Buffer: int(r.capacity)})
+		succeed(t, err)
+		r.stream = r.handle.Streams[0]
+		succeed(t, unix.SetNonblock(r.handle.files[fileSink[0]], true))
+		fill := func() { r.fill() }
+		steps := []func(){r.write, r.write, fill, fill, r.read, r.read, r.read, r.checkMemory, r.succeedWorker}
+		for range 200 {
+			steps[rng.IntN(len(steps))]()
+		}
+
+		r.handle.files.Close(fileSink[0])
+		keeper.holding.Files.Close(fileSink[0])
+		for r.fill() {
+		}
+		for r.position < r.stream.End() {
+			r.read()
+		}
+		total := int64(len(r.written))
+		if r.stream.Open() || r.returned+r.overrun != total || total <= r.capacity && r.overrun > 0 {
+			t.Fatalf("seed %d: of %d bytes, %d were returned and %d counted; open is %v", seed, total, r.returned, r.overrun, r.stream.Open())
+		}
+		if r.overrun > 0 {
+			overruns++
+		}
+		r.handle.Discard()
+		keeper.holding.Files.CloseAll()
+	}
+	if overruns == 0 || overruns == 60 {
+		t.Errorf("the reader was overrun in %d trials, so one case went untried", overruns)
+	}
+}
