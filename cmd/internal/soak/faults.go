@@ -19,11 +19,11 @@ type outages struct{ begun, over atomic.Int64 }
 // since reports whether there has been one since so many were over.
 func (o *outages) since(over int64) bool { return o.begun.Load() > over }
 
-// vandalize crashes an actor about ten times a second, and if it kills, takes the worker about once a second.
+// vandalize crashes an actor up to thirty times a second. If it kills, every twelfth turn takes the worker.
 func (u *user) vandalize(lap context.Context, kills bool) {
-	for turn := 0; pause(lap, time.Duration(u.dice.IntN(200))*time.Millisecond); turn++ {
-		if kills && turn%10 == 0 {
-			u.replaceWorker(turn%40 == 20)
+	for turn := 0; pause(lap, time.Duration(u.dice.IntN(60))*time.Millisecond); turn++ {
+		if kills && turn%12 == 0 {
+			u.replaceWorker(turn%48 == 24)
 			continue
 		}
 		// Choose the kind first, or the few supervisors would be lost among their children.

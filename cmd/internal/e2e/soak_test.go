@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// runBench runs deskbrid-bench, which starts and judges daemons of its own.
+func runBench(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(binary(t, "deskbrid-bench"), args...)
+	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+func TestSoak(t *testing.T) {
+	t.Parallel()
+	need(t, "bash")
+	need(t, "setsid")
+	report := runBench(t, "soak", "--duration=8s", "--seed=1", "--clients=16")
+	t.Log(report)
+	for _, proof := range []string{"outages: kill -9", "crashes: ", "bytes delivered", "out of descriptors: ", "every check held"} {
+		if !strings.Contains(report, proof) {
+			t.Errorf("the report lacks %q", proof)
+		}
+	}
+}
+
+// The rows check their own work, so this holds each kind of host to its protocol. It judges no figure.
+func TestBenchMeasuresEveryHost(t *testing.T) {
+	t.Parallel()
+	need(t, "bash")
+	need(t, "tmux")
+	rows := []string{"echo", "screen", "prompt", "restart"}
+	table := runBench(t, "--rounds=1", "--rows", strings.Join(rows, ","))
+	for _, row := range rows {
+		if !strings.Contains(table, "\n| "+row+" | ") {
+			t.Errorf("there is no row %s in:\n%s", row, table)
+		}
+	}
+}
