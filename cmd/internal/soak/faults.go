@@ -2,7 +2,6 @@ package soak
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -26,18 +25,17 @@ func (u *user) vandalize(lap context.Context, kills bool) {
 			u.replaceWorker(turn%48 == 24)
 			continue
 		}
-		// Choose the kind first, or the few supervisors would be lost among their children.
-		paths := map[string][]string{}
-		for _, row := range must(u, &messages.DebugTree{}).Actors {
-			paths[row.Kind] = append(paths[row.Kind], row.Path)
+		// Half the time it spares the connections and the records of ended children, which are most of the tree.
+		rows := must(u, &messages.DebugTree{}).Actors
+		if u.oneIn(2) {
+			rows = slices.DeleteFunc(rows, func(r messages.ActorRow) bool { return r.Kind == "connection" || r.State == "exited" })
 		}
-		kind := pick(u, slices.Sorted(maps.Keys(paths))...)
-		path := pick(u, paths[kind]...)
-		if kind == "process" || kind == "terminal" || kind == "service" {
-			u.crashed.Store(path, true)
+		row := pick(u, rows...)
+		if row.Kind == "process" || row.Kind == "terminal" || row.Kind == "service" {
+			u.crashed.Store(row.Path, true)
 		}
-		if _, err := ask(u, &messages.DebugCrash{Actor: messages.Actor{Path: path}}, messages.NotFound); err == nil {
-			u.count("crashes: "+kind, 1)
+		if _, err := ask(u, &messages.DebugCrash{Actor: messages.Actor{Path: row.Path}}, messages.NotFound); err == nil {
+			u.count("crashes: "+row.Kind, 1)
 		}
 	}
 	u.leave()

@@ -11,22 +11,37 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// stubborn stops a tree that ignores all but KILL, with an orphan in a session of its own.
+// startStubborn starts a tree that ignores all but KILL, with an orphan in a session of its own.
+func (u *user) startStubborn(k kind) (c *child, orphan int) {
+	if c = u.start(k, `trap '' TERM HUP; echo $(setsid sleep 1000 >/dev/null & echo $!); sleep 1000; exit`); c == nil {
+		return nil, 0
+	}
+	printed := must(u, c.read(messages.Read{Offset: new(int64(0)), Timeout: long})).Data
+	orphan, err := strconv.Atoi(strings.TrimSpace(printed))
+	u.check(err)
+	if !u.daemon.Runs(orphan) {
+		u.failf("the orphan %d did not come to the keeper", orphan)
+	}
+	return c, orphan
+}
+
 func (u *user) stubborn(k kind) {
-	c := u.start(k, `trap '' TERM HUP; (setsid sleep 1000 & echo $!.); sleep 1000; exit`)
+	c, orphan := u.startStubborn(k)
 	if c == nil {
 		return
 	}
-	printed := must(u, c.read(messages.Read{Offset: new(int64(0)), Timeout: long})).Data
-	orphan, err := strconv.Atoi(strings.TrimRight(printed, ".\r\n"))
-	u.check(err)
-	if u.oneIn(3) {
+	over, vanish := u.outages.over.Load(), u.oneIn(3)
+	if vanish {
 		c.stopAndVanish()
 	}
 	c.end()
-	// A stop whose reply was lost may still be under way, so allow it time.
-	if rig.Await(u.ctx, func() error { return unless(!u.daemon.Runs(orphan), "alive") }) != nil {
-		u.failf("%d outlived the stop of %d", orphan, c.pid)
+	dead := func() error { return unless(!u.daemon.Runs(orphan), "%d outlived the stop of %d", orphan, c.pid) }
+	err := dead()
+	if vanish || u.outages.since(over) { // the stop that got no reply may still be under way
+		err = rig.Await(u.ctx, dead)
+	}
+	if err != nil {
+		u.failf("%v", err)
 	}
 }
 

@@ -1,11 +1,13 @@
 package soak
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os/exec"
 	"regexp"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -66,6 +68,7 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 		s.catchUp()
 		return s, nil
 	}
+	tree, orphan := u.startStubborn(k)
 	var running []*stream
 	converse := func() {
 		for _, s := range running {
@@ -82,10 +85,13 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 			u.failf("start %d failed with %q, which does not match %v", len(running)+1, err, cause)
 		}
 	}
-	u.crowd()
-	converse()
+	u.crowd(func() {
+		converse()
+		u.pry(tree, orphan, cause)
+	})
 	u.replaceWorker(false)
 	converse()
+	tree.end()
 	for _, s := range running {
 		s.end()
 	}
@@ -99,15 +105,40 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 	fmt.Fprintf(u.out, "%s: %d started, then %q; it recovered\n", u.scene, len(running), refusal)
 }
 
+// pry makes requests that need descriptors of their own. Each must fail with the cause, or else be right.
+func (u *user) pry(tree *child, orphan int, cause *regexp.Regexp) {
+	for _, q := range []struct {
+		request messages.Request
+		want    string
+	}{
+		{&messages.ProcessExists{Pid: tree.pid}, `"exists":true`},
+		{&messages.ProcessExists{Name: "sleep"}, `"exists":true`},
+		{&messages.ProcessList{}, fmt.Sprintf(`"pid":%d,`, orphan)},
+		{&messages.ProcessInfo{Process: tree.process()}, strconv.Itoa(orphan)},
+		{&messages.ProcessWait{Process: messages.Process{Pid: orphan}, Timeout: millis(0)}, `"exited":false`},
+		{tree.stop(), `"escalated":true`},
+	} {
+		l := u.connection()
+		a := l.send(q.request)[0]
+		l.collect(a)
+		if a.err != nil && !cause.MatchString(a.err.Error()) || a.err == nil && !bytes.Contains(a.line, []byte(q.want)) {
+			u.failf("%v got %.300s", a, a.line)
+		}
+		if a.err == nil && messages.ActionOf(q.request).Is(messages.Destructive) && u.daemon.Runs(orphan) {
+			u.failf("%d outlived the stop of %d", orphan, tree.pid)
+		}
+	}
+}
+
 // crowd opens more connections than there may be descriptors for. Each must be served once others have left.
-func (u *user) crowd() {
+func (u *user) crowd(meanwhile func()) {
 	links := make([]*link, 200)
 	for i := range links {
 		links[i] = u.dial()
 		links[i].send(&messages.Ping{})
 	}
 	time.Sleep(100 * time.Millisecond) // for it to accept all that it can
-	must(u, &messages.Ping{})
+	meanwhile()
 	for _, l := range links {
 		l.finish()
 	}
