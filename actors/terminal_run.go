@@ -87,7 +87,9 @@ func (d *driver) Send(r *messages.TerminalRun) ([]byte, error) {
 	return data, nil
 }
 
-func (d *driver) SetEcho(on bool) { _ = d.t.pty.SetEcho(on) } // fails only once the terminal has ended
+func (d *driver) SetLocalModes(lflag uint32) {
+	_ = d.t.pty.SetLocalModes(lflag) // fails only once the terminal has ended
+}
 
 func (d *driver) Probe(group int) {
 	var seen proc.Foreground // stays Absent if the keeper is gone
@@ -110,7 +112,8 @@ func (d *driver) Stop(shellPid int, since proc.Mark) {
 		if again, _, _ := ending.Step(time.Now()); again > 0 {
 			t.node.after(again, "kill_after", step)
 		} else {
-			t.shell.Stopped()
+			ending.Close()
+			t.shell.Stopped(ending.Escalated)
 		}
 	}
 	t.node.after(0, "kill_after", step)

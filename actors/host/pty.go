@@ -100,15 +100,11 @@ func (p *PTY) AwaitEcho() bool {
 	return false
 }
 
-// SetEcho turns the kernel's echo on or off.
-func (p *PTY) SetEcho(on bool) error {
+// SetLocalModes replaces the flags that hold echo and line mode.
+func (p *PTY) SetLocalModes(lflag uint32) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return configure(p.master, func(t *unix.Termios) {
-		if t.Lflag &^= unix.ECHO; on {
-			t.Lflag |= unix.ECHO
-		}
-	})
+	return configure(p.master, func(t *unix.Termios) { t.Lflag = lflag })
 }
 
 func (p *PTY) withSlave(f func(slave int)) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -33,8 +34,12 @@ type Foreground struct {
 	Program Program `json:"program"`
 	// Leader is the terminal's own process.
 	Leader Program `json:"leader"`
+	// Launching is true while the shell that made the group may still be adding to it.
+	Launching bool `json:"launching,omitempty"`
 	// ReadSize is how many bytes the reader asked for, or 0 if it waits in select, poll or epoll.
 	ReadSize uint64 `json:"read_size,omitempty"`
+	// Buffered is true if what it reads goes elsewhere than to its stack.
+	Buffered bool `json:"buffered,omitempty"`
 	// Depth is how much stack the reader is using. A program has the same depth whenever it waits at
 	// the same place, which tells a shell's own prompt from its builtins' use of the line editor.
 	Depth uint64 `json:"depth,omitempty"`
@@ -63,12 +68,16 @@ func Probe(tty uint64, pgrp int) Foreground {
 	if session == 0 {
 		return fg
 	}
+	maker := 0 // the members of a pipeline are the children of the shell that made its leader
+	if parent := int(statColumns(procDir(pgrp)).number(columnParent)); pgrp != session && parent > 1 && parent != os.Getpid() {
+		maker, fg.Launching = parent, launching(parent)
+	}
 	subject := 0
-	for _, pid := range groupMembers(session, pgrp) {
+	for _, pid := range groupMembers(session, maker, pgrp) {
 		for _, task := range taskDirs(pid) {
 			w := inspectTask(task, tty)
 			if w.activity == Reading {
-				fg.Activity, fg.ReadSize = Reading, w.readSize
+				fg.Activity, fg.ReadSize, fg.Buffered = Reading, w.readSize, w.buffered
 				fg.Program, fg.Leader = describeProgram(pid), describeProgram(session)
 				fg.Depth = fg.Program.Stack - w.stackPointer
 				return fg
@@ -111,17 +120,22 @@ func sessionOn(tty uint64, pgrp int) int {
 	return 0
 }
 
+// launching reports whether a shell is at work, or a child that has yet to leave its group is.
+func launching(shell int) bool {
+	working := func(stat columns) bool { return stat.text(columnState) == "R" || stat.text(columnState) == "D" }
+	own := statColumns(procDir(shell))
+	return working(own) || slices.ContainsFunc(offspring(shell), func(child int) bool {
+		stat := statColumns(procDir(child))
+		return working(stat) && stat.number(columnGroup) == own.number(columnGroup)
+	})
+}
+
 // groupMembers finds the processes of a group. The kernel has no such list, so it walks down from the
 // nearest process that must be above them all.
-func groupMembers(session, pgrp int) []int {
-	// The members of a pipeline are the children of the shell that made its leader.
-	queue, anywhere := []int{session}, false
-	if pgrp != session {
-		if parent := int(statColumns(procDir(pgrp)).number(columnParent)); parent > 1 && parent != os.Getpid() {
-			queue = offspring(parent)
-		} else {
-			anywhere = true
-		}
+func groupMembers(session, maker, pgrp int) []int {
+	queue, anywhere := []int{session}, pgrp != session
+	if maker != 0 {
+		queue, anywhere = offspring(maker), false
 	}
 	var members []int
 	for ; len(queue) > 0; queue = queue[1:] {
@@ -167,6 +181,7 @@ const (
 	columnName    = 2
 	columnState   = 3
 	columnParent  = 4
+	columnGroup   = 5
 	columnSession = 6
 	columnTTY     = 7
 	columnFlags   = 9
@@ -223,6 +238,7 @@ func describeProgram(pid int) Program {
 type taskWait struct {
 	activity     Activity
 	readSize     uint64
+	buffered     bool
 	stackPointer uint64
 }
 
@@ -255,7 +271,7 @@ func inspectTask(dir string, tty uint64) taskWait {
 	}
 	w := taskWait{activity: Reading, stackPointer: words[7]}
 	if call.number == unix.SYS_READ {
-		w.readSize = call.args[2]
+		w.readSize, w.buffered = call.args[2], call.args[1] < w.stackPointer
 	}
 	return w
 }

@@ -29,13 +29,10 @@ type Machine struct {
 	exitCode int       // of the terminal, once ended
 	partial  []byte    // output after Offset that may be the start of a mark
 	suspect  string    // the name of what was last seen in the foreground
-
-	// What others have done since the shell was last known to be at an empty prompt.
-	touched  bool // typed anything
-	halfLine bool // typed something and no Enter after it
-	ranLine  bool // typed Enter
-	cleared  bool // and we have answered with C-c
-	drawn    bool // the last output since the end mark may have completed a prompt
+	savedAt  int64     // the Offset in the last record
+	lastKey  byte      // that others typed
+	asked    bool      // the command was seen waiting for input, and has had no Enter since
+	drawn    bool      // the last output since the end mark may have completed a prompt
 
 	lastInput, lastOutput, lastEnd time.Time
 
@@ -51,11 +48,13 @@ func New(host Host) *Machine {
 func (m *Machine) State() string { return string(m.Phase) }
 
 // Typing reports whether the Machine is in the middle of an exchange with the shell. Other input must
-// wait until it is not, which is within two seconds.
+// wait until it is not, which a shell that hangs cannot put off for long.
 func (m *Machine) Typing() bool {
 	switch m.Phase {
-	case greeting, opening, loading, starting, asking, measuring:
+	case greeting, opening, starting, asking, measuring:
 		return time.Since(m.entered) < 2*hooks
+	case loading:
+		return time.Since(m.entered) < startup
 	}
 	return false
 }
@@ -63,6 +62,10 @@ func (m *Machine) Typing() bool {
 // Request takes a terminal.run.
 func (m *Machine) Request(call *messages.Call) {
 	w := newWaiter(call)
+	for _, other := range m.waiters {
+		other.gone = other.gone || other.call.Peer.Gone() // Left may be behind this call
+	}
+	m.expire()
 	if len(m.waiters) > 0 && !w.onlyKeys() {
 		call.Fail(messages.Busy.Errorf("cannot run: another terminal.run is waiting for %s; only keys can be sent meanwhile",
 			m.foregroundName()))
@@ -93,12 +96,14 @@ func (m *Machine) Input(p []byte) {
 	if len(p) == 0 {
 		return
 	}
-	last := p[len(p)-1]
-	m.touched, m.cleared, m.lastInput = true, false, time.Now()
-	m.halfLine = last != '\n' && last != '\r' && last != interrupt[0]
-	m.ranLine = m.ranLine || bytes.ContainsAny(p, "\r\n")
-	if m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt)) {
+	before, interrupts := m.Others, m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt))
+	m.Others = before.after(p, m.lastKey, m.asked)
+	m.lastKey, m.lastInput = p[len(p)-1], time.Now()
+	m.asked = m.asked && !bytes.ContainsAny(p, "\r\n"+interrupt)
+	if interrupts {
 		m.Job.Interrupted = true
+	}
+	if interrupts || m.Others != before {
 		m.save()
 	}
 	m.probeIn(firstProbe)
@@ -168,7 +173,7 @@ func (m *Machine) marked(mark mark) {
 	case state == opening && ours && mark.kind == markReady:
 		m.load(nil)
 	case state == loading && ours && mark.kind == markLoaded:
-		m.restoreEcho()
+		m.restoreModes()
 		m.enter(starting)
 		m.host.Type([]byte("\n"))
 	case (state == opening || state == loading || state == starting) && ours && mark.kind == markStart:
@@ -196,7 +201,7 @@ func (m *Machine) Probed(fg proc.Foreground) {
 		case running:
 			m.follow(seen)
 		case measuring:
-			if seen.atPrompt && seen.calm || time.Since(m.entered) > hooks {
+			if seen.atPrompt && seen.calm || time.Since(m.entered) > startup || m.Others.Touched {
 				m.measured()
 			}
 		case idle, stopping, ended:
@@ -211,14 +216,15 @@ func (m *Machine) Tick() {
 	m.advance()
 }
 
-// Stopped takes the news that Host.Stop has finished.
-func (m *Machine) Stopped() {
+// Stopped takes the news that Host.Stop has finished, and whether that took KILL.
+func (m *Machine) Stopped(escalated bool) {
 	switch {
 	case m.Phase != stopping:
 	case m.Job.End != nil:
 		m.finish()
 	default:
 		// A shell that traps the interrupt goes on to its next command.
+		m.Job.Escalated = m.Job.Escalated || escalated
 		m.Job.KillAt = time.Now().Add(passing)
 		m.enter(running)
 	}
@@ -258,10 +264,10 @@ func (m *Machine) advance() {
 }
 
 func (m *Machine) enter(s state) {
-	m.Phase, m.entered, m.deaf = s, time.Now(), false
+	m.Phase, m.entered, m.deaf, m.asked = s, time.Now(), false, false
 	switch s {
 	case finding:
-		if m.touched || m.Shell.PID == 0 {
+		if m.Others.Touched || m.Shell.PID == 0 {
 			m.probeIn(0)
 		} else {
 			m.probeIn(firstProbe) // the prompt is on its way, and will say so itself
@@ -292,7 +298,7 @@ func (m *Machine) serve(w *waiter) {
 // surelyAtPrompt reports whether the shell that ran the last command is ready for the next. This is the
 // fast path: nobody else has typed, so the terminal's settings are proof enough.
 func (m *Machine) surelyAtPrompt() bool {
-	if m.touched || m.Shell.PID == 0 {
+	if m.Others.Touched || m.Shell.PID == 0 {
 		return false
 	}
 	if !m.Shell.Editor {
@@ -318,16 +324,18 @@ func (m *Machine) find(seen sighting) {
 	case w.Command == "":
 		m.adopt(w)
 	case !seen.calm:
-	case m.lineInTheWay(seen.shell):
+	case m.Others.RanLine && m.Shell.waitsElsewhere(seen.shell) && !m.continuing(seen.shell):
+		m.refuseBusy(w) // somebody's `read -e`
+	case !m.Others.Cleared && (m.Others.HalfLine || m.Others.RanLine && m.continuing(seen.shell)):
 		// Only C-c gets out of everything: a search, vi's command mode, an open quote.
-		m.cleared = true
+		m.Others.Cleared = true
 		m.host.Type([]byte(interrupt))
 		m.probeIn(firstProbe)
-	case m.Shell.is(seen.shell) && m.Shell.comparableTo(seen.shell) && !m.cleared:
+	case m.Shell.is(seen.shell) && m.Shell.comparableTo(seen.shell) && !m.Others.Cleared:
 		m.begin(w)
 	default:
 		adjust := ""
-		if m.cleared && !m.ranLine && m.Shell.is(seen.shell) {
+		if m.Others.Cleared && !m.Others.RanLine && m.Shell.is(seen.shell) {
 			adjust = fmt.Sprintf("__dk_s=%d;", m.Status) // our C-c was no command
 		}
 		m.greet(greeting, seen.shell, adjust)
@@ -339,14 +347,14 @@ func (m *Machine) find(seen sighting) {
 
 // mayYetPrompt reports whether what is in the foreground could be a shell on its way to its prompt.
 func (m *Machine) mayYetPrompt(seen sighting) bool {
-	since := time.Since(m.lastInput)
+	since, inFlight := time.Since(m.lastInput), m.Job != nil && m.Job.End == nil
 	switch {
 	case seen.Activity == proc.Reading:
 		return !seen.quiet && since < hooks // it may have asked the terminal something, and not the user
-	case m.Job != nil && m.Job.End == nil && !m.touched:
+	case inFlight && !m.Others.Touched:
 		return false
-	case !m.touched && (m.Shell.PID != 0 || kindOf(seen.Leader) != ""):
-		return true
+	case !inFlight && !m.Others.RanLine && (m.Shell.PID != 0 || kindOf(seen.Leader) != ""):
+		return true // nobody has given it a command, so this is its startup file or a hook
 	case kindOf(seen.Program) != "" && seen.Program.PID != m.Shell.PID:
 		return since < startup
 	case m.lastEnd.After(m.lastInput):
@@ -357,17 +365,11 @@ func (m *Machine) mayYetPrompt(seen sighting) bool {
 	return since < passing
 }
 
-// lineInTheWay reports whether the shell may be holding the start of somebody's command.
-func (m *Machine) lineInTheWay(shell known) bool {
-	switch {
-	case m.cleared || !m.touched:
-		return false
-	case m.halfLine:
-		return true
-	case m.Shell.comparableTo(shell):
-		return m.Shell.waitsElsewhere(shell)
-	}
-	return strings.HasSuffix(m.host.Screen().CursorLine(), "> ")
+// continuing reports whether the shell seems to want the rest of somebody's command. The kernel cannot
+// always tell; then the trigger goes unanswered, and checkAnswered clears the line.
+func (m *Machine) continuing(shell known) bool {
+	line := strings.TrimSpace(m.host.Screen().CursorLine())
+	return line == ">" || strings.HasSuffix(line, ">") && m.Shell.waitsElsewhere(shell)
 }
 
 // greet teaches a shell the helpers and asks it for $?, which adjust may change first.
@@ -376,17 +378,17 @@ func (m *Machine) greet(next state, shell known, adjust string) {
 	m.enter(next)
 	d := dialects[shell.Kind]
 	if shell.Editor {
-		line, wiped := m.wipeable(hello, false)
+		line, wiped := m.wipeable(d.hello, false)
 		m.host.Type([]byte(line + d.enter + d.greetingLine(m.nonce, wiped, adjust) + d.enter))
 	} else {
-		m.muteEcho()
-		m.host.Type([]byte(m.clearing() + hello + "\n" + d.greetingLine(m.nonce, `\r\033[K`, adjust) + "\n"))
+		m.mute()
+		m.host.Type([]byte(m.clearing() + d.hello + "\n" + d.greetingLine(m.nonce, `\r\033[K`, adjust) + "\n"))
 	}
-	m.touched, m.halfLine, m.ranLine, m.cleared = false, false, false, false
+	m.Others = others{}
 }
 
 func (m *Machine) greeted() {
-	m.restoreEcho()
+	m.restoreModes()
 	m.Shell, m.drawn = m.met, false
 }
 
@@ -405,7 +407,7 @@ func (m *Machine) wipeable(line string, keepPrompt bool) (typed, format string) 
 
 // clearing returns the keys that remove what a program left unread, if anything can have been.
 func (m *Machine) clearing() string {
-	if m.touched {
+	if m.Others.Touched {
 		return clearLine
 	}
 	return ""
@@ -419,30 +421,35 @@ func (m *Machine) begin(w *waiter) {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
 	}
 	w.job = m.Job
-	d := dialects[m.Shell.Kind]
-	m.pieces = d.carry(tidy(w.Command))
-
-	if m.Shell.Editor {
-		// The editor has echo off, and leaves what follows its line to the shell's read.
-		line, wiped := m.wipeable(trigger, true)
-		next, first := opening, readyLine(m.Job.Nonce, wiped)
-		if len(m.pieces) == 1 {
-			next, first = starting, startLine(m.Job.Nonce, wiped, m.pieces[0])
-		}
-		m.enter(next)
-		m.save()
-		m.host.Type([]byte(line + d.enter + first + d.enter))
-	} else {
-		m.load([]byte(m.clearing() + trigger + "\n"))
+	d, command, nonce := dialects[m.Shell.Kind], tidy(w.Command), m.Job.Nonce
+	if !m.Shell.Editor {
+		typed := m.clearing() + trigger + "\n" + readyLine(nonce, "") + "\n"
+		m.pieces, m.Others = d.carry(command), others{}
+		m.load([]byte(typed))
+		return
 	}
-	m.touched, m.halfLine, m.ranLine, m.cleared = false, false, false, false
+
+	// The editor has echo off, and leaves what follows its line to the shell's read.
+	typed, wiped := m.wipeable(trigger, true)
+	next, line := starting, ""
+	if m.Shell.Kind == bash && plain(command) {
+		line = plainLine(nonce, wiped, command)
+	} else if m.pieces = d.carry(command); len(m.pieces) == 1 {
+		line = startLine(nonce, wiped, m.pieces[0])
+	} else {
+		next, line = opening, readyLine(nonce, wiped)
+	}
+	m.Others = others{}
+	m.enter(next)
+	m.save()
+	m.host.Type([]byte(typed + d.enter + line + d.enter))
 }
 
 // load types the pieces of the command unseen, after typed.
 func (m *Machine) load(typed []byte) {
 	m.enter(loading)
 	lineEnd := "" // the echo of the Enter that starts the command
-	if !m.muteEcho() {
+	if m.mute(); *m.Modes&unix.ECHO == 0 {
 		lineEnd = `\n`
 	}
 	for _, piece := range append(m.pieces, loadedLine(m.Job.Nonce, lineEnd)) {
@@ -451,20 +458,18 @@ func (m *Machine) load(typed []byte) {
 	m.host.Type(typed)
 }
 
-// muteEcho turns echo off, and reports whether it was on.
-func (m *Machine) muteEcho() bool {
-	m.Muted = m.host.Terminal().Lflag&unix.ECHO != 0
-	if m.save(); m.Muted {
-		m.host.SetEcho(false)
-	}
-	return m.Muted
+// mute turns echo off, and line mode on, without which a shell would read ahead of its read builtin.
+func (m *Machine) mute() {
+	m.Modes = new(m.host.Terminal().Lflag)
+	m.save()
+	m.host.SetLocalModes(*m.Modes&^unix.ECHO | unix.ICANON)
 }
 
-func (m *Machine) restoreEcho() {
-	if m.Muted {
-		m.host.SetEcho(true)
+func (m *Machine) restoreModes() {
+	if m.Modes != nil {
+		m.host.SetLocalModes(*m.Modes)
 		// Saved at once: the command may turn echo off itself, for a password.
-		m.Muted = false
+		m.Modes = nil
 		m.save()
 	}
 }
@@ -485,9 +490,9 @@ func (m *Machine) checkAnswered(seen sighting) {
 	if m.deaf = seen.Activity == proc.Reading && seen.calm; !m.deaf || !wasDeaf {
 		return
 	}
-	m.restoreEcho()
+	m.restoreModes()
 	m.host.Type([]byte(interrupt))
-	m.touched, m.cleared, m.lastInput = true, true, time.Now()
+	m.Others.Touched, m.Others.Cleared, m.lastInput = true, true, time.Now()
 	if m.tries++; m.tries < maxTries && m.Phase == asking {
 		m.enter(running)
 		return
@@ -495,7 +500,6 @@ func (m *Machine) checkAnswered(seen sighting) {
 	if m.Phase != greeting {
 		m.Job = nil
 	}
-	m.Shell.PID = 0
 	m.enter(idle)
 	m.save()
 	if m.tries >= maxTries {
@@ -529,6 +533,7 @@ func (m *Machine) follow(seen sighting) {
 		}
 		return
 	}
+	m.asked = seen.Activity == proc.Reading || seen.Activity == proc.Hidden && seen.secret
 	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
 		m.stop()
 		return
@@ -547,7 +552,7 @@ func (m *Machine) follow(seen sighting) {
 			seen.quiet = false
 		}
 	}
-	if seen.quiet && (seen.Activity == proc.Reading || seen.Activity == proc.Hidden && seen.secret) && !m.Job.Killed {
+	if seen.quiet && m.asked && !m.Job.Killed {
 		m.reportInput(seen.secret)
 	}
 }
@@ -556,8 +561,10 @@ func (m *Machine) follow(seen sighting) {
 func (m *Machine) statusWithoutMark(shell known) string {
 	switch same := m.Shell.is(shell); {
 	case m.Job.Nonce == "":
+	case same && m.Job.Escalated:
+		return "[ $__dk_s = 143 ] || __dk_s=137;"
 	case same && m.Job.Killed:
-		return `[ $__dk_s = 137 ] || __dk_s=143;`
+		return "__dk_s=143;"
 	case same && m.Job.Interrupted:
 		return "__dk_s=130;"
 	case !same && cmp.Or(cmp.Compare(shell.Started, m.Shell.Started), cmp.Compare(shell.PID, m.Shell.PID)) >= 0:
@@ -569,18 +576,18 @@ func (m *Machine) statusWithoutMark(shell known) string {
 // canTakeInput reports whether input would reach the program that it is meant for.
 func (m *Machine) canTakeInput(seen sighting, w *waiter) bool {
 	switch {
-	case seen.Activity == proc.Reading:
+	case seen.Activity == proc.Reading && !seen.Launching:
 		return true
 	case w.Data != "" && m.Job.Interrupted && time.Since(m.lastInput) < passing:
 		return false // the shell may be on its way back
 	}
 	// A C-c is lost if it comes while the shell is handing the terminal over.
-	handingOver := seen.Activity == proc.Working || seen.Activity == proc.Absent || kindOf(seen.Program) != ""
+	handingOver := seen.Launching || seen.Activity == proc.Working || seen.Activity == proc.Absent || kindOf(seen.Program) != ""
 	return !handingOver || time.Since(m.Job.Began) > passing
 }
 
 func (m *Machine) stop() {
-	m.Job.Killed, m.touched = true, true
+	m.Job.Killed, m.Others.Touched = true, true
 	m.enter(stopping)
 	m.save()
 	m.host.Stop(m.Shell.PID, m.Job.Since)
@@ -602,7 +609,6 @@ func (m *Machine) endingOf(mark mark) *ending {
 
 func (m *Machine) finish() {
 	m.Status, m.lastEnd = m.Job.End.Status, time.Now()
-	m.halfLine, m.ranLine = false, false // that was typed for the command
 	for _, w := range m.waiters {
 		w.late = w.unsent && w.Command == ""
 	}

@@ -96,8 +96,16 @@ func prompting(fg proc.Foreground, t Terminal) (known, bool) {
 	if fg.Activity != proc.Reading || k.Kind == "" {
 		return known{}, false
 	}
-	// Without an editor, a parser asks for a buffer's worth. The read builtin asks for one byte, or in bash for 4096.
-	parsing := fg.ReadSize > 1 && (k.Kind == posix || k.Kind == bash && fg.ReadSize == 1024)
+	// Without an editor, it is the read itself that tells the parser from the read builtin.
+	var parsing bool
+	switch k.Kind {
+	case bash:
+		parsing = fg.ReadSize == 1024
+	case zsh:
+		parsing = fg.Buffered && t.Lflag&unix.ICANON != 0
+	case posix:
+		parsing = fg.ReadSize > 1
+	}
 	k.Editor = !parsing
 	return k, parsing || k.Kind.editing(t)
 }

@@ -13,8 +13,9 @@ type record struct {
 	Phase  state
 	Offset int64 // of the next byte of output
 	Shell  known
-	Status int  // its $?
-	Muted  bool // we have turned echo off
+	Status int     // its $?
+	Modes  *uint32 // the Lflag to put back, while we have changed it
+	Others others
 	Job    *job
 	Last   *messages.TerminalRan // how the last command ended, once that has been reported
 }
@@ -22,11 +23,12 @@ type record struct {
 func (m *Machine) save() {
 	saved, _ := json.Marshal(&m.record) // it has no type that can fail
 	m.host.Save(saved)
+	m.savedAt = m.Offset
 }
 
 // Checkpoint saves the record if Restore would otherwise need output from before now.
 func (m *Machine) Checkpoint() {
-	if m.Job != nil && m.Job.End == nil {
+	if m.Job != nil && (m.Job.End == nil || m.savedAt <= m.Job.Out.To) {
 		m.save()
 	}
 }
@@ -34,17 +36,19 @@ func (m *Machine) Checkpoint() {
 // Restore brings a new Machine to where the one that saved a record was, by replaying the output
 // between that moment and the offset end. The record is empty if none was ever saved.
 func (m *Machine) Restore(saved []byte, end int64) error {
-	// What was typed meanwhile is unknown.
-	m.touched, m.ranLine, m.Offset = true, true, end
-	if len(saved) == 0 {
-		return nil
+	r := record{Phase: idle, Offset: end}
+	var err error
+	if len(saved) > 0 {
+		if err = json.Unmarshal(saved, &r); err != nil {
+			r, err = record{Phase: idle, Offset: end}, fmt.Errorf("cannot restore the state of terminal.run: %w", err)
+		}
 	}
-	var r record
-	if err := json.Unmarshal(saved, &r); err != nil {
-		return fmt.Errorf("cannot restore the state of terminal.run: %w", err)
+	if r.Job == nil {
+		r.Offset = end
 	}
 	m.record = r
-	m.restoreEcho()
+	m.Others.Touched = true // the last write may have missed the record
+	m.restoreModes()
 	switch m.Phase {
 	case finding, greeting:
 		m.enter(idle)
@@ -60,5 +64,5 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 	}
 	missed := m.host.Kept(m.Offset)
 	m.Output(missed, end-int64(len(missed)))
-	return nil
+	return err
 }

@@ -14,7 +14,7 @@ var helpers string
 // What is typed at the prompt. Each reads the rest of its work from the terminal, where the line
 // editor does not see it, and is wiped off the screen. The blank keeps it out of many histories.
 const (
-	hello   = ` { __dk_s=$?;read -r __dk;eval "$__dk";} 2>&-&&:`
+	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;BUILTIN eval "$__dk";} 2>&-&&:`
 	trigger = ` __dk`
 	// clearLine is C-e C-u, after a blank so that an empty line rings no bell.
 	clearLine = " \x05\x15"
@@ -26,9 +26,9 @@ const maxPiece = 1000
 
 // A dialect is what differs between shells.
 type dialect struct {
-	setup string
-	quote func(rune) string // inside the quotes that open begins
-	open  string
+	hello, setup string
+	quote        func(rune) string // inside the quotes that open begins
+	open         string
 	// extend stands between a variable and what is appended to it.
 	extend string
 	// enter reaches the shell as a newline while its line editor is on.
@@ -45,35 +45,40 @@ const (
 )
 
 var dialects = map[kind]dialect{
-	bash: {
-		// history -s replaces the line that is running, and the greeting deletes itself.
-		setup: oneLine("builtin", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`) +
-			`__dk_nl=$'\n'; shopt -s expand_aliases;` +
+	bash: dialect{
+		// The greeting deletes itself from the history.
+		setup: `__dk_nl=$'\n'; shopt -s expand_aliases;` +
 			`__dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
 			`builtin history -d $((${__dk_l%%[!\ 0-9]*}));`,
 		open: "$'", extend: "+=", quote: escaped, enter: "\n",
-	},
-	zsh: {
-		setup: oneLine("builtin", `builtin print -rs -- "$__dk_t"`) +
-			`__dk_nl=$'\n'; setopt aliases; __dk_forget() { [[ $1 != ' __dk'[[:space:]]* && $1 != *'read -r __dk;'* ]]; };` +
-			`zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
+	}.with("BUILTIN", "builtin", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", `&&: "$_"`,
+		// This replaces the line that is running.
+		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`),
+	zsh: dialect{
+		setup: `__dk_nl=$'\n'; setopt aliases;` +
+			`__dk_forget() { emulate -L zsh; setopt no_err_exit; [[ $1 != ' __dk'[[:space:]]* && $1 != *'read -r __dk;'* ]]; };` +
+			`typeset -ga zshaddhistory_functions; zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
 		// Its editor has the kernel swap CR and LF.
 		open: "$'", extend: "+=", quote: escaped, enter: "\r",
-	},
-	posix: {
-		setup: oneLine("command", ":") + `__dk_nl=$(printf '\n.'); __dk_nl=${__dk_nl%.};`,
+		// Its printf does not report a failed write, and a function's `set +x` ends with the function.
+	}.with("BUILTIN", "builtin", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0", "RESUME", "||:;set +x",
+		"REMEMBER", `builtin print -rs -- "$__dk_t"`),
+	posix: dialect{
+		setup: `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
 		open:  "'", extend: "=$NAME", quote: spliced, enter: "\n",
-	},
+	}.with("BUILTIN", "command", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", "||:", "REMEMBER", ":"),
 }
 
-func oneLine(builtin, remember string) string {
-	var script strings.Builder
+// with completes a dialect, given pairs of a word in the helpers and what it stands for.
+func (d dialect) with(words ...string) dialect {
 	for line := range strings.Lines(helpers) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			script.WriteString(line + " ")
+			d.setup += line + " "
 		}
 	}
-	return strings.NewReplacer("BUILTIN", builtin, "REMEMBER", remember).Replace(script.String())
+	replacer := strings.NewReplacer(words...)
+	d.hello, d.setup = replacer.Replace(hello), replacer.Replace(d.setup)
+	return d
 }
 
 // escaped quotes for $'…'. No control character is typed, since the terminal would act on it.
@@ -92,7 +97,7 @@ func spliced(r rune) string {
 	case r == '\n':
 		return `'$__dk_nl'`
 	case r < ' ' && r != '\t' || r == 0x7f:
-		return fmt.Sprintf(`'$(printf '\%03o')'`, r)
+		return fmt.Sprintf(`'$(command printf '\%03o')'`, r)
 	}
 	return string(r)
 }
@@ -131,6 +136,19 @@ func (d dialect) carry(command string) []string {
 	return lines
 }
 
+// plain reports whether a command is sure to be complete, and is safe to type without quotes.
+func plain(command string) bool {
+	first, _, _ := strings.Cut(command, " ")
+	switch first {
+	case "", "case", "coproc", "for", "function", "if", "select", "time", "until", "while":
+		return false
+	}
+	const signs = " +,-./:=@_~"
+	return len(command) < maxPiece && command[0] != '-' && !strings.HasSuffix(command, " ") && !strings.ContainsFunc(command, func(r rune) bool {
+		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(signs, r)
+	})
+}
+
 // tidy makes of a command what typing it would: CRLF is a newline, and the last Enter is no part of it.
 func tidy(command string) string {
 	command = strings.ReplaceAll(command, "\r\n", "\n")
@@ -147,20 +165,27 @@ func (d dialect) greetingLine(nonce, wipe, adjust string) string {
 	return adjust + d.setup + fmt.Sprintf(`__dk_n=%s __dk_k=$__dk_s __dk=; __dk_say '%s'; __dk_end`, nonce, wipe)
 }
 
-// startLine shows and starts a command that fits on one line with it.
-func startLine(nonce, wipe, command string) string {
-	return fmt.Sprintf(`%s __dk_n=%s __dk_g='%s%%s\n%s';break`, command, nonce, wipe, markFormat(nonce, markStart))
+// The next three follow the trigger. Should the alias be gone, each is a command that does nothing.
+
+// plainLine shows and starts a plain command.
+func plainLine(nonce, wipe, command string) string {
+	return ": " + nonce + " " + wipe + `%s\n ` + command
 }
 
-// readyLine has the shell say that it has left its line editor, so that echo can be turned off.
+// startLine shows and starts a command that is one piece.
+func startLine(nonce, wipe, piece string) string {
+	return "true " + nonce + " " + wipe + `%s\n ` + piece
+}
+
+// readyLine has the shell say that it has left its line editor, so that echo can be turned off, and
+// read the pieces.
 func readyLine(nonce, wipe string) string {
-	return fmt.Sprintf(`__dk_say '%s%s'`, wipe, markFormat(nonce, markReady))
+	return fmt.Sprintf(`true %s - __dk_load '%s%s'`, nonce, wipe, markFormat(nonce, markReady))
 }
 
 // loadedLine shows a command that has come in pieces. An empty line then starts it.
 func loadedLine(nonce, lineEnd string) string {
-	return fmt.Sprintf(`__dk_n=%s __dk_g='%%.0s%s';__dk_say '%%s%s%s' "${__dk_d:-$__dk_t}"`,
-		nonce, markFormat(nonce, markStart), lineEnd, markFormat(nonce, markLoaded))
+	return fmt.Sprintf(`__dk_g=%%.0s;__dk_say '%%s%s%s' "${__dk_d:-$__dk_t}"`, lineEnd, markFormat(nonce, markLoaded))
 }
 
 // wipe pads a line that is about to be typed at the cursor's column, and returns the printf format that

@@ -31,8 +31,8 @@ type Host interface {
 	// Send queues a caller's data and keys, and returns their bytes. It reports them to Input, as it
 	// does anyone else's.
 	Send(r *messages.TerminalRun) ([]byte, error)
-	// SetEcho turns the kernel's echo on or off.
-	SetEcho(on bool)
+	// SetLocalModes replaces Terminal's Lflag.
+	SetLocalModes(lflag uint32)
 
 	// Probe asks about a process group. The answer goes to Probed.
 	Probe(group int)
@@ -89,6 +89,7 @@ type job struct {
 	Began       time.Time
 	KillAt      time.Time
 	Killed      bool
+	Escalated   bool // to KILL
 	Interrupted bool // C-c was typed
 	End         *ending
 	Out         *transcript

@@ -1,0 +1,182 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+var liveShells = []string{"bash", "zsh", "dash"}
+
+// liveShell is a terminal with a shell in it, which has a HOME of its own.
+type liveShell struct {
+	*daemon
+	name, id, dir string
+}
+
+type (
+	run = messages.TerminalRun
+	ran = messages.TerminalRan
+)
+
+// sideBySide runs a subtest for each name at once. They mostly wait, so they share one of go test's slots.
+func sideBySide(t *testing.T, names []string, test func(t *testing.T, name string)) {
+	var running sync.WaitGroup
+	for _, name := range names {
+		running.Go(func() { t.Run(name, func(t *testing.T) { test(t, name) }) })
+	}
+	running.Wait()
+}
+
+// inEachShell gives a test each shell, not yet started. They share a daemon, which is not root's.
+func inEachShell(t *testing.T, test func(s *liveShell)) {
+	t.Parallel()
+	d := startDaemon(t, unprivileged())
+	sideBySide(t, liveShells, func(t *testing.T, name string) { test(d.liveShell(t, name)) })
+}
+
+func (d *daemon) liveShell(t testing.TB, name string) *liveShell {
+	need(t, name)
+	view := *d
+	view.t = t
+	dir, err := os.MkdirTemp(d.home, name)
+	check(t, err)
+	if d.user != nil {
+		check(t, os.Chown(dir, int(d.user.Uid), int(d.user.Gid)))
+	}
+	return &liveShell{daemon: &view, name: name, dir: dir}
+}
+
+// pick returns the one of three texts that is for this shell.
+func (s *liveShell) pick(bash, zsh, dash string) string {
+	return map[string]string{"bash": bash, "zsh": zsh, "dash": dash}[s.name]
+}
+
+func (s *liveShell) file(name string) string { return filepath.Join(s.dir, name) }
+
+// open starts the shell, with a startup file. It does not wait for the prompt.
+func (s *liveShell) open(startup string) *liveShell {
+	s.t.Helper()
+	return s.openWith(startup, messages.TerminalCreate{Command: s.name})
+}
+
+func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *liveShell {
+	s.t.Helper()
+	for _, name := range []string{".bashrc", ".zshrc", ".shrc"} {
+		s.writeFile(s.file(name), "PS1='ready> '\n")
+	}
+	s.writeFile(s.file(s.pick(".bashrc", ".zshrc", ".shrc")), "PS1='ready> '\n"+startup+"\n")
+	s.writeFile(s.file(".zshenv"), "skip_global_compinit=1\n")
+	create.Cwd = s.dir
+	create.Env = map[string]string{"HOME": s.dir, "ENV": s.file(".shrc"), "PATH": "/usr/local/bin:/usr/bin:/bin"}
+	id := must(s.daemon, &create).ID
+	s.id = id
+	s.t.Cleanup(func() {
+		if screen, err := try(s.daemon, &messages.TerminalScreen{Terminal: terminal(id)}); err == nil && s.t.Failed() {
+			raw, _ := try(s.daemon, &messages.TerminalRead{Terminal: terminal(id), Read: messages.Read{Offset: new(int64(-1200))}})
+			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", strings.TrimSpace(strings.Join(screen.Lines, "\n")), raw)
+		}
+		_, _ = try(s.daemon, &messages.TerminalKill{Terminal: terminal(id)}) // the test may have
+	})
+	return s
+}
+
+func (s *liveShell) request(r run) *run {
+	if r.Terminal = terminal(s.id); r.Timeout == nil {
+		r.Timeout = new(messages.MillisOf(patience / 2))
+	}
+	return &r
+}
+
+// expect makes a call, and checks its reply against a summary such as "done 0" and a pattern for the whole output.
+func (s *liveShell) expect(r run, summary, output string) *ran {
+	s.t.Helper()
+	reply, err := try(s.daemon, s.request(r))
+	s.judge(fmt.Sprintf("%.200q %.200q %q", r.Command, r.Data, r.Keys), reply, err, summary, output)
+	return reply
+}
+
+func (s *liveShell) judge(what string, reply *ran, err error, summary, output string) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatalf("%s: %v", what, err)
+	}
+	if !matchesWhole(summary, summarize(reply)) || !matchesWhole(output, reply.Output) {
+		s.t.Fatalf("%s gave %q and %.2000q; want %q and %.2000q", what, summarize(reply), reply.Output, summary, output)
+	}
+}
+
+func (s *liveShell) await(pending inFlight[ran], summary, output string) {
+	s.t.Helper()
+	reply, err := pending.wait()
+	s.judge("the waiting run", reply, err, summary, output)
+}
+
+const anything = `(?s).*`
+
+func matchesWhole(pattern, text string) bool {
+	return regexp.MustCompile(`\A(?:` + pattern + `)\z`).MatchString(text)
+}
+
+func summarize(r *ran) string {
+	summary := string(r.Reason)
+	if r.ExitCode != nil {
+		summary += fmt.Sprint(" ", *r.ExitCode)
+	}
+	if r.Secret != nil && *r.Secret {
+		summary += " secret"
+	}
+	if r.Prompt != nil {
+		summary += " " + *r.Prompt
+	}
+	return strings.TrimSpace(summary + " " + r.Match)
+}
+
+// prints runs a command that must succeed with exactly this output.
+func (s *liveShell) prints(command, output string) *ran {
+	s.t.Helper()
+	return s.expect(run{Command: command}, "done 0", regexp.QuoteMeta(output))
+}
+
+// starts runs a command until it has printed "started" and a newline.
+func (s *liveShell) starts(command string) {
+	s.t.Helper()
+	s.expect(run{Command: command, Pattern: `started\n`}, "pattern started", "started\n")
+}
+
+// refuses makes a call that must fail with a code, and with a message that has a text.
+func (s *liveShell) refuses(r run, code messages.Code, text string) {
+	s.t.Helper()
+	reply, err := try(s.daemon, s.request(r))
+	if !errors.Is(err, code) || !strings.Contains(err.Error(), text) {
+		s.t.Fatalf("%q %q %q gave %+v, %v; want %s with %q", r.Command, r.Data, r.Keys, reply, err, code, text)
+	}
+}
+
+// usable checks that the next command is unharmed by what went before.
+func (s *liveShell) usable() {
+	s.t.Helper()
+	s.expect(run{Command: "echo still here; (exit 7) && :"}, "done 7", "still here\n")
+}
+
+// A command waits with held until the test calls release.
+const held = "until [ -e released ]; do sleep 0.02; done; rm -f released"
+
+func (s *liveShell) release() { s.writeFile(s.file("released"), "") }
+
+func pressing(keys ...string) run { return run{Keys: keys} }
+
+// needSystem skips unless a program is where every user finds it.
+func needSystem(t testing.TB, programs ...string) {
+	t.Helper()
+	for _, program := range programs {
+		need(t, "/usr/bin/"+program)
+	}
+}

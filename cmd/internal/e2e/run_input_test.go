@@ -1,0 +1,234 @@
+package e2e
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+func TestRunReportsAPrompt(t *testing.T) {
+	needSystem(t, "python3")
+	inEachShell(t, func(s *liveShell) {
+		s.open("").expect(run{Command: s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"}, `input Go\?`, `Go\? `)
+		s.expect(run{}, `input Go\?`, "")
+		s.refuses(run{Command: "echo no"}, messages.Busy, s.name)
+		s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
+		s.refuses(pressing("NoSuchKey"), messages.InvalidParams, "not a key")
+		s.expect(run{Data: "yes", Keys: []string{"Enter"}}, "done 0", "yes\ngot yes\n")
+
+		s.refuses(run{Data: "touch late\n"}, messages.Exited, "not sent")
+		s.expect(pressing("C-c"), "done 0", anything)
+		s.prints("ls", "")
+
+		s.expect(run{Command: "cat"}, "input", "")
+		s.expect(run{Data: "line\n"}, "input", "line\nline\n")
+		s.expect(run{OnInput: new(false), Timeout: millis(100)}, "timeout", "")
+		s.expect(run{Pattern: "never", Timeout: millis(100)}, "timeout", "")
+		s.expect(run{Pattern: "never", OnInput: new(true)}, "input", "")
+		s.expect(pressing("C-d"), "done 0", "")
+
+		s.expect(run{Command: `python3 -Sc 'import getpass; print(len(getpass.getpass()))'`}, "input secret Password:", "Password: ")
+		s.expect(run{Data: "hunter2\n"}, "done 0", "\n7\n")
+
+		// Shells and their builtins that ask are not at their prompt.
+		for _, asker := range []string{
+			"sh -c 'read x'", "(read x)", "x=$(head -1)", "true | head -1 /dev/tty",
+			s.pick("read -n 1 x", "read -k 1 x", "read x"), s.pick("read -e x", "x=; vared x", "read x"), s.pick("read -s x", "read -s x", "read x"),
+			s.pick("select x in a; do break; done", "select x in a; do break; done", "read x"),
+		} {
+			s.expect(run{Command: asker + "; (exit 4)"}, "input.*", anything)
+			s.refuses(run{Command: "true"}, messages.Busy, "foreground")
+			s.expect(run{Data: "1", Keys: []string{"Enter"}}, "done 4", anything)
+			s.usable()
+		}
+	})
+}
+
+func TestRunReportsOnlyAPasswordPromptWhereTheKernelWillNotSay(t *testing.T) {
+	t.Parallel()
+	needSystem(t, "python3")
+	s := startDaemon(t, unprivileged()).liveShell(t, "bash").open("")
+	// PR_SET_DUMPABLE hides a process as being setuid does.
+	s.expect(run{Command: `python3 -Sc 'import ctypes, getpass; ctypes.CDLL(None).prctl(4, 0); getpass.getpass(); input("Name: ")'`},
+		"input secret Password:", "Password: ")
+	s.expect(run{Data: "hunter2\n", Pattern: "Name:"}, "pattern Name:", anything)
+	s.expect(run{Timeout: millis(300)}, "timeout", "")
+	s.expect(run{Data: "me\n"}, "done 0", "me\n")
+}
+
+func TestRunTakesNoOutputForAPrompt(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").prints("printf 'Password: '; sleep 0.4", "Password: ")
+		s.prints("sleep 0.4 | cat", "")
+		s.prints("stty -echo; printf 'ready> '; sleep 0.4; stty echo", "ready> ")
+	})
+}
+
+func TestRunWaitsForAPatternAndKeepsOutputAtATimeout(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").expect(run{Command: "echo tick; " + held + "; echo DONE; " + held + "; echo end", Pattern: "tick\n"}, "pattern tick", "tick\n")
+		s.expect(run{Pattern: "DONE|tick", Timeout: millis(50)}, "timeout", "")
+		s.refuses(run{Command: "true"}, messages.Busy, "foreground")
+		s.release()
+		s.awaitScreen(s.id, "^DONE$")
+		s.expect(run{Pattern: "^DO.E$"}, "pattern DONE", "DONE\n")
+		s.expect(run{Timeout: millis(0)}, "timeout", "")
+		s.release()
+		s.awaitScreen(s.id, "^end$")
+		s.expect(run{}, "done 0", "end\n")
+
+		s.expect(run{Command: "echo other", Pattern: "echo|ready"}, "done 0", "other\n")
+		s.expect(run{Command: "read x; sleep 0.05; echo $x!"}, "input", "")
+		s.expect(run{Data: "word\n", Pattern: "word.?"}, "pattern word!", "word\nword!\n?")
+		s.expect(run{}, "done 0", "\n?")
+
+		s.expect(run{Command: held + "; echo at last", Timeout: millis(0)}, "timeout", "")
+		s.release()
+		s.expect(run{}, "done 0", "at last\n")
+	})
+}
+
+func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").usable()
+		for range 2 {
+			s.awaitScreen(s.id, `ready>\s*\z`)
+			began := time.Now()
+			s.write(s.id, "sleep 0.2; echo DONE\n")
+			waited := must(s.daemon, &messages.TerminalWait{Terminal: terminal(s.id), Pattern: "DONE"})
+			if took := time.Since(began); waited.Match != "DONE" || took < 200*time.Millisecond {
+				s.t.Errorf("%+v came after %v", waited, took)
+			}
+		}
+	})
+}
+
+func TestRunInterruptsAndSuspends(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("")
+		for _, command := range []string{"sleep 60", "sleep 60; echo unreached", "sleep 60 | cat", "while :; do :; done", "while :; do sleep 1; done", "read x"} {
+			s.starts("echo started; " + command)
+			s.expect(pressing("C-c"), "done 130", `(\^C)?\n?`)
+			s.prints("echo $?", "130\n")
+		}
+		s.starts(`sh -c 'trap "echo caught; exit 5" INT; echo started; while :; do sleep 0.05; done'`)
+		s.expect(pressing("C-c"), "done 5", `\^Ccaught\n`)
+
+		s.expect(run{Command: "head -1"}, "input", "")
+		s.expect(pressing("C-z"), "done (148|20)", anything)
+		s.usable()
+		s.expect(run{Command: "fg"}, "input", anything)
+		s.expect(run{Data: "back\n"}, "done 0", "back\nback\n")
+	})
+}
+
+func TestRunKillsAfterAWhile(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, unprivileged(), withConfig("process.stop_timeout_ms = 200"))
+	sideBySide(t, liveShells, func(t *testing.T, name string) {
+		s := d.liveShell(t, name).open("")
+		s.expect(run{Command: "kept=yes; sleep 60 & echo $! >older"}, "done 0", anything)
+		s.expect(run{Command: "echo quick", KillAfter: 60_000}, "done 0", "quick\n")
+		for _, c := range [][2]string{
+			{"sleep 60", "143"},
+			{"sleep 60; echo unreached", "143"},
+			{"cat", "143"},
+			{"read x", "143"},
+			{"while :; do :; done", "143"},
+			{"while :; do sleep 1; done", "143"},
+			{`sh -c 'trap "" TERM INT; sleep 60'`, "137"},
+		} {
+			killed := s.expect(run{Command: "echo begun; " + c[0], KillAfter: 200, OnInput: new(false)}, "killed "+c[1], `(?s)begun\n.*`)
+			if strings.Contains(killed.Output, "unreached\n") || strings.Contains(killed.Output, "ready>") || killed.Cwd != s.dir {
+				t.Errorf("%s gave %+v", c[0], killed)
+			}
+			s.prints("echo $? $kept", c[1]+" yes\n")
+		}
+
+		// It needs no client, and finds what has left the session.
+		s.starts(`(setsid sh -c 'trap "" TERM HUP; echo $$ >escaped; echo started; exec sleep 60' &); sleep 60`)
+		s.expect(run{KillAfter: 50, Timeout: millis(0)}, "timeout", "")
+		pidIn := func(file string) int {
+			pid, err := strconv.Atoi(strings.TrimSpace(s.readFile(s.file(file))))
+			check(t, err)
+			return pid
+		}
+		await(t, "the escaped process to die", func() bool { return !alive(pidIn("escaped")) })
+		s.expect(run{}, "killed (143|137)", anything)
+		if !alive(pidIn("older")) {
+			t.Error("an earlier command's job was killed")
+		}
+		s.usable()
+	})
+}
+
+func TestRunAdmitsOneCallerAndKeys(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").usable()
+		first := begin(s.daemon, s.request(run{Command: "echo started; sleep 60"}))
+		s.awaitScreen(s.id, "^started$")
+		for _, second := range []run{{Command: "true"}, {Data: "y\n"}, {}} {
+			s.refuses(second, messages.Busy, "another terminal.run")
+		}
+		s.expect(pressing("C-c"), "done 130", anything)
+		s.await(first, "done 130", `started\n\^C\n?`)
+
+		// A client that leaves takes no output with it, and holds nobody up.
+		gone := begin(s.daemon, s.request(run{Command: "echo again; " + held + "; echo end"}))
+		s.awaitScreen(s.id, "^again$")
+		gone.conn.Close()
+		s.release()
+		s.expect(run{}, "done 0", "again\nend\n")
+
+		last := begin(s.daemon, s.request(run{Command: "echo last; sleep 60"}))
+		s.awaitScreen(s.id, "^last$")
+		must(s.daemon, &messages.TerminalKill{Terminal: terminal(s.id)})
+		s.await(last, `(exit|done) \d+`, `(?s)last\n.*`)
+	})
+}
+
+func TestRunBesideAPerson(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").expect(run{Command: "(exit 3)"}, "done 3", "")
+		for _, half := range []string{"touch half", "touch 'open\n", "touch half \\\n", "touch half &&\n", "if true; then\n", "\x12tou"} {
+			s.awaitScreen(s.id, `ready>\s*\z`)
+			s.write(s.id, half)
+			s.expect(run{Command: "ls; (exit 3)"}, "done 3", "")
+		}
+
+		s.awaitScreen(s.id, `ready>\s*\z`)
+		s.write(s.id, "x=theirs; (exit 6)\n")
+		s.prints("echo $? $x", "6 theirs\n")
+
+		s.write(s.id, s.pick("read -e x\n", "vared x\n", "read x\n"))
+		s.refuses(run{Command: "true"}, messages.Busy, s.name)
+		s.expect(run{Data: "\n"}, "done 0", anything)
+
+		s.write(s.id, "head -1\n")
+		s.refuses(run{Command: "true"}, messages.Busy, "head")
+		s.expect(run{Data: "ours\n"}, "done 0", "ours\nours\n")
+
+		// They answer, type ahead, and interrupt.
+		s.expect(run{Command: "read x; echo got $x"}, "input", "")
+		s.write(s.id, "answer\n")
+		s.awaitScreen(s.id, "got answer")
+		s.expect(run{}, "done 0", "answer\ngot answer\n")
+
+		s.starts("echo started; " + held)
+		s.write(s.id, "x=ahead\ntouch half")
+		s.release()
+		s.expect(run{}, "done 0", anything)
+		s.prints("ls; echo $x", "ahead\n")
+
+		s.expect(run{Command: "cat"}, "input", "")
+		s.write(s.id, "", "C-c")
+		s.prints("echo $?", "130\n")
+		if _, err := os.Stat(s.file("half")); err == nil {
+			s.t.Error("a half-typed line ran")
+		}
+	})
+}

@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+var fullCounts = flag.Bool("full", false, "have the tests of terminal.run do 10,000 commands, 1000 interrupts and 200 faults in each shell")
+
+func roundsOf(usual, full int) int {
+	if *fullCounts {
+		return full
+	}
+	return usual
+}
+
+func (s *liveShell) openWithHooks() *liveShell {
+	return s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`, `precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`, `PS1='$? $PWD> '`))
+}
+
+func TestRunManyCommandsInARow(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.openWithHooks()
+		for i := range roundsOf(300, 10_000) {
+			s.expect(run{Command: fmt.Sprintf("echo $? && echo b%d; (exit %d)", i, (i+1)%100)}, fmt.Sprint("done ", (i+1)%100), fmt.Sprintf("%d\nb%d\n", i%100, i))
+		}
+	})
+}
+
+// dither waits up to some milliseconds, and mostly far less, since the first moments of a command differ most.
+func dither(random *rand.Rand, most float64) {
+	f := random.Float64()
+	time.Sleep(time.Duration(f * f * f * most * float64(time.Millisecond)))
+}
+
+func TestRunInterruptedAtRandomMoments(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.openWithHooks()
+		random := rand.New(rand.NewPCG(1, 2))
+		for i := range roundsOf(40, 1000) {
+			command := []string{"sleep 60", "cat", "sleep 60 | cat", "read x", "sleep 0.003"}[i%5]
+			want := "done 130"
+			if command == "sleep 0.003" {
+				want = "done (0|130)"
+			}
+			pending := begin(s.daemon, s.request(run{Command: command, OnInput: new(false)}))
+			dither(random, 20)
+			s.expect(pressing("C-c"), want, `(\^C)?\n*`)
+			s.await(pending, want, `(\^C)?\n*`)
+			pending.conn.Close()
+			s.prints(fmt.Sprint("echo ", i), fmt.Sprintln(i))
+		}
+	})
+}
+
+// withEachFault gives a test each shell with each way to lose the terminal's actor.
+func withEachFault(t *testing.T, test func(s *liveShell, fault func())) {
+	t.Parallel()
+	for _, how := range []string{"worker", "actor"} {
+		t.Run(how, func(t *testing.T) {
+			sideBySide(t, liveShells, func(t *testing.T, name string) {
+				s := startDaemon(t, withFaults(), withConfig("process.stop_timeout_ms = 300")).liveShell(t, name)
+				test(s, func() {
+					if how == "worker" {
+						s.killWorker()
+						return
+					}
+					for _, actor := range must(s.daemon, &messages.DebugTree{}).Actors {
+						if strings.HasSuffix(actor.Path, s.id) {
+							must(s.daemon, &messages.DebugCrash{Actor: messages.Actor{Path: actor.Path}})
+						}
+					}
+				})
+			})
+		})
+	}
+}
+
+func TestRunSurvivesAFault(t *testing.T) {
+	withEachFault(t, func(s *liveShell, fault func()) {
+		s.open("").expect(run{Command: "x=kept; echo last; (exit 3)"}, "done 3", "last\n")
+		s.awaitScreen(s.id, `ready>\s*\z`)
+		s.write(s.id, "touch 'half\n")
+		fault()
+		s.expect(run{}, "done 3", "last\n")
+		s.prints("ls; echo $? $x", "0 kept\n")
+
+		// Far more than the buffer holds is printed, and the command ends, with nobody waiting.
+		s.starts("echo started; " + held + "; echo first; seq 30000; " + held + "; echo end; (exit 9)")
+		s.release()
+		s.awaitScreen(s.id, "^30000$")
+		fault()
+		s.release()
+		s.awaitScreen(s.id, "^end$")
+		fault()
+		s.expect(run{}, "done 9", `(?s)first\n1\n2\n.*\n30000\nend\n`)
+
+		s.expect(run{Command: "stty -echo; read x; stty echo; echo $x; cat"}, "input secret", "")
+		fault()
+		s.expect(run{}, "input secret", "")
+		s.expect(run{Data: "word\n"}, "input", "word\n")
+		s.expect(run{KillAfter: 100, Timeout: millis(0)}, "timeout", "")
+		fault()
+		s.expect(run{OnInput: new(false)}, "killed 143", anything)
+		s.usable()
+	})
+}
+
+func TestRunSurvivesAFaultAtAnyMoment(t *testing.T) {
+	withEachFault(t, func(s *liveShell, fault func()) {
+		s.open("").prints("n=0", "")
+		random, count := rand.New(rand.NewPCG(3, 4)), 0
+		for i := range roundsOf(8, 100) {
+			// A long command takes several steps to type, and a new shell has to be greeted.
+			command := "n=$((n+1)); echo ran $n" + []string{"", " #" + strings.Repeat("long", 5000), "; sleep 0.01", "; export n; exec " + s.name}[i%4]
+			conn := s.connect()
+			sent, err := conn.Send(s.ctx(), messages.Envelope{Request: s.request(run{Command: command})})
+			check(s.t, err)
+			dither(random, 30)
+			fault()
+			reply, err := client.Decode[ran](sent[0].Wait(s.ctx()))
+			conn.Close()
+			if client.Interrupted(err) || errors.Is(err, messages.Internal) {
+				reply, err = try(s.daemon, s.request(run{}))
+			}
+			// The command ran whole and its result is known, or it did not run.
+			if !errors.Is(err, messages.InvalidParams) && (err != nil || reply.Output != fmt.Sprintln(count)) {
+				count++
+				s.judge(command[:23], reply, err, "done 0", fmt.Sprintln("ran", count))
+			}
+			s.prints("echo $n", fmt.Sprintln(count))
+		}
+	})
+}
