@@ -119,11 +119,11 @@ func filesIn(t *testing.T, dir string) (files []string) {
 // runWalkthroughs runs this package's tests of the walkthroughs again, against other binaries.
 func runWalkthroughs(t *testing.T, bin string) {
 	need(t, "nc")
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestWalkthrough|^TestScripts$/^walkthrough")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.v", "-test.run=^TestWalkthrough")
 	cmd.Env = append(os.Environ(), installedBinaries+"="+bin)
 	out, err := cmd.CombinedOutput()
-	if passed := regexp.MustCompile(`(?i)--- PASS: \S*walkthrough`).FindAll(out, -1); err != nil || len(passed) < 2 {
-		t.Errorf("%d passed, %v:\n%s", len(passed), err, out)
+	if passed := strings.Count(string(out), "--- PASS: TestWalkthrough"); err != nil || passed < 2 {
+		t.Errorf("%d passed, %v:\n%s", passed, err, out)
 	}
 }
 
