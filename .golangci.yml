@@ -17,6 +17,7 @@ linters:
     errcheck:
       exclude-functions:
         - golang.org/x/sys/unix.Close
+        - github.com/deskbrid/deskbrid/cmd/internal/e2e.mustFail # its result is the failure that was expected
     nolintlint:
       require-explanation: true
       require-specific: true

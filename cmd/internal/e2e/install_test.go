@@ -238,7 +238,7 @@ func TestAsPid1(t *testing.T) {
 	id := d.createTerminal("cat")
 	must(d, &messages.ProcessRun{Launch: launch("sh", "-c", "(setsid env -i sleep 0.1 &)")})
 	await(t, "the orphan to be reaped", func() bool { return len(must(d, &messages.ProcessList{}).Processes) == 3 })
-	_ = mustFail(d, messages.Forbidden, &messages.ProcessStop{Process: process(1)})
+	mustFail(d, messages.Forbidden, &messages.ProcessStop{Process: process(1)})
 	must(d, &messages.DaemonRestart{})
 	d.write(id, "still here")
 	d.awaitScreen(id, "still here")
