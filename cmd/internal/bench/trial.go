@@ -98,7 +98,9 @@ func (t *trial) file(text string) string {
 // command prepares a child that outlives neither the trial nor the benchmark.
 func (t *trial) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = t.dir, rig.Environ(t.dir), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	cmd.Dir, cmd.Env = t.dir, rig.Environ(t.dir)
+	// A session of its own, as deskbrid has: the scheduler may share out time by session.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 
@@ -106,8 +108,9 @@ func (t *trial) command(argv ...string) *exec.Cmd {
 func (t *trial) start(cmd *exec.Cmd) int {
 	t.check(cmd.Start())
 	t.cleanUp(func() error {
-		_ = cmd.Process.Kill() // it may have ended
-		_ = cmd.Wait()         // its status is our KILL
+		// Not KILL, after which tmux would leave its panes in utmp.
+		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have ended
+		_ = cmd.Wait()                          // its status is our doing
 		return nil
 	})
 	return cmd.Process.Pid
