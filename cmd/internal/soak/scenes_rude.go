@@ -63,6 +63,37 @@ func (u *user) stall() {
 	l.abandon()
 }
 
+// overload passes a connection's limits, on unsent replies or on requests in flight, and then
+// takes every reply or leaves.
+func (u *user) overload() {
+	const lines, replies, waits = 7000, 200, 5000
+	c := u.start(processKind, seq(0, lines)+"; sleep 1000; exit")
+	if c == nil {
+		return
+	}
+	s := &stream{child: c, text: "\n", total: lines * numbering("\n").width()}
+	s.catchUp()
+	read := messages.Read{Offset: new(int64(0))}
+	requests := slices.Repeat([]messages.Request{c.read(read)}, replies)
+	if u.oneIn(2) {
+		read = messages.Read{Offset: &s.cursor, Timeout: 200}
+		requests = slices.Repeat([]messages.Request{c.read(read)}, waits)
+	}
+	l := u.dial()
+	answers := l.send(requests...)
+	time.Sleep(time.Duration(u.upTo(500)) * time.Millisecond)
+	if u.oneIn(2) {
+		l.abandon()
+	}
+	l.finish()
+	for _, a := range answers {
+		if out, err := judge[messages.Output](u, a); err == nil {
+			s.verify(read, out)
+		}
+	}
+	c.end()
+}
+
 // garbage requires one error for each bad line, in order, on a connection that stays usable.
 func (u *user) garbage() {
 	var lines []byte

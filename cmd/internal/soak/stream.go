@@ -71,7 +71,7 @@ func (s *stream) lookBack() {
 	}
 }
 
-// fetch makes a read, and checks what holds for every read.
+// fetch makes a read, unless an outage takes it or the child is forgotten.
 func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Output, length int64, ok bool) {
 	read := messages.Read{
 		Offset: offset, Timeout: timeout, MaxBytes: pick(s.u, 0, 0, 3+s.u.upTo(20000)), Format: pick(s.u, messages.Raw, messages.Base64),
@@ -80,8 +80,14 @@ func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Ou
 	if s.gone = s.forgotten(err); s.gone || client.Interrupted(err) {
 		return nil, 0, false
 	}
+	return out, s.verify(read, out), true
+}
+
+// verify checks what holds for every read, and returns how many bytes it gave.
+func (s *stream) verify(read messages.Read, out *messages.Output) int64 {
 	data := []byte(out.Data)
 	if read.Format == messages.Base64 {
+		var err error
 		data, err = base64.StdEncoding.DecodeString(out.Data)
 		s.u.check(err)
 	}
@@ -96,5 +102,5 @@ func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Ou
 	case out.Dropped > 0 && s.total-from < int64(s.buffer):
 		s.u.failf("%d keeps %d bytes, but dropped those before %d of %d", s.pid, s.buffer, from, s.total)
 	}
-	return out, int64(len(data)), true
+	return int64(len(data))
 }

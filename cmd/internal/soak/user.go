@@ -25,10 +25,15 @@ func (s *soak) newUser(name string, stream uint64) *user {
 	return &user{soak: s, name: name, dice: rand.New(rand.NewPCG(s.Seed, stream))}
 }
 
-var scenes = []struct {
+type scene struct {
 	name string
 	play func(*user)
-}{
+}
+
+// costly is played seldom, or it would take most of the time.
+var costly = scene{"overload a connection", (*user).overload}
+
+var scenes = []scene{
 	{"flood a terminal", func(u *user) { u.flood(terminalKind) }},
 	{"flood a pipe", func(u *user) { u.flood(processKind) }},
 	{"echo on a terminal", func(u *user) { u.echo(terminalKind) }},
@@ -46,6 +51,9 @@ var scenes = []struct {
 func (u *user) play(lap context.Context) {
 	for lap.Err() == nil {
 		scene := pick(u, scenes...)
+		if u.oneIn(100) {
+			scene = costly
+		}
 		u.scene = scene.name
 		scene.play(u)
 		u.count("scenes: "+scene.name, 1)
