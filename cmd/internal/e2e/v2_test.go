@@ -40,10 +40,10 @@ func (c *v2Conn) askf(format string, args ...any) string {
 	return line
 }
 
-// v2Like checks a whole line, in which each … is any text. It returns those texts.
-func v2Like(t testing.TB, line, want string) []string {
+// like checks a whole line, in which each … is any text. It returns those texts.
+func like(t testing.TB, line, want string) []string {
 	t.Helper()
-	match := regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", "(.*?)") + "$").FindStringSubmatch(line)
+	match := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", "(.*?)") + "$").FindStringSubmatch(line)
 	if match == nil {
 		t.Fatalf("\n got %.1000s\nwant %s", line, want)
 	}
@@ -53,19 +53,19 @@ func v2Like(t testing.TB, line, want string) []string {
 // ok sends a request with these members, and checks the data of its reply.
 func (c *v2Conn) ok(members, data string) []string {
 	c.d.t.Helper()
-	return v2Like(c.d.t, c.askf(`{"id":"r",%s}`, members), `{"type":"response","id":"r","seq":…,"status":"ok","data":`+data+`}`)[1:]
+	return like(c.d.t, c.askf(`{"id":"r",%s}`, members), `{"type":"response","id":"r","seq":…,"status":"ok","data":`+data+`}`)[1:]
 }
 
 func (c *v2Conn) refused(members, code, message string) {
 	c.d.t.Helper()
-	v2Like(c.d.t, c.askf(`{"id":"r",%s}`, members),
+	like(c.d.t, c.askf(`{"id":"r",%s}`, members),
 		`{"type":"response","id":"r","seq":…,"status":"error","error":{"code":"`+code+`","message":"`+message+`"}}`)
 }
 
 // held returns the id of the confirmation that a request has to get.
 func (c *v2Conn) held(members string) string {
 	c.d.t.Helper()
-	return v2Like(c.d.t, c.askf(`{"id":"r",%s}`, members),
+	return like(c.d.t, c.askf(`{"id":"r",%s}`, members),
 		`{"type":"response","id":"r","seq":…,"status":"action_requires_confirmation","confirmation_id":"…"}`)[1]
 }
 
@@ -104,7 +104,7 @@ func TestV2Envelope(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withV2())
 	c := d.v2()
-	v2Like(t, c.greeting, fmt.Sprintf(`{"type":"connected","id":"server","seq":0,"data":{"version":%q,"protocol":"deskbrid-v2","uid":%d,"session":"default"}}`,
+	like(t, c.greeting, fmt.Sprintf(`{"type":"connected","id":"server","seq":0,"data":{"version":%q,"protocol":"deskbrid-v2","uid":%d,"session":"default"}}`,
 		must(d, &messages.DaemonInfo{}).Version, os.Geteuid()))
 	if info, err := os.Stat(d.path(v2Socket)); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the socket is %v, %v", info, err)
@@ -123,7 +123,7 @@ func TestV2Envelope(t *testing.T) {
 		`{"type":"response","id":"?","seq":6,"status":"ok","data":{"terminals":[]}}`,
 		`{"type":"disconnected","id":"dc","seq":7}`,
 	} {
-		v2Like(t, c.receive(), want)
+		like(t, c.receive(), want)
 	}
 	if rest, err := io.ReadAll(c.lines); len(rest) > 0 || os.IsTimeout(err) {
 		t.Errorf("after disconnect came %q, %v", rest, err)
@@ -217,7 +217,7 @@ while :; do wait; done`)
 		return err == nil && slices.ContainsFunc(actor.Timers, func(timer messages.Timer) bool { return timer.DueMs > 20000 && timer.DueMs <= 30000 })
 	})
 	d.v2().ok(`"type":"process.stop","pid":`+child, `{"stopped":`+child+`,"signal":15}`)
-	v2Like(t, c.receive(), `…"exited":true…`)
+	like(t, c.receive(), `…"exited":true…`)
 }
 
 func TestV2Terminals(t *testing.T) {
@@ -306,7 +306,7 @@ func TestV2DryRunDoesNothing(t *testing.T) {
 	term, id := c.terminal("printf hi; exec cat")
 	d.awaitScreen(id, "hi")
 	before := c.ok(`"type":"terminal.list"`, "…")[0]
-	pid := v2Like(t, before, `…"pid":…,…`)[1]
+	pid := like(t, before, `…"pid":…,…`)[1]
 	for _, members := range []string{
 		`"process.start","command":["sleep","600"]`, `"process.stop","pid":` + pid, `"process.signal","signal":"KILL","pid":` + pid,
 		`"terminal.create"`, `"terminal.write","input":"x",` + term, `"terminal.read",` + term,
@@ -329,9 +329,9 @@ func TestV2Events(t *testing.T) {
 	c.ok(`"type":"subscribe","events":["file.*","process.*","terminal.created"]`, `{…}`)
 	c.ok(`"type":"unsubscribe","events":["process.started"]`, `{"events":["process.exited","terminal.created"]}`)
 	pid := must(d, &messages.ProcessStart{Launch: launch("false")}).Pid
-	v2Like(t, c.receive(), fmt.Sprintf(`{"type":"event","id":"process.exited","data":{"event":"process.exited","time":"…","pid":%d,"exit_code":1}}`, pid))
+	like(t, c.receive(), fmt.Sprintf(`{"type":"event","id":"process.exited","data":{"event":"process.exited","time":"…","pid":%d,"exit_code":1}}`, pid))
 	id := d.createTerminal("cat")
-	v2Like(t, c.receive(), `{"type":"event","id":"terminal.created","data":{…"terminal_id":"`+id+`"}}`)
+	like(t, c.receive(), `{"type":"event","id":"terminal.created","data":{…"terminal_id":"`+id+`"}}`)
 }
 
 func TestV2ReadsFitAndLoseNothing(t *testing.T) {
@@ -346,7 +346,7 @@ func TestV2ReadsFitAndLoseNothing(t *testing.T) {
 		}
 		term, id := c.terminal("cat " + d.writeFile(name, printed))
 		c.awaitExit(id)
-		v2Like(t, c.askf(`{"type":"terminal.read","flush":false,"id":%q,%s}`, strings.Repeat("i", 16000), term), `…"status":"ok"…`)
+		like(t, c.askf(`{"type":"terminal.read","flush":false,"id":%q,%s}`, strings.Repeat("i", 16000), term), `…"status":"ok"…`)
 		var got strings.Builder
 		reads := 0
 		for left := len(printed); left > 0; reads++ {
@@ -378,7 +378,7 @@ func TestV2ListsAndEchoesFit(t *testing.T) {
 	c.refused(`"type":"terminal.read","terminal_id":"`+long+`"`, "INTERNAL_ERROR", "…")
 	c.refused(`"type":"`+long+`"`, "INVALID_PARAMS", "…")
 	c.refused(`"type":"process.start","command":["true"],"workdir":"`+long+`"`, "INTERNAL_ERROR", "…")
-	v2Like(t, c.askf(`{"type":"terminal.list","id":"%s"}`, long), `…"id":"?"…INVALID_PARAMS…`)
+	like(t, c.askf(`{"type":"terminal.list","id":"%s"}`, long), `…"id":"?"…INVALID_PARAMS…`)
 
 	type listing struct {
 		Processes, Terminals []json.RawMessage
