@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"strconv"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,6 +18,9 @@ type Recorder struct {
 	Audit   io.Writer // nil if it is off
 	Log     zerolog.Logger
 	failure atomic.Pointer[string]
+
+	mu   sync.Mutex
+	torn bool // a full disk has left half a line
 }
 
 // auditLine is the audit log's format. Fields may be added, and none may change.
@@ -26,40 +30,67 @@ type auditLine struct {
 	PeerUID int       `json:"peer_uid"`
 	Action  string    `json:"action"`
 	Target  string    `json:"target"`
+	Name    string    `json:"name,omitempty"`
 	Command string    `json:"command,omitempty"`
 	Bytes   *int      `json:"bytes,omitempty"`
 	Keys    int       `json:"key_count,omitempty"`
 	Signal  string    `json:"signal,omitempty"`
+	HeldAs  *string   `json:"confirmation_id,omitempty"`
 	Outcome string    `json:"outcome"` // "ok", or an error's code
 }
 
-// Watch has a call recorded when it is answered, before its client hears.
+// Bounds on what a client chooses of a line, so that no line is too long for the file.
+const maxTarget, maxCommand = 256, 1 << 20
+
+// Watch has a call recorded before its client hears. One that goes on to wait is audited as soon as it has
+// taken effect, since the worker or the client may not last until the reply.
 func (r *Recorder) Watch(call *messages.Call) {
-	audited := r.Audit != nil && call.Action.Is(messages.Audited)
-	if !audited && r.Log.GetLevel() > zerolog.DebugLevel {
+	if r.Log.GetLevel() <= zerolog.DebugLevel {
+		began := call.Began
+		call.Observe(func(answer messages.Answer) {
+			line := describeCall(call, answer)
+			r.Log.Debug().Str("action", line.Action).Str("target", line.Target).Int("peer_pid", line.PeerPid).
+				Str("outcome", line.Outcome).Dur("ms", time.Since(began)).Msg("request")
+		})
+	}
+	if r.Audit == nil || !call.Action.Is(messages.Audited) {
 		return
 	}
-	began := call.Began
-	call.Observe(func(answer messages.Answer) {
-		line := describeCall(call, answer)
-		line.Time = messages.Timestamp(began)
-		r.Log.Debug().Str("action", line.Action).Str("target", line.Target).Int("peer_pid", line.PeerPid).
-			Str("outcome", line.Outcome).Dur("ms", time.Since(began)).Msg("request")
-		if !audited {
-			return
+	var recorded atomic.Bool
+	audit := func(answer messages.Answer) {
+		// A stop that leaves survivors was not ok after all.
+		if !recorded.Swap(true) || answer.Failure != nil && answer.Failure.Survivors != nil {
+			r.write(describeCall(call, answer))
 		}
-		if _, err := r.Audit.Write(messages.AppendLine(nil, line)); err != nil {
-			r.Log.Error().Err(err).Msg("cannot write the audit log")
-			r.failure.Store(new(err.Error()))
-		}
-	})
+	}
+	call.OnEffect = func(result any) { audit(messages.Answer{Result: result}) }
+	call.Observe(audit)
+}
+
+func (r *Recorder) write(line auditLine) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var text []byte
+	if r.torn {
+		text = append(text, '\n')
+	}
+	line.Time = messages.Timestamp(time.Now())
+	text = messages.AppendLine(text, line)
+	n, err := r.Audit.Write(text)
+	if n > 0 {
+		r.torn = text[n-1] != '\n'
+	}
+	if err != nil {
+		r.Log.Error().Err(err).Msg("cannot write the audit log")
+		r.failure.Store(new(err.Error()))
+	}
 }
 
 // Failure returns the last error in writing the audit log, or "".
 func (r *Recorder) Failure() string { return *cmp.Or(r.failure.Load(), new("")) }
 
 func describeCall(call *messages.Call, answer messages.Answer) auditLine {
-	line := auditLine{Action: call.Action.Name, Target: targetOf(call.Request), Outcome: "ok"}
+	line := auditLine{Action: call.Action.Name, Target: targetOf(call.Request), Signal: signalIn(call.Request), HeldAs: call.HeldAs.Load(), Outcome: "ok"}
 	line.PeerPid, line.PeerUID = call.Peer.Credentials()
 	if answer.Failure != nil {
 		line.Outcome = string(answer.Failure.Code)
@@ -72,15 +103,20 @@ func describeCall(call *messages.Call, answer messages.Answer) auditLine {
 		return new(len(data))
 	}
 	switch r := call.Request.(type) {
-	case *messages.ProcessSignal:
-		line.Signal = string(messages.SignalOf(r.Signal.Number()))
+	case *messages.TerminalCreate:
+		line.Name = r.Name
+	case *messages.ProcessRun:
+		if r.Data != nil {
+			line.Bytes = new(len(*r.Data))
+		}
 	case *messages.ProcessWrite:
 		line.Bytes = size(r.Write)
 	case *messages.TerminalWrite:
 		line.Bytes, line.Keys = size(r.Write), len(r.Keys)
 	case *messages.TerminalRun:
-		if line.Command, line.Keys = r.Command, len(r.Keys); r.Command == "" {
-			line.Bytes = new(len(r.Data))
+		// What a password prompt was offered as a command is most likely the password.
+		if line.Command, line.Keys = r.Command, len(r.Keys); r.Command == "" || call.Secret.Load() && answer.Failure != nil {
+			line.Command, line.Bytes = "", new(len(r.Command)+len(r.Data))
 		}
 	}
 	switch reply := answer.Result.(type) {
@@ -92,8 +128,34 @@ func describeCall(call *messages.Call, answer messages.Answer) auditLine {
 		line.Target = reply.ID
 	case *messages.Written:
 		line.Bytes = &reply.Written
+	case *messages.ServiceRow:
+		if _, restart := call.Request.(*messages.ServiceRestart); restart {
+			line.Command = reply.Command
+		}
 	}
+	if answer.Failure != nil && answer.Failure.Written != nil {
+		line.Bytes = answer.Failure.Written
+	}
+	line.Command = messages.Clip(line.Command, maxCommand)
+	line.Target = messages.Clip(line.Target, maxTarget)
 	return line
+}
+
+// signalIn returns the name of the signal that a request has chosen, or "".
+func signalIn(request messages.Request) string {
+	var signal messages.Signal
+	switch r := request.(type) {
+	case *messages.ProcessSignal:
+		signal = r.Signal
+	case *messages.ProcessStop:
+		signal = r.Signal
+	case *messages.TerminalKill:
+		signal = r.Signal
+	}
+	if signal == "" {
+		return ""
+	}
+	return string(messages.SignalOf(signal.Number()))
 }
 
 // targetOf returns the pid, id or name that a request is about, or "".

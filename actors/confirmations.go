@@ -114,6 +114,7 @@ func (c *confirmations) hold(h hold) {
 		h.summary = fmt.Sprintf("%s… (%d bytes more)", strings.ToValidUTF8(h.summary[:maxSummary], ""), len(h.summary)-maxSummary)
 	}
 	p := &pending{hold: h, id: NewID("cfm_")}
+	h.call.HeldAs.Store(&p.id)
 	limit := c.env.Config.Confirm.TimeoutMs
 	p.expiry = c.node.after(limit.Duration(), "expiry", func() {
 		c.resolve(p, "expired", func() { h.call.Fail(messages.Denied.Errorf("nobody confirmed %s within %d ms", p.id, limit)) })
@@ -211,11 +212,7 @@ func (c *confirmations) descends(peer messages.Peer) bool {
 func summarize(request messages.Request) string {
 	command, environment, starts := programOf(request)
 	if !starts {
-		summary := strings.TrimSpace(messages.ActionOf(request).Name + " " + targetOf(request))
-		if r, ok := request.(*messages.ProcessSignal); ok {
-			summary += " " + string(r.Signal)
-		}
-		return summary
+		return strings.TrimSpace(messages.ActionOf(request).Name + " " + targetOf(request) + " " + signalIn(request))
 	}
 	summary := messages.CommandLine(command, environment.Args)
 	if environment.Cwd != "" {

@@ -203,6 +203,7 @@ func (l *leaf) tryAll() {
 }
 
 func (l *leaf) abandon(w *waiter) {
+	w.call.TookEffect(nil) // what it has begun goes on
 	w.call.Cancel()
 	l.release(w)
 	l.sweep()

@@ -243,6 +243,7 @@ func (p *process) wait(call *messages.Call, r *messages.ProcessWait) {
 func (p *process) run(call *messages.Call, r *messages.ProcessRun) {
 	var collectors [2]*text.Collector
 	reply := &messages.Ran{Started: messages.Started{Pid: p.handle.Pid}}
+	call.TookEffect(reply)
 	collector := func(stream int) *text.Collector {
 		if collectors[stream] == nil {
 			collectors[stream] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)

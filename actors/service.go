@@ -300,6 +300,7 @@ func (s *service) request(call *messages.Call) {
 		s.restart(call, r)
 	case *messages.ServiceStop:
 		s.interrupt(toStop, s.env.grace(r.Timeout))
+		call.TookEffect(nil)
 		s.park(&waiter{call: call, try: func(bool) bool {
 			if s.State.Ended() {
 				call.Reply(new(s.child.serviceRow()))
@@ -360,6 +361,9 @@ func (s *service) awaitReady(call *messages.Call, timeout *messages.Millis) {
 		ready := s.State == messages.ServiceReady && s.Then == ""
 		// However short the timeout, the old tree is dead first, and a failure to spawn is reported.
 		unsettled := restart && s.Then != "" || s.running() && s.run == nil
+		if !unsettled {
+			call.TookEffect(&messages.ServiceRow{Command: s.command})
+		}
 		if unsettled || !ready && !expired && !s.State.Ended() {
 			return false
 		}

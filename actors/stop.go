@@ -43,6 +43,7 @@ func (p *process) requestStop(call *messages.Call, r messages.Stop, order stopOr
 	}
 	p.stop.calls = append(p.stop.calls, call)
 	p.beginStop(order, p.env.grace(r.Timeout))
+	call.TookEffect(nil)
 }
 
 // signalOnce is a stop that neither waits nor escalates. If it is forgotten and lives on, so does its actor.

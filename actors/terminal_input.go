@@ -75,7 +75,8 @@ func (k keyboard) encode(call *messages.Call) (data []byte, _ *suspicion, err er
 		}
 	case *messages.TerminalRun:
 		if r.Command != "" {
-			return nil, k.suspect(call, typedLine{}, []byte(r.Command), false), nil
+			call.Secret.Store(atPassword(k.pty.Termios()))
+			return nil, k.suspect(call, typedLine{}, []byte(r.Command), call.Secret.Load()), nil
 		}
 		data, err = k.press([]byte(r.Data), false, r.Keys)
 	}

@@ -39,14 +39,22 @@ type Call struct {
 	Peer    Peer
 	// Began is when its timeouts start to count: on arrival, or on confirmation.
 	Began time.Time
-	// RequireConfirmation is true until the call is confirmed, if it has to be.
-	RequireConfirmation bool
+	// RequireConfirmation has the call held, whatever it is about, unless it has been Confirmed.
+	RequireConfirmation, Confirmed bool
 	// OnHold, if set, learns the confirmation's id when the call is held.
 	OnHold func(confirmationID string)
 
-	answered atomic.Bool
-	deliver  func(Answer)
-	observer atomic.Pointer[func(Answer)]
+	// OnEffect, if set, learns of TookEffect.
+	OnEffect func(result any)
+	// HeldAs is the id of its confirmation, once it has one.
+	HeldAs atomic.Pointer[string]
+	// Secret says that it came while its terminal was asking for a password.
+	Secret atomic.Bool
+
+	effective atomic.Bool
+	answered  atomic.Bool
+	deliver   func(Answer)
+	observer  atomic.Pointer[func(Answer)]
 }
 
 // NewCall returns a call whose one answer goes to deliver.
@@ -54,8 +62,28 @@ func NewCall(request Request, peer Peer, deliver func(Answer)) *Call {
 	return &Call{Request: request, Action: ActionOf(request), Peer: peer, Began: time.Now(), deliver: deliver}
 }
 
-// Observe shows the answer to f before the client gets it.
-func (c *Call) Observe(f func(Answer)) { c.observer.Store(&f) }
+// Observe shows the answer to f, after earlier observers and before the client. One actor does all the observing.
+func (c *Call) Observe(f func(Answer)) {
+	both := f
+	if earlier := c.observer.Load(); earlier != nil {
+		both = func(a Answer) {
+			(*earlier)(a)
+			f(a)
+		}
+	}
+	c.observer.Store(&both)
+}
+
+// TookEffect says that the call has done its deed, and now only waits for what comes of it.
+// The result, which may be nil, is as much of a reply as is known.
+func (c *Call) TookEffect(result any) {
+	if !c.effective.Swap(true) && c.OnEffect != nil {
+		c.OnEffect(result)
+	}
+}
+
+// Pending reports whether the call has neither taken effect nor been answered.
+func (c *Call) Pending() bool { return !c.effective.Load() && !c.Answered() }
 
 // Answered reports whether the call has its answer.
 func (c *Call) Answered() bool { return c.answered.Load() }

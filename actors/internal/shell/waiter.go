@@ -113,6 +113,7 @@ func (m *Machine) send(w *waiter) bool {
 
 // sent starts a caller's wait for what comes of its command or input.
 func (m *Machine) sent(w *waiter) {
+	w.call.TookEffect(nil)
 	if w.unsent = false; w.Pattern != "" {
 		w.matcher = m.newMatcher(w)
 	}
