@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"gopkg.in/natefinch/lumberjack.v2"
@@ -117,16 +118,20 @@ func (o *options) configure(opts *supervisor.Options, inherited []byte) (setting
 func openAudit(path string) (io.Writer, error) {
 	audit := &lumberjack.Logger{Filename: path, MaxSize: 32, MaxBackups: 8} // in MiB, and files
 	// lumberjack opens on the first write, and keeps the mode of a file that is there.
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	// Without O_NONBLOCK, a FIFO that nobody reads would hang the start.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NONBLOCK, 0o600)
 	if err != nil {
 		return audit, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err == nil && info.Mode().IsRegular() {
-		err = file.Chmod(0o600)
+	// Rotating renames, which must not befall a device, a FIFO or a link.
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return file, err
 	}
-	return audit, err
+	defer file.Close()
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		audit.Filename = target
+	}
+	return audit, file.Chmod(0o600)
 }
 
 // node gives the bridge, which knows no other actors, its place among them.
