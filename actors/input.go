@@ -171,8 +171,13 @@ func (p *pipe) encode(call *messages.Call) ([]byte, *suspicion, error) {
 		p.line = new(typedLine)
 		h.Ledger.Recall(host.SlotInput, p.line)
 	}
-	data, err := call.Request.(*messages.ProcessWrite).Bytes()
-	return data, p.leaf.suspect(call, *p.line, data, false), err
+	r := call.Request.(*messages.ProcessWrite)
+	data, err := r.Bytes()
+	judged := data
+	if r.Close {
+		judged = append(slices.Clip(data), '\n') // the end of input ends its last line
+	}
+	return data, p.leaf.suspect(call, *p.line, judged, false), err
 }
 
 func (*pipe) begin(*messages.Call, []byte) bool { return true }

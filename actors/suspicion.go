@@ -22,6 +22,10 @@ type suspicion struct{ summary string }
 type typedLine struct {
 	Text   []byte `json:"text,omitempty"`
 	Secret bool   `json:"secret,omitempty"` // some of it went to a password prompt
+	// The last Recent bytes were typed while Group had the foreground. Another program may have taken
+	// the rest, as a pager does its q.
+	Group  int `json:"group,omitempty"`
+	Recent int `json:"recent,omitempty"`
 }
 
 // add takes more input, and keeps at most the last keep bytes.
@@ -32,17 +36,23 @@ func (t *typedLine) add(data []byte, keep int, secret bool) {
 	t.Text = append(t.Text, data[max(0, len(data)-keep):]...)
 	t.Text = t.Text[max(0, len(t.Text)-keep):]
 	t.Secret = t.Secret || secret && len(data) > 0
+	t.Recent = min(t.Recent+len(data), len(t.Text))
 }
+
+// enters are the keys that can make a shell run its line: C-d does in line mode, and C-o in readline.
+const enters = "\r\n\x04\x0f"
 
 var pasteBrackets = regexp.MustCompile("\x1b\\[20[01]~")
 
-// edited returns typed text as a line editor would have it after the simplest of its keys.
-func edited(typed []byte) []byte {
-	var text []byte
+// edited returns typed text as a line editor would have it after the simplest of its keys,
+// and whether there were no others.
+func edited(typed []byte) (text []byte, sure bool) {
+	sure = true
 	line := 0 // where the present one begins
 	for _, b := range pasteBrackets.ReplaceAll(typed, nil) {
 		switch b {
-		case '\r', '\n':
+		case 0x04: // C-d
+		case '\r', '\n', 0x0f:
 			text = append(text, '\n')
 			line = len(text)
 		case 0x7f, '\b':
@@ -53,10 +63,10 @@ func edited(typed []byte) []byte {
 		case 0x17: // C-w
 			text = text[:line+bytes.LastIndexByte(bytes.TrimRight(text[line:], " "), ' ')+1]
 		default:
-			text = append(text, b)
+			text, sure = append(text, b), sure && b >= ' '
 		}
 	}
-	return text
+	return text, sure
 }
 
 func (e *Env) matches(text []byte) bool {
@@ -68,13 +78,17 @@ func (l *leaf) suspect(call *messages.Call, line typedLine, data []byte, secret 
 	if !call.RequireConfirmation && len(l.env.patterns) == 0 {
 		return nil
 	}
-	typed := data
-	if bytes.ContainsAny(data, "\r\n") {
-		typed = slices.Concat(line.Text, data)
+	if !bytes.ContainsAny(data, enters) {
+		line.Text, line.Recent = nil, 0
 	}
-	text := edited(typed)
-	// Both, since the program may take the editing keys for something else.
-	if !call.RequireConfirmation && !l.env.matches(data) && !l.env.matches(text) && !l.env.matches(typed) {
+	typed := slices.Concat(line.Text, data)
+	matches := func(typed []byte) bool {
+		text, sure := edited(typed)
+		// As it came too, if the editing keys may have done something else.
+		return l.env.matches(text) || (!sure || l.handle.PTY == nil) && l.env.matches(typed)
+	}
+	earlier := len(line.Text) - line.Recent
+	if !call.RequireConfirmation && !l.env.matches(data) && !matches(typed) && (earlier == 0 || !matches(typed[earlier:])) {
 		return nil
 	}
 	target := strconv.Itoa(l.handle.Pid)
@@ -84,5 +98,6 @@ func (l *leaf) suspect(call *messages.Call, line typedLine, data []byte, secret 
 	if secret || line.Secret {
 		return &suspicion{fmt.Sprintf("%s: ******** (input at a password prompt)", target)}
 	}
-	return &suspicion{target + ": " + string(typed)}
+	text := bytes.ReplaceAll(pasteBrackets.ReplaceAll(typed, nil), []byte("\r"), []byte("\n"))
+	return &suspicion{target + ": " + string(text)}
 }

@@ -139,6 +139,9 @@ func (t *terminal) typed(data []byte) {
 	y, keep := &t.typing, maxEarlier
 	if len(t.env.patterns) > 0 {
 		keep = maxJudgedLine
+		if group := t.pty.Foreground(); group != y.Line.Group {
+			y.Line.Group, y.Line.Recent = group, 0
+		}
 	}
 	y.Line.add(data, keep, atPassword(y.settings))
 	y.Pending, _ = pendingAfter(y.Pending, data, y.settings)
