@@ -139,6 +139,8 @@ func (c *confirmations) resolve(p *pending, outcome string, refuse func()) {
 	c.env.publish(c.node, messages.Event{Event: messages.ConfirmationResolved, ConfirmationID: p.id, Action: p.call.Action.Name, Outcome: outcome})
 	if refuse != nil {
 		refuse()
+	} else {
+		p.call.Confirmed = true
 	}
 	switch {
 	case p.owner != nil:

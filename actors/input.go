@@ -36,9 +36,9 @@ type write struct {
 	limit   *messages.Millis
 	timeout *task
 
-	held, confirmed, begun bool
-	data                   []byte
-	written                int
+	held, begun bool
+	data        []byte
+	written     int
 }
 
 func (in *input) add(call *messages.Call, limit *messages.Millis) {
@@ -82,7 +82,7 @@ func (in *input) open(w *write) {
 	case err != nil:
 		in.remove(w)
 		w.call.Fail(err)
-	case suspect != nil && !w.confirmed:
+	case suspect != nil && !w.call.Confirmed:
 		// Time spent waiting for a person is not the program's fault.
 		for _, waiting := range in.queue {
 			in.leaf.node.cancel(waiting.timeout)
@@ -102,7 +102,7 @@ func (in *input) judged(v verdict) {
 		return
 	}
 	w := in.queue[0]
-	if w.held, w.confirmed = false, true; v.call.Answered() {
+	if w.held = false; v.call.Answered() {
 		in.remove(w)
 	}
 	for _, waiting := range in.queue {

@@ -19,6 +19,8 @@ type terminal struct {
 	typing typing
 	shell  *shell.Machine
 	driver driver
+	// ahead is a run whose typing no later input may overtake.
+	ahead *messages.Call
 }
 
 func newTerminal(n *Node, env *Env, c *Child) *terminal {

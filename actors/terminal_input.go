@@ -61,7 +61,12 @@ func (t *terminal) catchEcho(r *messages.TerminalWrite) {
 	}
 }
 
-func (k keyboard) ready() bool { return !k.shell.Typing() }
+func (k keyboard) ready() bool {
+	if k.ahead != nil && !k.ahead.Pending() {
+		k.ahead = nil
+	}
+	return k.ahead == nil && !k.shell.Typing()
+}
 
 func (k keyboard) encode(call *messages.Call) (data []byte, _ *suspicion, err error) {
 	line := k.typing.Line
@@ -100,7 +105,12 @@ func (t *terminal) press(data []byte, paste bool, names []string) ([]byte, error
 }
 
 func (k keyboard) begin(call *messages.Call, data []byte) bool {
-	if _, run := call.Request.(*messages.TerminalRun); run {
+	if r, run := call.Request.(*messages.TerminalRun); run {
+		// It types only once it has looked at the foreground. What queued behind its hold must stay behind,
+		// and patterns must see the line as it will be.
+		if call.Confirmed && (r.Command != "" || len(data) > 0) || len(k.env.patterns) > 0 && len(data) > 0 {
+			k.ahead = call
+		}
 		k.driver.request(call)
 		return false
 	}
