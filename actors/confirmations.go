@@ -16,10 +16,13 @@ import (
 const maxSummary = 4 << 10
 
 // covers names the action whose place in confirm.actions also holds another.
-var covers = map[string]string{"process.run": "process.start", "service.start": "process.start", "terminal.run": "terminal.write"}
+var covers = map[string]string{
+	"process.run": "process.start", "service.start": "process.start", "service.restart": "process.start", "terminal.run": "terminal.write",
+}
 
 // confirmations is the actor that every request passes first. It has each recorded, and holds those that
-// must be confirmed. Input is judged by the actor that would write it, which knows the line so far.
+// must be confirmed. Input is judged by the actor that would write it, which knows the line so far,
+// and a restart by the supervisor that knows the command.
 type confirmations struct {
 	node    *Node
 	env     *Env
@@ -74,9 +77,9 @@ func (c *confirmations) screen(call *messages.Call) {
 		call.RequireConfirmation = call.RequireConfirmation || slices.Contains(listed, name) || slices.Contains(listed, covers[name])
 	}
 	switch call.Request.(type) {
-	case *messages.TerminalWrite, *messages.TerminalRun, *messages.ProcessWrite:
+	case *messages.TerminalWrite, *messages.TerminalRun, *messages.ProcessWrite, *messages.ServiceRestart:
 	default:
-		if call.RequireConfirmation || c.suspicious(call.Request) {
+		if call.RequireConfirmation || c.env.suspicious(call.Request) {
 			c.hold(hold{call: call, summary: summarize(call.Request)})
 			return
 		}
@@ -85,15 +88,26 @@ func (c *confirmations) screen(call *messages.Call) {
 }
 
 // suspicious reports whether a request starts something that confirm.patterns match.
-func (c *confirmations) suspicious(request messages.Request) bool {
-	if len(c.env.patterns) == 0 {
+func (e *Env) suspicious(request messages.Request) bool {
+	if len(e.patterns) == 0 {
 		return false
 	}
 	command, environment, starts := programOf(request)
 	// Unquoted too: a pattern is written for the words, however a shell would need them.
-	return starts && (c.env.matches([]byte(strings.Join(append([]string{command}, environment.Args...), " "))) ||
-		c.env.matches([]byte(messages.CommandLine(command, environment.Args))) ||
-		stdinOf(request) != "" && c.env.matches([]byte(stdinOf(request))))
+	return starts && (e.matches([]byte(strings.Join(append([]string{command}, environment.Args...), " "))) ||
+		e.matches([]byte(messages.CommandLine(command, environment.Args))) ||
+		stdinOf(request) != "" && e.matches([]byte(stdinOf(request))))
+}
+
+// HoldRestart holds a service.restart as the start of its program would be held, and reports whether it has.
+// Once it is confirmed, the call comes again.
+func (e *Env) HoldRestart(from *Node, call *messages.Call, spec Spec) bool {
+	start := &messages.ServiceStart{Command: spec.Command, Environment: spec.Environment}
+	held := !call.Confirmed && (call.RequireConfirmation || e.suspicious(start))
+	if held {
+		from.Send(e.Confirmations, hold{call: call, summary: spec.Name + ": " + summarize(start)})
+	}
+	return held
 }
 
 func (c *confirmations) pass(call *messages.Call) {

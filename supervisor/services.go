@@ -44,8 +44,11 @@ func (s services) request(call *messages.Call) {
 			Policy: actors.Policy{When: r.Restart, Max: *r.MaxRestarts, Ready: r.Ready},
 		})
 	case *messages.ServiceRestart:
+		if e := s.byName[r.Name]; e != nil && s.env.HoldRestart(s.node, call, e.spec) {
+			return
+		}
 		if e := s.byName[r.Name]; e != nil && !s.taken(r.Name) {
-			s.start(call, e.child.Spec)
+			s.start(call, e.spec)
 			return
 		}
 		s.pass(call, r.Name)

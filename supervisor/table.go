@@ -29,6 +29,7 @@ type table struct {
 
 type entry struct {
 	key, name string
+	spec      actors.Spec
 	child     *actors.Child // nil while it is being spawned
 	queued    []any         // what has come for it meanwhile
 	ended     bool
@@ -54,7 +55,7 @@ func (t *table) receive(msg any) {
 	case adopted:
 		child := t.env.Start(t.node, msg.handle, false)
 		if !child.Unlisted {
-			e := t.add(msg.handle.Key, child.Spec.Name)
+			e := t.add(msg.handle.Key, child.Spec.Name, child.Spec)
 			t.attach(e, child)
 			t.refresh(e)
 		}
@@ -102,7 +103,7 @@ func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, erro
 		done(nil, errStopping)
 		return
 	}
-	e := t.add(plan.Key, name)
+	e := t.add(plan.Key, name, plan.Spec.(actors.Spec))
 	var handle *host.Handle
 	var err error
 	t.node.Go("spawned", func() { handle, err = t.Host.Open(plan) }, func() {
@@ -123,8 +124,8 @@ func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, erro
 	})
 }
 
-func (t *table) add(key, name string) *entry {
-	e := &entry{key: key, name: name}
+func (t *table) add(key, name string, spec actors.Spec) *entry {
+	e := &entry{key: key, name: name, spec: spec}
 	if t.byKey[key] = e; name != "" {
 		t.byName[name] = e
 	}
