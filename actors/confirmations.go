@@ -2,7 +2,6 @@ package actors
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// maxSummary bounds what a person is asked to read.
-const maxSummary = 4 << 10
+const (
+	// maxSummary bounds what a person is asked to read.
+	maxSummary = 4 << 10
+	// maxPending bounds the holds, since a client need not wait for one before it asks for the next.
+	maxPending = 4096
+)
 
 // covers names the action whose place in confirm.actions also holds another.
 var covers = map[string]string{
@@ -41,7 +44,7 @@ type hold struct {
 // verdict says that a hold is over. Unless the call was confirmed, it has been answered.
 type verdict struct{ call *messages.Call }
 
-// withdrawn says that the client of a held call is gone.
+// withdrawn says that the client of a held call is gone, or that another actor has answered it.
 type withdrawn struct{ pending *pending }
 
 type pending struct {
@@ -68,6 +71,12 @@ func (c *confirmations) Receive(msg any) {
 		c.hold(msg)
 	case withdrawn:
 		c.resolve(msg.pending, "cancelled", msg.pending.call.Cancel)
+	case Shutdown:
+		for _, p := range slices.Clone(c.pending) {
+			c.resolve(p, "cancelled", func() {
+				p.call.Fail(messages.Unavailable.Errorf("the daemon is stopping or restarting, and nobody had confirmed %s", p.id))
+			})
+		}
 	}
 }
 
@@ -124,9 +133,14 @@ func (c *confirmations) pass(call *messages.Call) {
 }
 
 func (c *confirmations) hold(h hold) {
-	if len(h.summary) > maxSummary {
-		h.summary = fmt.Sprintf("%s… (%d bytes more)", strings.ToValidUTF8(h.summary[:maxSummary], ""), len(h.summary)-maxSummary)
+	if len(c.pending) >= maxPending {
+		h.call.Fail(messages.LimitReached.Errorf("%d requests wait for confirmation already; confirm or deny some", maxPending))
+		if h.owner != nil {
+			c.node.Send(h.owner, verdict{h.call})
+		}
+		return
 	}
+	h.summary = c.env.shorten(h.summary)
 	p := &pending{hold: h, id: NewID("cfm_")}
 	h.call.HeldAs.Store(&p.id)
 	limit := c.env.Config.Confirm.TimeoutMs
@@ -134,6 +148,7 @@ func (c *confirmations) hold(h hold) {
 		c.resolve(p, "expired", func() { h.call.Fail(messages.Denied.Errorf("nobody confirmed %s within %d ms", p.id, limit)) })
 	})
 	p.unwatch = context.AfterFunc(h.call.Peer.Context(), func() { c.node.Tell(withdrawn{p}) })
+	h.call.Observe(func(messages.Answer) { c.node.Tell(withdrawn{p}) })
 	c.pending = append(c.pending, p)
 	c.env.publish(c.node, messages.Event{Event: messages.ConfirmationRequested, ConfirmationID: p.id, Action: h.call.Action.Name})
 	if h.call.OnHold != nil {
@@ -210,16 +225,18 @@ func (c *confirmations) decide(call *messages.Call, id string, confirm bool) {
 // descends reports whether a peer may be a descendant of the keeper. Since that is a subreaper, forking
 // twice is no way out. A process that has exited may have left its socket to one, so it counts.
 func (c *confirmations) descends(peer messages.Peer) bool {
-	for pid, _ := peer.Credentials(); pid != 0; {
-		if pid == c.env.Host.Family.Keeper {
+	first, _ := peer.Credentials()
+	for pid, lost := first, 0; pid != 0; {
+		switch info, err := c.env.lister.Info(pid); {
+		case pid == c.env.Host.Family.Keeper, err != nil && pid == first:
 			return true
+		case err == nil:
+			pid = info.PPid
+		case pid == lost:
+			return false // an ancestor that /proc hides is another user's
+		default:
+			pid, lost = first, pid // it may have just exited, and left its children to the keeper
 		}
-		info, err := c.env.lister.Info(pid)
-		if err != nil {
-			first, _ := peer.Credentials()
-			return pid == first // an ancestor that /proc hides is another user's
-		}
-		pid = info.PPid
 	}
 	return false
 }
@@ -238,6 +255,21 @@ func summarize(request messages.Request) string {
 		summary += " with input: " + stdin
 	}
 	return summary
+}
+
+// shorten fits a summary to maxSummary, and keeps in view the text that a pattern has matched.
+func (e *Env) shorten(summary string) string {
+	const half, lead = maxSummary / 2, 256
+	if len(summary) <= maxSummary {
+		return summary
+	}
+	for _, pattern := range e.patterns {
+		if at := pattern.FindStringIndex(summary); at != nil && at[0] > half+lead {
+			from := at[0] - lead
+			return messages.Clip(summary[:from], half) + " " + strings.ToValidUTF8(messages.Clip(summary[from:], half), "")
+		}
+	}
+	return messages.Clip(summary, maxSummary)
 }
 
 // NewID returns a prefix and a lower-case ULID.

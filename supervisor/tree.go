@@ -127,8 +127,9 @@ func (t *Tree) Shutdown() {
 	t.Leave()
 }
 
-// Leave answers those who asked for this worker's end.
+// Leave ends the holds, and answers those who asked for this worker's end.
 func (t *Tree) Leave() {
+	t.env.Confirmations.Tell(actors.Shutdown{})
 	done := make(chan struct{})
 	t.root.Tell(leaving{done})
 	<-done
