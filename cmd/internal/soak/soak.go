@@ -94,7 +94,7 @@ func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (er
 	log := askedFor.ReplaceAllString(s.daemon.Log(), "")
 	if at := trouble.FindStringIndex(log); at != nil {
 		err = errors.Join(err, fmt.Errorf("the daemon logged:\n%.8000s", log[at[0]:]))
-	} else if err != nil {
+	} else if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w\nthe daemon's log ends:\n%s", err, log[max(0, len(log)-2000):])
 	}
 	_ = s.daemon.Close() // Stop has said how it ended
