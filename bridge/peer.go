@@ -17,8 +17,8 @@ const (
 	// Past either of these, a connection is not read until it catches up.
 	maxInFlight = 4096
 	maxBytes    = 16 << 20
-	// maxUnsent is the share of maxBytes past which no more replies are made.
-	maxUnsent = maxBytes / 2
+	// Past maxBytes no more replies are made either, unless fewer than this wait: only replies make room.
+	leastUnsent = 1 << 20
 	// maxEvents is how many events wait for a client that is not reading. Further ones are only counted.
 	maxEvents = 1024
 )
@@ -53,7 +53,9 @@ func (p *peer) Gone() bool {
 	return gone
 }
 
-func (p *peer) congested() bool { return p.unsent.Load() >= maxUnsent && !p.closed.Load() }
+func (p *peer) congested() bool {
+	return p.unsent.Load() >= max(leastUnsent, maxBytes-p.requestBytes.Load()) && !p.closed.Load()
+}
 
 func (p *peer) Congested(resume func()) bool {
 	if !p.congested() {
