@@ -11,6 +11,7 @@ type outbox struct {
 	chunks  []chunk
 	size    int
 	stalled bool // the socket is full, and a writable will say when it no longer is
+	unsure  int  // about how much has been written since the socket was last seen to have room
 }
 
 type chunk struct {
@@ -39,19 +40,40 @@ func (o *outbox) add(line []byte, commit func()) {
 func (o *outbox) flush() bool {
 	for len(o.chunks) > 0 && !o.stalled {
 		head := &o.chunks[0]
+		if head.commits != nil && !o.roomy() {
+			o.stall()
+			break
+		}
 		head.commit()
 		switch n, err := o.peer.send(head.data); err { //nolint:errorlint // they are bare
 		case nil:
 			o.consume(n)
 		case unix.EINTR:
 		case unix.EAGAIN:
-			o.stalled = true
-			go o.peer.awaitRoom()
+			o.stall()
 		default:
 			return false
 		}
 	}
 	return true
+}
+
+// roomy reports whether the socket will take a chunk whole, so that none is committed and then left waiting.
+// It is writable only while three quarters empty, which is room for several.
+func (o *outbox) roomy() bool {
+	if o.unsure > batch {
+		_ = o.peer.raw.Control(func(fd uintptr) { // if it is closed, so is the connection
+			if polled(fd, unix.POLLOUT) {
+				o.unsure = 0
+			}
+		})
+	}
+	return o.unsure <= batch
+}
+
+func (o *outbox) stall() {
+	o.stalled = true
+	go o.peer.awaitRoom()
 }
 
 func (c *chunk) commit() {
@@ -62,7 +84,8 @@ func (c *chunk) commit() {
 }
 
 func (o *outbox) consume(n int) {
-	o.size -= n
+	const overhead = 1 << 10 // what the kernel charges for a write, however short
+	o.size, o.unsure = o.size-n, o.unsure+n+overhead
 	o.peer.unsent.Add(int64(-n))
 	if o.chunks[0].data = o.chunks[0].data[n:]; len(o.chunks[0].data) == 0 {
 		o.chunks[0], o.chunks = chunk{}, o.chunks[1:]
