@@ -19,6 +19,7 @@ import (
 type Socket struct {
 	FD   int
 	path string
+	file fs.FileInfo
 	lock *os.File
 }
 
@@ -76,6 +77,9 @@ func (s *Socket) listen() (err error) {
 	}
 	if err == nil {
 		err = unix.Listen(s.FD, maxConnections)
+	}
+	if err == nil {
+		s.file, err = os.Lstat(s.path)
 	}
 	if err != nil {
 		unix.Close(s.FD)
@@ -135,13 +139,21 @@ func (s *Socket) clear() error {
 // Remove takes the socket's name away, so that no more clients find it and another daemon can start.
 func (s *Socket) Remove() {
 	if s.lock != nil {
-		os.Remove(s.path)
+		removeIfSame(s.path, s.file)
 		s.unlock()
 	}
 }
 
+// removeIfSame spares a successor's file, after someone has removed ours.
+func removeIfSame(path string, ours fs.FileInfo) {
+	if named, err := os.Lstat(path); err == nil && os.SameFile(ours, named) {
+		os.Remove(path)
+	}
+}
+
 func (s *Socket) unlock() {
-	os.Remove(s.lock.Name())
+	held, _ := s.lock.Stat()
+	removeIfSame(s.lock.Name(), held)
 	s.lock.Close()
 	s.lock = nil
 }
