@@ -16,6 +16,7 @@ type stopOrder struct {
 	Scope    messages.Scope `json:"scope"`
 	Deadline time.Time      `json:"deadline"`
 	Forget   bool           `json:"forget,omitempty"` // afterwards the record goes too
+	Asked    *proc.Mark     `json:"asked,omitempty"`  // set once the signal is sent: from just before that
 }
 
 // stop is the carrying out of a stopOrder.
@@ -78,12 +79,13 @@ func (p *process) beginStop(order stopOrder, grace time.Duration) {
 		}
 	}
 	p.Order = &order
-	p.save()
 	if old != nil && old.Scope == order.Scope && old.Signal == order.Signal {
-		p.stop.ending.Deadline = order.Deadline // many programs take a second TERM for "skip the cleanup"
+		// Many programs take a second TERM for "skip the cleanup".
+		order.Asked, p.stop.ending.Deadline = old.Asked, order.Deadline
 	} else {
 		p.prepareStop()
 	}
+	p.save()
 	p.step()
 }
 
@@ -99,15 +101,21 @@ func (p *process) prepareStop() {
 }
 
 func (p *process) resumeStop() {
-	p.prepareStop()
+	if p.prepareStop(); p.Order.Asked != nil {
+		p.stop.ending.Resume(*p.Order.Asked)
+	}
 	p.stop.next = p.node.after(0, "stop", p.step)
 }
 
 func (p *process) step() {
 	p.node.cancel(p.stop.next)
+	first := p.Order.Asked == nil
+	if first {
+		p.Order.Asked = new(proc.NewMark())
+	}
 	again, survivors, err := p.stop.ending.Step(time.Now())
-	if p.stop.ending.Escalated && !p.Escalated {
-		p.Escalated = true
+	if first && again > 0 || p.stop.ending.Escalated && !p.Escalated {
+		p.Escalated = p.Escalated || p.stop.ending.Escalated
 		p.save()
 	}
 	switch {

@@ -35,6 +35,9 @@ func NewEnding(scope proc.Scope, first unix.Signal, deadline time.Time) *Ending 
 	return &Ending{Deadline: deadline, stop: proc.NewStop(scope, first), pause: firstLook}
 }
 
+// Resume spares those who had the polite signal from an earlier ending, which took its first step just after asked.
+func (e *Ending) Resume(asked proc.Mark) { e.stop.Resume(asked) }
+
 // Step signals whoever is due, and returns when to step again. At 0 it is over, and survivors are those that KILL did not end.
 func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err error) {
 	// Even with no grace the polite signal goes first, so that Escalated is true only if somebody was there.

@@ -13,6 +13,7 @@ import (
 type Stop struct {
 	*tracker
 	first syscall.Signal
+	asked *Mark // those who began before it have had the first signal from an earlier Stop
 	last  []int // who remained when there last was somebody
 }
 
@@ -24,6 +25,9 @@ func NewStop(scope Scope, first syscall.Signal) *Stop {
 	}
 	return s
 }
+
+// Resume carries on from a Stop that sent its first signal just after asked, so that nobody gets that twice.
+func (s *Stop) Resume(asked Mark) { s.asked = &asked }
 
 // Step looks for members and signals each once: with the first signal and CONT, or, if kill, with KILL.
 //
@@ -67,6 +71,11 @@ func (s *Stop) Close() { s.known = nil }
 // unasked leaves out the newcomers below a member that was asked to end and is still at it: they may be
 // its cleanup. They are asked once it has gone, or killed with it.
 func (s *Stop) unasked(found *scan) *scan {
+	for _, m := range found.members {
+		if m.sent == 0 && s.asked != nil && !s.asked.precedes(m.procStat) {
+			m.sent = s.first
+		}
+	}
 	cleansUp := func(m *member) bool {
 		for range len(found.members) {
 			if m = found.found[m.ppid]; m == nil || m.sent != 0 {
