@@ -25,6 +25,8 @@ type Env struct {
 	Host   *host.Host
 
 	Confirmations, Events, Processes *Node
+	// Stopping is true once the daemon has begun to stop.
+	Stopping atomic.Bool
 
 	patterns    []*regexp.Regexp // confirm.patterns
 	lister      proc.Lister

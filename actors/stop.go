@@ -67,6 +67,9 @@ func (p *process) killAfter() {
 
 // beginStop starts a stop, or adds to the one under way: the earlier deadline and the wider scope hold.
 func (p *process) beginStop(order stopOrder, grace time.Duration) {
+	if p.env.Stopping.Load() && order.Signal == unix.SIGTERM {
+		order.Signal = 0 // the daemon sends that to everything as it stops
+	}
 	order.Deadline = time.Now().Add(grace)
 	old := p.Order
 	if old != nil {

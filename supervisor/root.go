@@ -24,7 +24,7 @@ type root struct {
 type leaving struct{ done chan struct{} }
 
 func (r *root) Vitals() messages.Vitals {
-	if r.stopping.Load() {
+	if r.env.Stopping.Load() {
 		return messages.Vitals{State: "stopping", Pid: r.Host.Family.Worker}
 	}
 	return messages.Vitals{State: "running", Pid: r.Host.Family.Worker}
@@ -44,7 +44,7 @@ func (r *root) Receive(msg any) {
 // answerEnd answers the requests that this worker's end fulfils. The others fail with their connections.
 func (r *root) answerEnd() {
 	calls := r.restarts
-	if r.stopping.Load() {
+	if r.env.Stopping.Load() {
 		calls = r.stops
 	}
 	for _, call := range calls {
@@ -60,7 +60,7 @@ func (r *root) request(call *messages.Call) {
 		call.Reply(r.describe())
 	case *messages.DaemonStop:
 		r.stops = append(r.stops, call)
-		if r.Keeper.Stop(); r.left && r.stopping.Load() {
+		if r.Keeper.Stop(); r.left && r.env.Stopping.Load() {
 			r.answerEnd()
 		}
 	case *messages.DaemonRestart:

@@ -99,7 +99,7 @@ func (t *table) refresh(e *entry) {
 // spawn makes a child. The keeper takes a while, so other requests go on meanwhile. A child that
 // there is begins with the calls; done is told of it, or of why there is none.
 func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, error), calls ...*messages.Call) {
-	if t.stopping.Load() {
+	if t.env.Stopping.Load() {
 		done(nil, errStopping)
 		return
 	}

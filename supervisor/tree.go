@@ -45,10 +45,9 @@ type Keeper interface {
 // Tree is the worker's actors.
 type Tree struct {
 	Options
-	system   *actors.System
-	env      *actors.Env
-	stopping atomic.Bool
-	running  struct{ processes, terminals, services atomic.Int32 }
+	system  *actors.System
+	env     *actors.Env
+	running struct{ processes, terminals, services atomic.Int32 }
 
 	root, processes, terminals, services, census *actors.Node
 }
@@ -118,7 +117,7 @@ var errStopping = messages.Unavailable.Errorf("the daemon is stopping")
 // Shutdown ends everything that the daemon started, and then answers daemon.stop.
 func (t *Tree) Shutdown() {
 	// From here on nothing starts, so no service comes back.
-	t.stopping.Store(true)
+	t.env.Stopping.Store(true)
 	t.services.Tell(actors.Shutdown{})
 	t.terminals.Tell(actors.Shutdown{})
 	if left := host.End(t.Host.Everything(), t.Config.Process.StopTimeoutMs.Duration(), func() {}); left != nil {
