@@ -58,9 +58,15 @@ func (s services) request(call *messages.Call) {
 }
 
 func (s services) start(call *messages.Call, spec actors.Spec) {
-	s.remove(s.byName[spec.Name])
-	plan := host.Plan{Key: actors.NewID(""), Kind: actors.KindService, Spec: spec, Buffer: s.Config.Process.BufferSize}
-	s.spawn(plan, spec.Name, failing(call), call)
+	old := s.byName[spec.Name]
+	plan := host.Plan{Key: actors.NewID(""), Kind: actors.KindService, Spec: spec, Later: &spec.Program, Buffer: s.Config.Process.BufferSize}
+	s.spawn(plan, spec.Name, func(_ *actors.Child, err error) {
+		if err != nil {
+			call.Fail(err)
+		} else if old != nil {
+			s.remove(s.byKey[old.key]) // only now, so that a mistyped command does not cost its log
+		}
+	}, call)
 }
 
 func (s services) pass(call *messages.Call, name string) {

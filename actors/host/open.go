@@ -16,6 +16,7 @@ type Plan struct {
 	Spec any // becomes Label.Spec
 
 	Program *Program // the child to start; without one, the handle has only streams that children can share
+	Later   *Program // without one: what its children will be, so that a mistake in that is found now
 	Buffer  int      // bytes to keep of each stream; 0 discards the output
 	PTY     *Size    // run it on a terminal of this size
 	Stdin   bool     // keep a pipe to its stdin
@@ -25,6 +26,11 @@ type Plan struct {
 
 // Open makes a handle and starts its child. It blocks until the keeper has done so.
 func (h *Host) Open(plan Plan) (*Handle, error) {
+	if plan.Later != nil {
+		if _, err := plan.Later.resolve(); err != nil {
+			return nil, plan.Later.explain(err)
+		}
+	}
 	handle, err := h.open(plan)
 	if err != nil {
 		return nil, plan.Program.explain(err)
