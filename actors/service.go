@@ -233,25 +233,33 @@ func (s *service) ended(run RunEnded) {
 		s.abort(run.Failure)
 		return
 	}
-	policy, now := s.child.Spec.Policy, time.Now()
+	policy := s.child.Spec.Policy
 	failed := run.Failure != nil || *run.Status.ExitCode != 0
-	s.Recent = slices.DeleteFunc(slices.Clone(s.Recent), func(at time.Time) bool { return now.Sub(at) > restartWindow })
 	switch {
 	case s.Then == toRestart:
 		s.nextRun()
 	case s.Then == toStop, !failed && policy.When != messages.Always:
 		s.finish(messages.ServiceStopped)
-	case policy.When == messages.Never, len(s.Recent) >= policy.Max:
+	case policy.When == messages.Never, !s.backOff(time.Now(), policy.Max):
 		s.finish(messages.ServiceFailed)
 	default:
-		if now.Sub(s.Since) > longestDelay {
-			s.Delay = 0 // it ran well for a good while
-		}
-		s.Delay = min(max(firstDelay, 2*s.Delay), longestDelay)
-		s.Since, s.Recent = now.Add(s.Delay), append(s.Recent, now)
 		s.enter(messages.ServiceBackoff)
 		s.delay = s.node.at(s.Since, "backoff", s.nextRun)
 	}
+}
+
+// backOff sets the time of the next run, unless the budget of restarts is spent.
+func (r *serviceRecord) backOff(now time.Time, budget int) bool {
+	r.Recent = slices.DeleteFunc(slices.Clone(r.Recent), func(at time.Time) bool { return now.Sub(at) > restartWindow })
+	if len(r.Recent) >= budget {
+		return false
+	}
+	if now.Sub(r.Since) > longestDelay {
+		r.Delay = 0 // it ran well for a good while
+	}
+	r.Delay = min(max(firstDelay, 2*r.Delay), longestDelay)
+	r.Since, r.Recent = now.Add(r.Delay), append(r.Recent, now)
+	return true
 }
 
 // abort forgets a service whose program never started: its caller made a mistake, and no policy mends that.

@@ -105,7 +105,9 @@ func TestBackoffDoublesUntilTheBudgetIsSpent(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	next := d.listenTo("service.changed")
-	must(d, serviceOf("crasher", "exit 1"))
+	start := serviceOf("crasher", "exit 1")
+	start.MaxRestarts = new(3)
+	must(d, start)
 	var delays []time.Duration
 	for event := next(); event.State != messages.ServiceFailed; event = next() {
 		if event.State == messages.ServiceBackoff {
@@ -113,7 +115,7 @@ func TestBackoffDoublesUntilTheBudgetIsSpent(t *testing.T) {
 			delays = append(delays, next().Time.Sub(event.Time))
 		}
 	}
-	expectSame(t, len(delays), 5)
+	expectSame(t, len(delays), 3)
 	for i, delay := range delays {
 		if least := 200 * time.Millisecond << i; delay < least*3/4 { // the event follows the clock's start
 			t.Errorf("delay %d was %v; want %v", i, delay, least)
@@ -163,6 +165,9 @@ func TestServiceNameIsFreeOnceItHasEnded(t *testing.T) {
 		must(d, &messages.ServiceStop{Service: start.Service})
 	}
 	expectSame(t, len(must(d, &messages.ServiceList{}).Services), 1)
+
+	mustFail(d, messages.SpawnFailed, &messages.ServiceStart{Service: start.Service, Command: "no-such-program"})
+	expectSame(t, d.serviceLog("s", "").Data, "two /\n")
 
 	missing := &messages.ServiceStart{Service: messages.Service{Name: "typo"}, Command: "no-such-program"}
 	mustFail(d, messages.SpawnFailed, missing)
