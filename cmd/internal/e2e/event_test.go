@@ -67,7 +67,7 @@ func TestSubscriptionsAddUpAndComeOff(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	c := d.raw()
-	expectWithin(t, c.ask(`{"type":"event.subscribe","events":["proces.*"]}`), "invalid_params")
+	expectWithin(t, c.ask(`{"type":"event.subscribe","events":["window.*"]}`), "invalid_params")
 	c.ask(`{"type":"event.subscribe","events":["process.*","process.exited"]}`)
 	c.ask(`{"type":"event.subscribe","events":["terminal.created"]}`)
 	expectSame(t, c.ask(`{"type":"event.unsubscribe","events":["process.started"]}`), `{"ok":true,"events":["process.exited","terminal.created"]}`)

@@ -148,7 +148,7 @@ func spoilSnapshot(d *daemon) {
 			check(d.t, err)
 			defer ledger.Close()
 			page := make([]byte, 4096)
-			_, _ = ledger.ReadAt(page, 0) // the file may be shorter
+			_, _ = ledger.ReadAt(page, 0)                                                   // the file may be shorter
 			const size = "\x05\x00\x00\x00\x00\x00\x00\x00\x1e\x00\x00\x00\x00\x00\x00\x00" // one word, stale, lies between it and the state
 			_, err = ledger.WriteAt([]byte("spoilt"), int64(strings.Index(string(page), size)+len(size)+8))
 			check(d.t, err)

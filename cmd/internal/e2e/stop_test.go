@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"os"
+	"runtime"
 	"slices"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -196,4 +200,70 @@ func TestTerminalKillEndsAShellAndItsJobs(t *testing.T) {
 	expectSame(t, waiting.must().Reason, messages.ReasonExit)
 	mustFail(d, messages.NotFound, &messages.TerminalRead{Terminal: terminal(id)})
 	mustFail(d, messages.NotFound, &messages.TerminalKill{Terminal: terminal(id)})
+}
+
+// cleanupScript notes each TERM, and cleans up in a child that waits at the gate. It writes two pids.
+const cleanupScript = `trap 'echo TERM >>got' TERM; sleep 300 & echo $$ >>pids; wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
+
+func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+		open := d.newGate()
+		stop := &messages.ProcessStop{Process: process(d.startScript(cleanupScript)), Stop: messages.Stop{Timeout: new(longWait)}}
+		d.pidsIn("pids", 1)
+		begin(d, stop)
+		d.pidsIn("pids", 2)
+		d.awaitActor(stop.Pid, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
+		setback(stop.Pid)
+		again := begin(d, stop)
+		must(d, &messages.ProcessWait{Process: stop.Process, Timeout: millis(50)})
+		open()
+		expectSame(t, *again.must(), messages.Stopped{Status: exitedWith(0)})
+		expectSame(t, d.readFile("got"), "TERM\nclean\n")
+	})
+}
+
+func TestServiceIsAskedOnceWhenTheDaemonStops(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig("process.stop_timeout_ms = 15000"))
+	open := d.newGate()
+	d.writeFile("server", cleanupScript)
+	// The run ends while its server is cleaning up.
+	wrapper := *must(d, serviceOf("s", `trap 'until [ $(wc -l <pids) = 2 ]; do sleep 0.01; done; exit' TERM; sh server & wait`)).Pid
+	d.pidsIn("pids", 1)
+	d.signal(syscall.SIGTERM)
+	d.pidsIn("pids", 2)
+	await(t, "the wrapper to go", func() bool { return !alive(wrapper) })
+	time.Sleep(50 * time.Millisecond) // for a second TERM, of which nothing would tell
+	open()
+	expectSame(t, d.wait(), 0)
+	expectSame(t, d.readFile("got"), "TERM\nclean\n")
+}
+
+func TestStopNamesThoseThatOutliveKill(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	pid := d.startScript("exec sleep 300")
+	// A dead process stays until its tracer has seen that. The thread ends with the test, and the tracing with it.
+	runtime.LockOSThread()
+	if err := unix.PtraceSeize(pid); err != nil {
+		t.Skipf("cannot trace: %v", err)
+	}
+	stop := &messages.ProcessStop{Process: process(pid), Stop: messages.Stop{Timeout: millis(0)}}
+	expectSame(t, mustFail(d, messages.Timeout, stop).Survivors, []int{pid})
+	_, err := unix.Wait4(pid, nil, unix.WALL, nil)
+	check(t, err)
+	expectSame(t, *must(d, stop), messages.Stopped{Status: killedBy(syscall.SIGKILL), Escalated: true})
+}
+
+func TestAnotherUsersProcessIsForbidden(t *testing.T) {
+	t.Parallel()
+	if os.Geteuid() != 0 {
+		t.Skip("it takes root to be two users")
+	}
+	d := startDaemon(t, unprivileged())
+	other := process(d.startOutsider("exec sleep 300"))
+	mustFail(d, messages.Forbidden, &messages.ProcessSignal{Process: other, Signal: "TERM"})
+	mustFail(d, messages.Forbidden, &messages.ProcessStop{Process: other})
+	expectSame(t, *must(d, &messages.ProcessWait{Process: other, Timeout: millis(0)}), waitedOut)
+	expectSame(t, must(d, &messages.ProcessInfo{Process: other}).User, "root")
 }
