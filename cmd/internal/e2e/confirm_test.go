@@ -244,7 +244,7 @@ func TestKeysThatAnotherProgramTookDoNotHideALine(t *testing.T) {
 	d.write("t", `bash -c 'read -n1 -p Any""key'; echo o''ver`, "Enter")
 	d.awaitScreen("t", "Anykey")
 	d.write("t", "q")
-	d.awaitScreen("t", "over")
+	d.awaitScreen("t", `over\nready>`)
 	for _, r := range "touch made" {
 		d.write("t", string(r))
 	}
