@@ -119,6 +119,7 @@ func (t *terminal) answer() {
 	if answers := t.screen.Answers(); len(answers) > 0 && len(t.input.own) < maxAnswers {
 		t.handle.Ledger.Raise(host.WordAnswered, t.shown)
 		t.input.own = append(t.input.own, answers...)
+		t.shell.Answered()
 	}
 }
 

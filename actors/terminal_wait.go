@@ -9,7 +9,7 @@ import (
 
 // await answers terminal.wait.
 func (t *terminal) await(call *messages.Call, r *messages.TerminalWait) {
-	w, search, from := &waiter{call: call}, t.newSearch(r.Pattern), t.typing.Offset
+	w, search, from := &waiter{call: call}, t.newSearch(r.Pattern), max(t.typing.Offset, t.shell.Started())
 	if r.Offset != nil {
 		var err error
 		if from, err = resolve(t.output, *r.Offset); err != nil {
@@ -19,7 +19,7 @@ func (t *terminal) await(call *messages.Call, r *messages.TerminalWait) {
 	}
 	for _, matcher := range search.matchers {
 		matcher.SetCols(t.size.Cols)
-		if r.Offset == nil && from >= t.output.Start() {
+		if r.Offset == nil && from == t.typing.Offset && from >= t.output.Start() {
 			matcher.SkipEcho(t.typing.Last, t.typing.TTY)
 		}
 	}

@@ -9,7 +9,8 @@
 __dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };
 
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
-__dk_z=$__dk_nl'{ __dk_keep "${_-}";} 2>&-';
+# The empty line brings bash's parser to its senses after an open quote in an eval of the command's own.
+__dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} 2>&-';
 __dk_keep() { __dk_k=$? __dk_u=$1; };
 
 # Reads the daemon's line. After ":" it has a plain command, and after "true" code that assigns one.
@@ -27,9 +28,9 @@ __dk_prepare() {
 	case $- in *a*) __dk_unexport "$__dk_s" "$__dk_u" "$__dk_l" "$__dk_n" "$__dk_g" "$__dk_t" "$__dk_o";; esac;
 	set +x;
 	__dk_c=;
-	case $__dk_l in :) ;; true) __dk_l=$__dk_t __dk_t= __dk_p=; BUILTIN eval "$__dk_l" || return;; *) return 1;; esac;
+	case $__dk_l in :) ;; true) __dk_l=$__dk_t __dk_t= __dk_p=; EVAL "$__dk_l" || return;; *) return 1;; esac;
 	# The last line must not complete a command that is unfinished.
-	if __dk_parses; then __dk_c=$__dk_t; else __dk_c='BUILTIN eval "$__dk_t" && :'; fi;
+	if __dk_parses; then __dk_c=$__dk_t; else __dk_c='EVAL "$__dk_t" && :'; fi;
 	__dk_c='{ '${__dk_o:+"set -$__dk_o;"}' __dk_status "$__dk_u" && : "$__dk_u";} 2>&- && { : "$__dk_u";} 2>&-; '$__dk_c$__dk_z;
 };
 
@@ -44,12 +45,12 @@ __dk_unexport() {
 __dk_load() {
 	__dk_g=;
 	__dk_say "$1";
-	while IFS= BUILTIN read -r __dk_l && [ -n "$__dk_l" ]; do BUILTIN eval "$__dk_l"; done;
+	while IFS= BUILTIN read -r __dk_l && [ -n "$__dk_l" ]; do EVAL "$__dk_l"; done;
 	[ -n "$__dk_g" ];
 };
 
 # The parser reads the whole group before the return runs, and the group never does.
-__dk_parses() { BUILTIN eval "return 0; { $__dk_t$__dk_nl}"; };
+__dk_parses() { EVAL "return 0; { $__dk_t$__dk_nl}"; };
 
 __dk_status() { return $__dk_s; };
 
@@ -61,4 +62,4 @@ __dk_end() {
 };
 
 # An alias, so that the command runs outside any function. With stderr closed, `set -x` shows none of it.
-alias __dk='{ __dk_begin "${_-}"RESUME;} 2>&-;BUILTIN eval "$__dk_c";{ __dk_end "$__dk_u"&&: "$__dk_u";} 2>&-';
+alias __dk='{ __dk_begin "${_-}"RESUME;} 2>&-;EVAL "$__dk_c";{ __dk_end "$__dk_u"&&: "$__dk_u";} 2>&-';

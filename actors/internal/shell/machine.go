@@ -110,6 +110,12 @@ func (m *Machine) Input(p []byte) {
 	m.setAlarm()
 }
 
+// Answered takes the news that the terminal has typed its answer to a query, which may stay unread.
+func (m *Machine) Answered() { m.Others.Touched = true }
+
+// Started returns the offset at which the output of the last command began.
+func (m *Machine) Started() int64 { return m.From }
+
 // Output takes the terminal's output, which begins at an offset.
 func (m *Machine) Output(p []byte, offset int64) {
 	if m.Phase == idle && m.Shell.PID == 0 {
@@ -158,7 +164,7 @@ func (m *Machine) printed(p []byte) {
 }
 
 func (m *Machine) collecting() bool {
-	return (m.Phase == running || m.Phase == stopping) && m.Job.End == nil
+	return (m.Phase == running || m.Phase == stopping) && m.Job.End == nil && !m.Job.Sealed
 }
 
 // marked takes a mark. Any but the one awaited is a replay, or comes from an outer shell, and means nothing.
@@ -270,12 +276,12 @@ func (m *Machine) enter(s state) {
 		if m.Others.Touched || m.Shell.PID == 0 {
 			m.probeIn(0)
 		} else {
-			m.probeIn(firstProbe) // the prompt is on its way, and will say so itself
+			m.probeIn(lateProbe) // the prompt is on its way, and will say so itself
 		}
 	case measuring:
 		m.probeIn(firstProbe)
 	case running:
-		m.probeIn(4 * firstProbe)
+		m.probeIn(lateProbe)
 	default:
 		m.probeIn(slowestProbe)
 	}
@@ -327,10 +333,7 @@ func (m *Machine) find(seen sighting) {
 	case m.Others.RanLine && m.Shell.waitsElsewhere(seen.shell) && !m.continuing(seen.shell):
 		m.refuseBusy(w) // somebody's `read -e`
 	case !m.Others.Cleared && (m.Others.HalfLine || m.Others.RanLine && m.continuing(seen.shell)):
-		// Only C-c gets out of everything: a search, vi's command mode, an open quote.
-		m.Others.Cleared = true
-		m.host.Type([]byte(interrupt))
-		m.probeIn(firstProbe)
+		m.clear()
 	case m.Shell.is(seen.shell) && m.Shell.comparableTo(seen.shell) && !m.Others.Cleared:
 		m.begin(w)
 	default:
@@ -370,6 +373,13 @@ func (m *Machine) mayYetPrompt(seen sighting) bool {
 func (m *Machine) continuing(shell known) bool {
 	line := strings.TrimSpace(m.host.Screen().CursorLine())
 	return line == ">" || strings.HasSuffix(line, ">") && m.Shell.waitsElsewhere(shell)
+}
+
+// clear empties the shell's line. Only C-c gets out of everything: a search, vi's command mode, an open quote.
+func (m *Machine) clear() {
+	m.Others.Touched, m.Others.Cleared, m.lastInput = true, true, time.Now()
+	m.host.Type([]byte(interrupt))
+	m.probeIn(firstProbe)
 }
 
 // greet teaches a shell the helpers and asks it for $?, which adjust may change first.
@@ -475,7 +485,7 @@ func (m *Machine) restoreModes() {
 }
 
 func (m *Machine) started() {
-	m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset
+	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
 	m.pieces, m.tries = nil, 0
 	m.enter(running)
 	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
@@ -491,8 +501,7 @@ func (m *Machine) checkAnswered(seen sighting) {
 		return
 	}
 	m.restoreModes()
-	m.host.Type([]byte(interrupt))
-	m.Others.Touched, m.Others.Cleared, m.lastInput = true, true, time.Now()
+	m.clear()
 	if m.tries++; m.tries < maxTries && m.Phase == asking {
 		m.enter(running)
 		return
@@ -528,7 +537,11 @@ func (m *Machine) follow(seen sighting) {
 		if len(m.waiters) == 0 && !m.Job.Killed {
 			m.Job.KillAt = time.Time{} // what runs from now on is not the command
 			m.save()
+		} else if m.Others.HalfLine && !m.Others.Cleared && (m.lastKey == '\n' || m.lastKey == '\r') {
+			m.clear() // the greeting would finish somebody's continued line
 		} else if seen.calm {
+			m.Job.Sealed = true
+			m.save()
 			m.greet(asking, seen.shell, m.statusWithoutMark(seen.shell))
 		}
 		return

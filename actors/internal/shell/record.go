@@ -12,6 +12,7 @@ import (
 type record struct {
 	Phase  state
 	Offset int64 // of the next byte of output
+	From   int64 // where the last command's began
 	Shell  known
 	Status int     // its $?
 	Modes  *uint32 // the Lflag to put back, while we have changed it

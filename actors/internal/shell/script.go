@@ -14,7 +14,7 @@ var helpers string
 // What is typed at the prompt. Each reads the rest of its work from the terminal, where the line
 // editor does not see it, and is wiped off the screen. The blank keeps it out of many histories.
 const (
-	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;BUILTIN eval "$__dk";} 2>&-&&:`
+	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;EVAL "$__dk";} 2>&-&&:`
 	trigger = ` __dk`
 	// clearLine is C-e C-u, after a blank so that an empty line rings no bell.
 	clearLine = " \x05\x15"
@@ -51,7 +51,8 @@ var dialects = map[kind]dialect{
 			`__dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
 			`builtin history -d $((${__dk_l%%[!\ 0-9]*}));`,
 		open: "$'", extend: "+=", quote: escaped, enter: "\n",
-	}.with("BUILTIN", "builtin", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", `&&: "$_"`,
+		// Through builtin, eval would forget that `set -e` is suspended.
+	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", `&&: "$_"`,
 		// This replaces the line that is running.
 		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`),
 	zsh: dialect{
@@ -61,12 +62,12 @@ var dialects = map[kind]dialect{
 		// Its editor has the kernel swap CR and LF.
 		open: "$'", extend: "+=", quote: escaped, enter: "\r",
 		// Its printf does not report a failed write, and a function's `set +x` ends with the function.
-	}.with("BUILTIN", "builtin", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0", "RESUME", "||:;set +x",
+	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0", "RESUME", "||:;set +x",
 		"REMEMBER", `builtin print -rs -- "$__dk_t"`),
 	posix: dialect{
 		setup: `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
 		open:  "'", extend: "=$NAME", quote: spliced, enter: "\n",
-	}.with("BUILTIN", "command", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", "||:", "REMEMBER", ":"),
+	}.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", "||:", "REMEMBER", ":"),
 }
 
 // with completes a dialect, given pairs of a word in the helpers and what it stands for.
@@ -105,16 +106,21 @@ func spliced(r rune) string {
 // assign returns the lines that put text in a variable. Appending copies the whole value, so a long
 // text is gathered in batches.
 func (d dialect) assign(variable, text string) (lines []string) {
-	const batch = 64
-	for pieces := 0; text != ""; pieces++ {
-		line := []byte("__dk_p=$__dk_p" + d.open)
+	const batch = 32
+	extend := func(name string) string { return name + strings.ReplaceAll(d.extend, "NAME", name) }
+	into := variable
+	if len(text) > batch*maxPiece {
+		into = "__dk_p"
+	}
+	for text != "" {
+		line := []byte(extend(into) + d.open)
 		for text != "" && len(line) < maxPiece {
 			r, size := utf8.DecodeRuneInString(text)
 			line, text = append(line, d.quote(r)...), text[size:]
 		}
 		line = append(line, '\'')
-		if text == "" || pieces%batch == batch-1 {
-			line = fmt.Appendf(line, ";%s%s$__dk_p __dk_p=", variable, strings.ReplaceAll(d.extend, "NAME", variable))
+		if into != variable && (text == "" || len(lines)%batch == batch-1) {
+			line = append(line, ";"+extend(variable)+"$__dk_p __dk_p="...)
 		}
 		lines = append(lines, string(line))
 	}

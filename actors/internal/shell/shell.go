@@ -72,6 +72,8 @@ const (
 	quiet = 30 * time.Millisecond
 	// Probes start soon after something happens, and slow down to a pace that finds a prompt in time.
 	firstProbe, slowestProbe = time.Millisecond, 100 * time.Millisecond
+	// lateProbe is for where a mark or a prompt usually comes first, and makes a probe needless.
+	lateProbe = 8 * time.Millisecond
 
 	// What is not at a prompt may be about to be, for this long after the last input:
 	passing = 250 * time.Millisecond // any program
@@ -90,6 +92,7 @@ type job struct {
 	KillAt      time.Time
 	Killed      bool
 	Escalated   bool // to KILL
+	Sealed      bool // a prompt has ended its output
 	Interrupted bool // C-c was typed
 	End         *ending
 	Out         *transcript

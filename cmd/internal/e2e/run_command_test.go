@@ -76,9 +76,11 @@ func TestRunTakesAnySyntax(t *testing.T) {
 		} {
 			s.prints(c[0], c[1])
 		}
-		for _, bad := range []string{`echo "open`, "echo 'open", "if true; then", "echo $(", "fi", ")", "}", "echo a |", "echo `", "case a in"} {
-			s.expect(run{Command: bad}, "done [12]", `(?is).*(error|unexpected|unmatched).*`)
-			s.usable()
+		for _, bad := range []string{`echo "open`, "echo 'open", "if true; then", "echo $(", "fi", ")", "}", "echo a |", "echo `", "case a in", `eval 'echo "'`} {
+			s.expect(run{Command: bad}, "done [12]", `(?i).*(error|unexpected|unmatched).*\n(.*: `+"`"+regexp.QuoteMeta(bad)+`'\n|.*(end of file|command substitution)\n)?`)
+			if s.usable(); strings.Contains(s.screen(s.id), "__dk") {
+				s.t.Fatalf("%q spoilt the next line", bad)
+			}
 		}
 		// Shells differ on these, but none may wait for more or show what surrounds the command.
 		for _, odd := range []string{"echo a &&", `echo a \`, "cat <<E\nopen", "f()", "for x in a;", "time", "!", "break", "-x", "echo ${no?}"} {
@@ -137,6 +139,11 @@ func TestRunUnderTheShellsOptions(t *testing.T) {
 		s.expect(run{Command: "false && true"}, "done 1", "")
 		s.expect(run{Command: "! true"}, "done 1", "")
 		s.prints("echo $?", "1\n")
+		s.expect(run{Command: `echo "open`}, "done [12]", anything)
+		if s.name != "zsh" { // which takes an interrupt for a failure
+			s.expect(run{Command: "cat"}, "input", "")
+			s.expect(pressing("C-c"), "done 130", `\^C\n`)
+		}
 		s.write(s.id, "half")
 		s.expect(run{Command: "false; echo unreached"}, "exit 1", "")
 
@@ -223,6 +230,14 @@ func TestRunWaitsForASlowStartAndSlowHooks(t *testing.T) {
 	})
 }
 
+func TestRunAnswersAStartupFile(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("printf 'Update? '; read x").refuses(run{Command: "true"}, messages.Busy, s.name)
+		s.expect(run{Data: "no\n"}, "done 0", "no\n")
+		s.prints("echo $x", "no\n")
+	})
+}
+
 func TestRunInNestedAndReplacedShells(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("").prints("level=outer", "")
@@ -237,6 +252,11 @@ func TestRunInNestedAndReplacedShells(t *testing.T) {
 		}
 		s.prints("sh -c 'echo through; sh; echo back'", "through\n")
 		s.expect(run{Command: "exit"}, "done 0", "back\n")
+		for _, plain := range []string{"bash --noediting", "zsh +Z"} {
+			s.prints(plain, "")
+			s.expect(run{Command: "read x; exit"}, "input", "")
+			s.expect(run{Data: "\n"}, "done 0", "\n(exit\n)?")
+		}
 		s.prints("env -i bash --norc", "")
 		s.expect(pressing("C-d"), "done 0", anything)
 		s.prints("echo $level", "outer\n")
@@ -321,6 +341,18 @@ func TestRunGivesOffsetsAndLeavesTheCursor(t *testing.T) {
 		s.writeFile(s.file("recording"), all)
 		s.expect(run{Command: "cat recording; read x; (exit 8)"}, "input.*", anything)
 		s.expect(run{Data: "\n"}, "done 8", "\n")
+	})
+}
+
+func TestRunClearsAnAnswerThatNobodyRead(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		s.open("").expect(run{Command: `printf '\033[6n'; ` + held, Pattern: "R"}, "pattern R", anything)
+		s.release()
+		s.expect(run{}, "done 0", "")
+		s.usable()
+		if screen := s.screen(s.id); strings.Contains(screen, "__dk") {
+			s.t.Error("the answer spoilt the next line")
+		}
 	})
 }
 

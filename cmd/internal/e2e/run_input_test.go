@@ -95,10 +95,15 @@ func TestRunWaitsForAPatternAndKeepsOutputAtATimeout(t *testing.T) {
 func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("").usable()
-		for range 2 {
+		const command = "sleep 0.2; echo DONE"
+		for round := range 3 {
 			s.awaitScreen(s.id, `ready>\s*\z`)
 			began := time.Now()
-			s.write(s.id, "sleep 0.2; echo DONE\n")
+			if round < 2 {
+				s.write(s.id, command+"\n")
+			} else {
+				s.expect(run{Command: command, Timeout: millis(0)}, "timeout|done 0", anything)
+			}
 			waited := must(s.daemon, &messages.TerminalWait{Terminal: terminal(s.id), Pattern: "DONE"})
 			if took := time.Since(began); waited.Match != "DONE" || took < 200*time.Millisecond {
 				s.t.Errorf("%+v came after %v", waited, took)
@@ -227,6 +232,14 @@ func TestRunBesideAPerson(t *testing.T) {
 		s.expect(run{Command: "cat"}, "input", "")
 		s.write(s.id, "", "C-c")
 		s.prints("echo $?", "130\n")
+
+		if s.name != "zsh" { // whose second line looks like the command's vared
+			s.expect(run{Command: "cat"}, "input", "")
+			s.write(s.id, "", "C-c")
+			s.awaitScreen(s.id, `ready>\s*\z`)
+			s.write(s.id, "touch half &&\n")
+			s.usable()
+		}
 		if _, err := os.Stat(s.file("half")); err == nil {
 			s.t.Error("a half-typed line ran")
 		}
