@@ -1,9 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -222,21 +224,20 @@ func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
 	})
 }
 
-func TestServiceIsAskedOnceWhenTheDaemonStops(t *testing.T) {
+func TestServicesAreAskedOnceWhenTheDaemonStops(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t, withConfig("process.stop_timeout_ms = 15000"))
-	open := d.newGate()
-	d.writeFile("server", cleanupScript)
-	// The run ends while its server is cleaning up.
-	wrapper := *must(d, serviceOf("s", `trap 'until [ $(wc -l <pids) = 2 ]; do sleep 0.01; done; exit' TERM; sh server & wait`)).Pid
-	d.pidsIn("pids", 1)
+	d := startDaemon(t, withConfig("process.stop_timeout_ms = 1000"))
+	// Two signals that come close together count as one, so it takes several services to be sure.
+	const services = 20
+	for i := range services {
+		must(d, serviceOf(fmt.Sprint(i), `trap 'echo TERM >>got' TERM; mkfifo idle.$$; exec <>idle.$$; echo $$ >>pids; while :; do read _; done`))
+	}
+	for _, pid := range d.pidsIn("pids", services) {
+		await(t, "its read", func() bool { return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping" })
+	}
 	d.signal(syscall.SIGTERM)
-	d.pidsIn("pids", 2)
-	await(t, "the wrapper to go", func() bool { return !alive(wrapper) })
-	time.Sleep(50 * time.Millisecond) // for a second TERM, of which nothing would tell
-	open()
 	expectSame(t, d.wait(), 0)
-	expectSame(t, d.readFile("got"), "TERM\nclean\n")
+	expectSame(t, strings.Count(d.readFile("got"), "TERM"), services)
 }
 
 func TestStopNamesThoseThatOutliveKill(t *testing.T) {
