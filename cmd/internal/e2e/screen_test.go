@@ -105,7 +105,7 @@ func TestScreenOutlastsAFloodThatLeftTheRing(t *testing.T) {
 		open := d.newGate()
 		id := d.createTerminal("sh", "-c", `printf '\033]2;title\007\033[7mheader\033[m\033[2;20r\033[20H'; seq -f %060g 30000; printf '\033[1m\342'
 			read _ <gate; printf '\202\254'; read x`)
-		d.awaitScreen(id, "0010000|00[12]....$|0030000")
+		d.awaitScreen(id, `[1-3]\d{4}$`)
 		setback(id)
 		d.awaitScreen(id, "0030000")
 		await(t, "half a character", func() bool {
