@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -51,7 +52,12 @@ func catchIgnoredSignals() error {
 	ignored, err := strconv.ParseUint(mask, 16, 64)
 	caught := []os.Signal{unix.SIGPIPE}
 	for sig := 1; sig <= 64; sig++ {
-		if ignored>>(sig-1)&1 != 0 {
+		switch {
+		case ignored>>(sig-1)&1 == 0:
+		case sig >= 32 && sig <= 34:
+			// Go leaves these to the C library and will not catch them. A sigaction of zeros is the default.
+			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(new([4]uint64))), 0, 8, 0, 0)
+		default:
 			caught = append(caught, syscall.Signal(sig))
 		}
 	}
