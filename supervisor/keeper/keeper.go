@@ -29,6 +29,7 @@ type Options struct {
 	Argv      []string   // the worker's
 	Listeners host.Files // handed to each worker
 	Log       zerolog.Logger
+	Orders    <-chan os.Signal // from CatchOrders
 
 	Serving  func() // called each time that a worker has begun to serve
 	Stopping func() // called once, before anything is stopped
@@ -50,6 +51,13 @@ type keeper struct {
 
 	stopping bool
 	failure  error
+}
+
+// CatchOrders takes the signals that a keeper obeys. It comes before anything that they could leave behind.
+func CatchOrders() <-chan os.Signal {
+	orders := make(chan os.Signal, 8)
+	signal.Notify(orders, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	return orders
 }
 
 // Run is the keeper. It returns when the daemon has stopped, or could not start.
@@ -76,9 +84,8 @@ func run(opts Options) error {
 		holdings: map[string]*host.Holding{}, children: map[int]*host.Holding{},
 	}
 	// SIGCHLD has its own channel, so that a burst of exits cannot crowd out a SIGTERM.
-	exits, orders := make(chan os.Signal, 1), make(chan os.Signal, 8)
+	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
-	signal.Notify(orders, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
 
 	if err := k.startFromDisk("/proc/self/exe"); err != nil {
 		k.stop(err)
@@ -91,7 +98,7 @@ func run(opts Options) error {
 			k.receive(l)
 		case <-k.respawn:
 			k.recover()
-		case sig := <-orders:
+		case sig := <-k.Orders:
 			k.Log.Info().Str("signal", unix.SignalName(sig.(syscall.Signal))).Msg("received")
 			switch {
 			case sig == unix.SIGHUP:

@@ -27,6 +27,7 @@ func (o *options) keep() (err error) {
 		return err
 	}
 
+	orders := keeper.CatchOrders()
 	var sockets []*bridge.Socket
 	removeSockets := func() {
 		for _, socket := range sockets {
@@ -52,7 +53,8 @@ func (o *options) keep() (err error) {
 		report(nil)
 	})
 	return keeper.Run(keeper.Options{
-		Binary: binary, Argv: append([]string{os.Args[0], "daemon", "--worker"}, o.workerFlags()...), Listeners: listeners, Log: log,
+		Binary: binary, Argv: append([]string{os.Args[0], "daemon", "--worker"}, o.workerFlags()...), Listeners: listeners,
+		Log: log, Orders: orders,
 		Serving: func() {
 			notify("READY=1")
 			ready()
