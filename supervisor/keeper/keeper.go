@@ -199,6 +199,8 @@ func (k *keeper) reap() {
 		for _, w := range []*worker{k.worker, k.candidate} {
 			if w != nil && w.pid == pid {
 				w.status = &status
+				// What it has sent stays readable, and something that it left running cannot keep the link open.
+				_ = w.link.conn.CloseRead()
 				k.bury(w)
 			}
 		}
@@ -215,7 +217,7 @@ func (k *keeper) stop(failure error) {
 		k.candidate.kill()
 	}
 	if k.worker != nil {
-		k.worker.send(frame{Op: opShutdown})
+		k.worker.dismiss(opShutdown)
 	}
 }
 
@@ -226,6 +228,7 @@ func (k *keeper) sweep() error {
 		h.Files.CloseAll() // hangs up the terminals
 	}
 	everything := proc.Family{Keeper: k.family.Keeper, Instance: k.family.Instance}.Everything()
+	defer k.reap() // the last to die
 	if left := host.End(everything, grace, k.reap); left != nil {
 		return fmt.Errorf("processes %v outlived KILL", left)
 	}

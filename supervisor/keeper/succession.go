@@ -36,6 +36,7 @@ type build struct {
 // worker is a worker process, as the keeper sees it.
 type worker struct {
 	pid     int
+	process *os.Process // for any goroutine
 	link    *link
 	build   *build
 	started time.Time
@@ -60,13 +61,22 @@ type letter struct {
 func (w *worker) send(f frame) {
 	_ = w.link.conn.SetWriteDeadline(time.Now().Add(patience)) // fails only when the send will
 	if err := w.link.send(f); err != nil && !errors.Is(err, unix.EPIPE) {
+		// In this order, or it would take the end of the link for the keeper's death, and stop every child.
+		_ = w.process.Kill() // it may be dead already
 		w.link.conn.Close()
 	}
 }
 
+// dismiss orders a worker to end, even one that somebody has suspended.
+func (w *worker) dismiss(order op) {
+	_ = w.process.Signal(unix.SIGCONT) // it may be dead already
+	w.send(frame{Op: order})
+}
+
+// kill takes the worker's group, since a broken binary may be a script with children.
 func (w *worker) kill() {
 	if w.status == nil {
-		_ = unix.Kill(w.pid, unix.SIGKILL) // not reaped, so the pid is still its own
+		_ = unix.Kill(-w.pid, unix.SIGKILL) // not reaped, so the group is still its own
 	}
 }
 
@@ -103,7 +113,8 @@ func (k *keeper) start(b *build) error {
 		l.conn.Close()
 		return err
 	}
-	w := &worker{pid: pid, link: l, build: b, started: time.Now()}
+	process, _ := os.FindProcess(pid) // never fails on Linux
+	w := &worker{pid: pid, process: process, link: l, build: b, started: time.Now()}
 	k.candidate = w
 	k.expect(w)
 	w.send(frame{Op: opHello, Version: linkVersion, Family: &k.family, Settings: b.settings})
@@ -182,7 +193,7 @@ func (k *keeper) examine(w *worker, f frame) {
 		return
 	}
 	k.worker.retiring = true
-	k.worker.send(frame{Op: opRetire})
+	k.worker.dismiss(opRetire)
 	k.expect(k.worker)
 }
 
@@ -212,6 +223,7 @@ func (k *keeper) bury(w *worker) {
 	}
 	w.timer.Stop()
 	w.link.conn.Close()
+	_ = w.process.Release() // fails only the second time
 	if w.build != k.proven {
 		w.build.binary.Close()
 	}
