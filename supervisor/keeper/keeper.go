@@ -45,6 +45,7 @@ type keeper struct {
 	worker    *worker          // the one in charge; nil between two
 	candidate *worker          // one that is starting
 	proven    *build           // the last that served, and so the one to use after a crash
+	again     bool             // a SIGHUP has come since the candidate was chosen
 	crashes   int              // in a row
 	respawn   <-chan time.Time // the end of the backoff
 	inbox     chan letter
@@ -108,6 +109,10 @@ func run(opts Options) error {
 			default:
 				k.stop(nil)
 			}
+		}
+		if k.again && k.candidate == nil && (k.worker == nil || k.worker.serving) {
+			k.again = false
+			k.restart(0)
 		}
 	}
 	return errors.Join(k.failure, k.sweep())

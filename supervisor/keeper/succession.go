@@ -137,6 +137,8 @@ func (k *keeper) restart(seq uint64) {
 		err = errors.New("the daemon is stopping")
 	case k.candidate == nil:
 		err = k.startFromDisk(k.Binary)
+	case seq == 0:
+		k.again = true // this one may have read the disk already, or be the last good build
 	}
 	if err != nil {
 		k.refuse([]uint64{seq}, err)
