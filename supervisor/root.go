@@ -103,7 +103,9 @@ func (r *root) restart(call *messages.Call) {
 	var err error
 	r.root.Go("refused", func() { err = r.Keeper.Restart() }, func() {
 		r.restarts = slices.DeleteFunc(r.restarts, func(other *messages.Call) bool { return other == call })
-		if !errors.Is(err, messages.Unavailable) {
+		if r.env.Stopping.Load() {
+			err = errStopping
+		} else if !errors.Is(err, messages.Unavailable) {
 			err = messages.SpawnFailed.Errorf("cannot restart, and nothing has changed: %v", err)
 		}
 		call.Fail(err)
