@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/exec"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/bridge"
 )
@@ -38,6 +41,8 @@ func (o *options) startDetached(out io.Writer) error {
 	}
 	defer reports.Close()
 
+	// Whoever waits for the end of a pipe that we inherited must not wait for the daemon's. It takes Linux 5.11.
+	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	keeper := exec.Command(binary, append(os.Args[1:], "--detached")...)
 	keeper.Stdout, keeper.Stderr, keeper.ExtraFiles = log, log, []*os.File{theirs}
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
