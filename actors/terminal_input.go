@@ -129,6 +129,12 @@ func (t *terminal) prepare(data []byte) (delivered bool, err error) {
 		return false, messages.TooLarge.Errorf("cannot write: the terminal is in line mode, where the kernel cuts a line at %d bytes, "+
 			"and this one has %d; nothing was written. Send shorter lines, or go through a file", maxLine, longest)
 	}
+	// Before the write, which may well end the program that takes it.
+	if len(t.env.patterns) > 0 {
+		if group := t.pty.Foreground(); group != y.Line.Group {
+			y.Line.Group, y.Line.Recent = group, 0
+		}
+	}
 	y.Offset, y.Last = t.shown, data[:min(len(data), maxEcho)]
 	y.TTY = text.TTY{
 		Echo: settings.Lflag&unix.ECHO != 0, LineMode: settings.Lflag&unix.ICANON != 0,
@@ -149,9 +155,6 @@ func (t *terminal) typed(data []byte) {
 	y, keep := &t.typing, maxEarlier
 	if len(t.env.patterns) > 0 {
 		keep = maxJudgedLine
-		if group := t.pty.Foreground(); group != y.Line.Group {
-			y.Line.Group, y.Line.Recent = group, 0
-		}
 	}
 	y.Line.add(data, keep, atPassword(y.settings))
 	y.Pending, _ = pendingAfter(y.Pending, data, y.settings)
