@@ -17,7 +17,6 @@ linters:
     errcheck:
       exclude-functions:
         - golang.org/x/sys/unix.Close
-        - github.com/deskbrid/deskbrid/cmd/internal/e2e.mustFail # its result is the failure that was expected
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -57,6 +56,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Its result is the failure that was expected. exclude-functions does not match a generic function.
+      - { linters: [errcheck], source: '^\s*mustFail\(' }
 
 formatters:
   enable:
