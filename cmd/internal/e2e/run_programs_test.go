@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -81,4 +82,16 @@ func TestRunDrivesATerminalsOwnREPL(t *testing.T) {
 	s.expect(pressing("C-c"), "input >>>", `(?s).*KeyboardInterrupt\n>>> `)
 	s.expect(run{}, "input >>>", "")
 	s.expect(run{Data: "exit(5)\n"}, "exit 5", `exit\(5\)\n`)
+}
+
+func TestRunDemoShowsAnExchangeAndCleansUp(t *testing.T) {
+	t.Parallel()
+	d := newDaemon(t)
+	script, err := os.ReadFile(moduleRoot + "/docs/demo.sh")
+	check(t, err)
+	d.writeFile("demo.sh", string(script))
+	shown := d.sh("mkdir tmp && TMPDIR=$PWD/tmp ./demo.sh && rmdir tmp")
+	if shown.status != 0 || !matchesWhole(`(?s).*"exit_code":3.*"secret":true.*7 letters.*demo>.*terminals.*`, shown.stdout) {
+		t.Errorf("got %+v", shown)
+	}
 }
