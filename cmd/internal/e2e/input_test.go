@@ -191,7 +191,7 @@ func TestQueryWhileNoWorkerLivesIsAnswered(t *testing.T) {
 func TestProgramThatAsksAndNeverReadsBlocksNothing(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	id := d.createRaw("", `yes "$(printf '\033[6n')" | head -n 50000; printf done; sleep 300`)
+	id := d.createTerminal("sh", "-c", `stty raw -echo; yes "$(printf '\033[6n')" | head -n 50000; printf done; sleep 300`)
 	d.awaitScreen(id, "done")
 	must(d, &messages.TerminalKill{Terminal: terminal(id)})
 }

@@ -18,7 +18,9 @@ import (
 const (
 	// escapeeScript leaves its session and its parent, and ignores every polite signal. It writes two pids.
 	escapeeScript = `(setsid sh -c 'trap "" TERM HUP; echo $$ >>pids; exec sleep 300' &); sleep 300 & echo $! >>pids; wait`
-	deafScript    = `trap '' TERM HUP; echo $$ >>pids; exec sleep 300`
+	// napper writes its pid only once it has shed its parent's traps, which would swallow a signal.
+	napper     = `sh -c 'echo $$ >>pids; exec sleep 300' &`
+	deafScript = `trap '' TERM HUP; echo $$ >>pids; exec sleep 300`
 )
 
 func expectGone(t *testing.T, pids []int) {
@@ -97,7 +99,8 @@ func TestStopEndsATreeThatKeepsForking(t *testing.T) {
 
 func TestStopLetsAStoppedProcessCleanUp(t *testing.T) {
 	forEachStoppable(t, func(t *testing.T, d *daemon, start func(string) stoppable) {
-		s := start(`trap 'sleep 0.1 && exit 5' TERM HUP; sleep 300 & echo $! >pids; kill -STOP $$; wait`)
+		s := start(`trap 'sleep 0.1 && exit 5' TERM HUP; ` + napper + ` kill -STOP $$; wait`)
+		d.pidsIn("pids", 1)
 		await(t, "it to stop", func() bool { return must(d, &messages.ProcessInfo{Process: process(s.pid)}).State == "stopped" })
 		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: new(longWait)})), messages.Stopped{Status: exitedWith(5)})
 	})
@@ -193,7 +196,8 @@ func TestTerminalKillEndsAShellAndItsJobs(t *testing.T) {
 	d := startDaemon(t)
 	before := d.processes()
 	id := d.createTerminal(need(t, "bash"), "--norc")
-	d.write(id, `sleep 300 & echo $! >>pids; disown; sh -c 'trap "echo hup >got; exit" HUP; sleep 300 & echo $! >>pids; wait'`+"\n")
+	d.writeFile("job", `trap 'echo hup >got; exit' HUP; `+napper+` wait`)
+	d.write(id, napper+" disown; sh job\n")
 	d.pidsIn("pids", 2)
 	waiting := begin(d, &messages.TerminalWait{Terminal: terminal(id)})
 	expectSame(t, must(d, &messages.TerminalKill{Terminal: terminal(id), Stop: messages.Stop{Timeout: new(longWait)}}).Escalated, false)
@@ -205,7 +209,7 @@ func TestTerminalKillEndsAShellAndItsJobs(t *testing.T) {
 }
 
 // cleanupScript notes each TERM, and cleans up in a child that waits at the gate. It writes two pids.
-const cleanupScript = `trap 'echo TERM >>got' TERM; sleep 300 & echo $$ >>pids; wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
+const cleanupScript = `trap 'echo TERM >>got' TERM; ` + napper + ` wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
 
 func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
