@@ -56,7 +56,15 @@ func (l *leaf) read(call *messages.Call, request *messages.Read, stream *host.St
 		}
 		r.origin, r.from = from, from
 	}
-	w, held := &waiter{call: call, brief: request.Grep == ""}, false
+	l.park(l.paced(&waiter{call: call, brief: request.Grep == "", try: func(expired bool) bool {
+		return r.try(expired, ended())
+	}}), &request.Timeout)
+}
+
+// paced holds a waiter back while its client is behind: many that are woken at once must not all
+// send large replies to a client that takes none.
+func (l *leaf) paced(w *waiter) *waiter {
+	try, held := w.try, false
 	resume := func() {
 		l.node.Tell(resumed{func() {
 			held = false
@@ -64,11 +72,10 @@ func (l *leaf) read(call *messages.Call, request *messages.Read, stream *host.St
 		}})
 	}
 	w.try = func(expired bool) bool {
-		// Many reads that are woken at once must not all reply to a client that takes none.
-		held = held || call.Peer.Congested(resume)
-		return !held && r.try(expired, ended())
+		held = held || w.call.Peer.Congested(resume)
+		return !held && try(expired)
 	}
-	l.park(w, &request.Timeout)
+	return w
 }
 
 // resumed says that a reader's client has caught up.

@@ -142,13 +142,13 @@ func (t *terminal) resize(size host.Size) error {
 func (t *terminal) revision() int64 { return t.shown + t.resizes }
 
 func (t *terminal) awaitScreen(call *messages.Call, r *messages.TerminalScreen) {
-	t.park(&waiter{call: call, brief: r.Scrollback == 0, try: func(expired bool) bool {
+	t.park(t.paced(&waiter{call: call, brief: r.Scrollback == 0, try: func(expired bool) bool {
 		if r.Since != nil && *r.Since == t.revision() && !expired && !t.exited {
 			return false
 		}
 		call.Reply(t.describeScreen(r))
 		return true
-	}}, &r.Timeout)
+	}}), &r.Timeout)
 }
 
 func (t *terminal) describeScreen(r *messages.TerminalScreen) *messages.Screen {

@@ -122,6 +122,27 @@ func TestStalledClientHoldsBoundedMemoryAndSilencesNobody(t *testing.T) {
 	check(t, err)
 }
 
+func TestParkedRequestsThatWakeAtOnceDoNotPileUpReplies(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id := must(d, &messages.TerminalCreate{Command: "sh", Rows: 100, Cols: 1000, Environment: messages.Environment{
+		Args: []string{"-c", `head -c 90000 /dev/zero | tr '\0' x; echo; echo full; exec cat`},
+	}}).ID
+	await(t, "the output", func() bool { return must(d, &messages.TerminalScreen{Terminal: terminal(id)}).NextOffset == 90_008 })
+	c := d.raw()
+	path, revision := c.actorPath(), must(d, &messages.TerminalScreen{Terminal: terminal(id)}).Revision
+	c.send(strings.Repeat(fmt.Sprintf(`{"type":"terminal.screen","id":%q,"since":%d,"timeout":30000,"request_id":1}`+"\n", id, revision), 400))
+	d.awaitParked(id, 400)
+	d.write(id, "y")
+	d.awaitScreen(id, "^y")
+	if _, held := d.loadOf(path); held > 17<<20 {
+		t.Errorf("it holds %d KiB", held>>10)
+	}
+	for range 400 {
+		c.receive()
+	}
+}
+
 func TestReplyThatIsStuckWhenTheWorkerDiesConsumesNothing(t *testing.T) {
 	t.Parallel()
 	for _, size := range []int{1 << 20, 40_000, 8000} {
