@@ -139,10 +139,10 @@ func (p *process) step() {
 func (p *process) finishStop(err error) {
 	order, calls := p.Order, p.stop.calls
 	p.Order, p.stop = nil, stop{}
-	if err == nil && order.Forget {
+	// In the ledger too, since the reply can be ahead of the word to the keeper.
+	p.Forgotten = p.Forgotten || err == nil && order.Forget
+	if p.save(); p.Forgotten {
 		p.node.Send(p.node.parent, Forget{p.handle.Key})
-	} else {
-		p.save()
 	}
 	p.reportRun()
 	p.takeAll()

@@ -92,7 +92,9 @@ func (h *Host) Adopt(holding Holding) (*Handle, error) {
 	handle := h.assemble(holding.Key, label, holding.Files)
 	handle.held = true
 	handle.exit.Store(holding.Exit)
-	handle.Ledger.load()
+	if handle.Ledger.load(); handle.Ledger.Word(wordStdinClosed) != 0 {
+		handle.CloseInput()
+	}
 	for _, stream := range handle.Streams {
 		stream.load()
 	}
@@ -179,6 +181,7 @@ func (h *Handle) Write(p []byte) (int, error) {
 // CloseInput closes the pipe to a process's stdin.
 func (h *Handle) CloseInput() {
 	if h.input != nil && h.PTY == nil {
+		h.Ledger.Raise(wordStdinClosed, 1)
 		h.input.remove()
 		h.input = nil
 		h.release(fileStdin)

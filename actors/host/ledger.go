@@ -17,7 +17,8 @@ const (
 	_                // the cursor of the second stream
 	// WordAnswered is the offset up to which a terminal's queries have been answered.
 	WordAnswered
-	wordCount = 8
+	wordStdinClosed // 1 once it is, which the keeper may not have heard
+	wordCount       = 8
 )
 
 // Slot names a record in a ledger.

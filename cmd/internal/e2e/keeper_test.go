@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -81,6 +84,37 @@ func TestNewWorkerAdoptsEverything(t *testing.T) {
 			expectSame(t, must(d, &messages.ProcessWait{Process: process(pipe)}).Status, exitedWith(0))
 		})
 	}
+}
+
+// The keeper is suspended, as if busy, and the worker is killed before it has told it.
+func TestWhatWasAnsweredStandsThoughTheKeeperHadNotHeard(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	cat := launch("cat")
+	cat.Stdin = true
+	pid, worker, c := must(d, &messages.ProcessStart{Launch: cat}).Pid, d.daemonInfo().WorkerPid, d.raw()
+	id := d.createTerminal("true")
+	must(d, &messages.TerminalWait{Terminal: terminal(id)})
+
+	d.signal(syscall.SIGSTOP)
+	defer d.signal(syscall.SIGCONT)
+	// A command that the link has no room for keeps it blocked.
+	c.send(`{"type":"process.start","command":"true","args":["` + strings.Repeat("x", 1<<20) + `"]}`)
+	await(t, "the link to be blocked", func() bool {
+		profile, err := gzip.NewReader(bytes.NewReader(must(d, &messages.DebugProfile{Kind: "goroutine"}).Profile))
+		check(t, err)
+		stacks, err := io.ReadAll(profile)
+		return err == nil && bytes.Contains(stacks, []byte("(*link).send")) && bytes.Contains(stacks, []byte("waitWrite"))
+	})
+	must(d, &messages.ProcessWrite{Process: process(pid), Close: true})
+	must(d, &messages.TerminalKill{Terminal: terminal(id)})
+	d.signalOwn(worker, syscall.SIGKILL)
+	await(t, "the worker to die", func() bool { return !d.owns(worker) })
+	d.signal(syscall.SIGCONT)
+
+	d.awaitOtherWorker(worker)
+	expectSame(t, must(d, &messages.TerminalList{All: true}).Sessions, []messages.TerminalRow{})
+	expectSame(t, must(d, &messages.ProcessWait{Process: process(pid), Timeout: new(longWait)}).Status, exitedWith(0))
 }
 
 func TestChildrenThatEndWithNoWorkerKeepTheirStatusAndOutput(t *testing.T) {
