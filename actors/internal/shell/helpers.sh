@@ -6,8 +6,6 @@
 #   __dk_s  $?                 __dk_u  $_                   __dk_g  the printf format that shows it
 #   __dk_c  what eval gets     __dk_k  its status, once it has reached its end
 
-__dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };
-
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
 # The empty line brings bash's parser to its senses after an open quote in an eval of the command's own.
 __dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} 2>&-';

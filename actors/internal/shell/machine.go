@@ -22,8 +22,6 @@ type Machine struct {
 	entered  time.Time // when the state was
 	tries    int       // how often the shell has failed to answer
 	deaf     bool      // the last probe found it idle, with our mark still to come
-	met      known     // the shell that is being greeted or asked
-	nonce    string    // of that greeting
 	pieces   []string  // of the command, while opening
 	prompt   []byte    // what the shell has printed while measuring
 	exitCode int       // of the terminal, once ended
@@ -170,12 +168,19 @@ func (m *Machine) collecting() bool {
 // marked takes a mark. Any but the one awaited is a replay, or comes from an outer shell, and means nothing.
 func (m *Machine) marked(mark mark) {
 	ours := m.Job != nil && m.Job.Nonce != "" && mark.nonce == m.Job.Nonce && m.Job.End == nil
-	answer := mark.nonce == m.nonce && mark.kind == markEnd
+	answer := (m.Phase == greeting || m.Phase == asking) && mark.nonce == m.Nonce
 
 	switch state := m.Phase; {
-	case state == greeting && answer:
+	case answer && mark.kind == markReady:
+		m.teach()
+	case answer && mark.kind == markLoaded:
+		m.restoreModes()
+		m.host.Type([]byte("\n"))
+	case answer && mark.kind == markEnd && state == greeting:
 		m.greeted()
+		m.Status = mark.status
 		m.enter(idle)
+		m.save()
 	case state == opening && ours && mark.kind == markReady:
 		m.load(nil)
 	case state == loading && ours && mark.kind == markLoaded:
@@ -189,7 +194,7 @@ func (m *Machine) marked(mark mark) {
 		if state == running {
 			m.finish()
 		}
-	case state == asking && answer:
+	case answer && mark.kind == markEnd:
 		m.greeted()
 		m.Job.End, m.prompt = cmp.Or(m.Job.End, m.endingOf(mark)), nil
 		m.enter(measuring)
@@ -382,24 +387,44 @@ func (m *Machine) clear() {
 	m.probeIn(firstProbe)
 }
 
-// greet teaches a shell the helpers and asks it for $?, which adjust may change first.
+// greet asks a shell for $?, which adjust may change first, and teaches it the helpers if need be.
 func (m *Machine) greet(next state, shell known, adjust string) {
-	m.met, m.nonce = shell, newNonce()
-	m.enter(next)
-	d := dialects[shell.Kind]
+	m.Met, m.Nonce = shell, newNonce()
+	d, taught := dialects[shell.Kind], m.Shell.is(shell) && m.tries == 0
+	typed, wiped, enter := m.clearing()+d.hello, `\r\033[K`, "\n"
 	if shell.Editor {
-		line, wiped := m.wipeable(d.hello, false)
-		m.host.Type([]byte(line + d.enter + d.greetingLine(m.nonce, wiped, adjust) + d.enter))
-	} else {
-		m.mute()
-		m.host.Type([]byte(m.clearing() + d.hello + "\n" + d.greetingLine(m.nonce, `\r\033[K`, adjust) + "\n"))
+		typed, wiped = m.wipeable(d.hello, false)
+		enter = d.enter
+	}
+	line := d.reportLine(m.Nonce, wiped)
+	switch {
+	case taught:
+	case shell.Editor:
+		// The editor would turn echo on again before so long a line had arrived.
+		line = d.pupilLine(m.Nonce, wiped)
+	default:
+		line = d.setup + line
 	}
 	m.Others = others{}
+	if m.enter(next); shell.Editor {
+		m.save()
+	} else {
+		m.mute()
+	}
+	m.host.Type([]byte(typed + enter + adjust + line + enter))
+}
+
+func (m *Machine) teach() {
+	wiped := "" // the echo of the Enter that ends the lesson
+	if m.mute(); *m.Modes&unix.ECHO != 0 {
+		wiped = `\033[A`
+	}
+	m.host.Type([]byte(dialects[m.Met.Kind].lessonLine(m.Nonce, wiped) + "\n"))
 }
 
 func (m *Machine) greeted() {
 	m.restoreModes()
-	m.Shell, m.drawn = m.met, false
+	m.Shell, m.drawn = m.Met, false
 }
 
 // wipeable returns what to type for a line, and the format that takes it off the screen again, with or
@@ -441,7 +466,8 @@ func (m *Machine) begin(w *waiter) {
 
 	// The editor has echo off, and leaves what follows its line to the shell's read.
 	typed, wiped := m.wipeable(trigger, true)
-	next, line := starting, ""
+	next := starting
+	var line string
 	if m.Shell.Kind == bash && plain(command) {
 		line = plainLine(nonce, wiped, command)
 	} else if m.pieces = d.carry(command); len(m.pieces) == 1 {
@@ -541,7 +567,6 @@ func (m *Machine) follow(seen sighting) {
 			m.clear() // the greeting would finish somebody's continued line
 		} else if seen.calm {
 			m.Job.Sealed = true
-			m.save()
 			m.greet(asking, seen.shell, m.statusWithoutMark(seen.shell))
 		}
 		return

@@ -91,7 +91,7 @@ var outcomes = map[state]map[string]string{
 	greeting: {
 		"command": "greeting busy", "data": "greeting busy", "wait": "greeting busy",
 		"end mark": "finding", "prompt": "finding", "reader": "finding", "timeout": "greeting busy", "kill_after": "greeting busy",
-		"exit": "ended exited", "crash": "idle",
+		"exit": "ended exited",
 	},
 	opening: {
 		"command": "opening busy", "data": "opening busy", "wait": "opening busy",
@@ -120,11 +120,11 @@ var outcomes = map[state]map[string]string{
 	asking: {
 		"command": "asking busy", "data": "asking busy", "wait": "asking busy", "client leaves": "asking unavailable",
 		"end mark": "measuring", "prompt": "running", "reader": "running",
-		"timeout": "asking timeout", "kill_after": "asking timeout", "exit": "ended exit", "crash": "running",
+		"timeout": "asking timeout", "kill_after": "asking timeout", "exit": "ended exit",
 	},
 	measuring: {
 		"command": "measuring busy", "data": "measuring busy", "wait": "measuring busy", "client leaves": "measuring unavailable",
-		"prompt": "idle done", "timeout": "measuring timeout", "kill_after": "measuring timeout", "exit": "ended done", "crash": "running",
+		"prompt": "idle done", "timeout": "measuring timeout", "kill_after": "measuring timeout", "exit": "ended done",
 	},
 	ended: {
 		"command": "ended exited", "data": "ended exited", "C-c": "ended exited", "wait": "ended exit",
@@ -223,7 +223,7 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 
 func TestTheGreetingFitsInALine(t *testing.T) {
 	for name, d := range dialects {
-		if size := len(d.hello + d.greetingLine(newNonce(), "", "")); size > 3900 {
+		if size := len(d.lessonLine(newNonce(), "")); size > 3900 {
 			t.Errorf("%s is sent %d bytes, which with the wipe and the status is more than the kernel takes", name, size)
 		}
 	}

@@ -25,6 +25,6 @@ func (o others) after(p []byte, previous byte, asked bool) others {
 	// After these, the shell waits just where it does at its prompt, and our trigger would finish the command.
 	continued := previous == '\\' || previous == '|' || previous == '&' && !bytes.HasSuffix(line, []byte(" &"))
 	o.HalfLine = entered && continued || !entered && previous != interrupt[0]
-	o.RanLine = o.RanLine || bytes.ContainsAny(p, "\r\n") && !(entered && continued)
+	o.RanLine = o.RanLine || bytes.ContainsAny(line, "\r\n") || entered && !continued
 	return o
 }

@@ -16,6 +16,8 @@ type record struct {
 	Shell  known
 	Status int     // its $?
 	Modes  *uint32 // the Lflag to put back, while we have changed it
+	Met    known   // the shell that is being greeted or asked
+	Nonce  string  // of that greeting
 	Others others
 	Job    *job
 	Last   *messages.TerminalRan // how the last command ended, once that has been reported
@@ -44,23 +46,23 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 			r, err = record{Phase: idle, Offset: end}, fmt.Errorf("cannot restore the state of terminal.run: %w", err)
 		}
 	}
-	if r.Job == nil {
+	if r.Job == nil && r.Phase != greeting {
 		r.Offset = end
 	}
 	m.record = r
 	m.Others.Touched = true // the last write may have missed the record
 	m.restoreModes()
 	switch m.Phase {
-	case finding, greeting:
+	case finding:
 		m.enter(idle)
 	case opening, loading, starting:
 		// Either the start mark comes, or checkAnswered takes back what was typed.
 		m.enter(starting)
 	case stopping:
 		m.stop()
-	case asking, measuring:
+	case measuring:
 		m.enter(running)
-	case idle, running, ended:
+	case idle, greeting, running, asking, ended:
 		m.enter(m.Phase)
 	}
 	missed := m.host.Kept(m.Offset)

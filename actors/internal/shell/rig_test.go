@@ -86,7 +86,7 @@ func (r *rig) print(text string) {
 
 // mark prints a mark with the newest nonce that the Machine has typed.
 func (r *rig) mark(kind markKind) {
-	nonce := r.nonce
+	nonce := r.Nonce
 	if r.Job != nil && r.Phase != greeting && r.Phase != asking {
 		nonce = r.Job.Nonce
 	}

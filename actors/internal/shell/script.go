@@ -21,12 +21,17 @@ const (
 	interrupt = "\x03"
 )
 
+// say prints on the terminal, wherever the shell's output has been sent.
+const say = `__dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };`
+
 // maxPiece is how much of a command goes on one line. Quoted, it stays below the kernel's 4095 bytes.
 const maxPiece = 1000
 
 // A dialect is what differs between shells.
 type dialect struct {
 	hello, setup string
+	forget       string // takes hello out of the history
+	words        *strings.Replacer
 	quote        func(rune) string // inside the quotes that open begins
 	open         string
 	// extend stands between a variable and what is appended to it.
@@ -46,11 +51,11 @@ const (
 
 var dialects = map[kind]dialect{
 	bash: dialect{
-		// The greeting deletes itself from the history.
 		setup: `__dk_nl=$'\n'; shopt -s expand_aliases;` +
-			`__dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
-			`builtin history -d $((${__dk_l%%[!\ 0-9]*}));`,
-		open: "$'", extend: "+=", quote: escaped, enter: "\n",
+			`__dk_forget() { __dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
+			`builtin history -d $((${__dk_l%%[!\ 0-9]*})); };`,
+		forget: "__dk_forget;",
+		open:   "$'", extend: "+=", quote: escaped, enter: "\n",
 		// Through builtin, eval would forget that `set -e` is suspended.
 	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", `&&: "$_"`,
 		// This replaces the line that is running.
@@ -77,8 +82,8 @@ func (d dialect) with(words ...string) dialect {
 			d.setup += line + " "
 		}
 	}
-	replacer := strings.NewReplacer(words...)
-	d.hello, d.setup = replacer.Replace(hello), replacer.Replace(d.setup)
+	d.words = strings.NewReplacer(words...)
+	d.hello, d.setup = d.words.Replace(hello), d.words.Replace(say+d.setup)
 	return d
 }
 
@@ -166,9 +171,20 @@ func tidy(command string) string {
 
 // Each of the following is one line for the shell. A wipe is a printf format.
 
-// greetingLine installs the helpers and reports $? and the directory, after running adjust.
-func (d dialect) greetingLine(nonce, wipe, adjust string) string {
-	return adjust + d.setup + fmt.Sprintf(`__dk_n=%s __dk_k=$__dk_s __dk=; __dk_say '%s'; __dk_end`, nonce, wipe)
+// reportLine reports $? and the directory, in a shell that has the helpers.
+func (d dialect) reportLine(nonce, wipe string) string {
+	return d.forget + fmt.Sprintf(`__dk_n=%s __dk_k=$__dk_s __dk=; __dk_say '%s'; __dk_end`, nonce, wipe)
+}
+
+// pupilLine has the shell say that it has left its line editor, and read the lesson.
+func (d dialect) pupilLine(nonce, wipe string) string {
+	return fmt.Sprintf(d.words.Replace(say+`__dk_say '%s%s'; BUILTIN read -r __dk; EVAL "$__dk"`), wipe, markFormat(nonce, markReady))
+}
+
+// lessonLine installs the helpers, and reports after an Enter. By then echo is back, so that the line
+// editor does not take its absence for the user's wish.
+func (d dialect) lessonLine(nonce, wipe string) string {
+	return d.setup + fmt.Sprintf(d.words.Replace(`__dk_say '%s'; BUILTIN read -r __dk;`), markFormat(nonce, markLoaded)) + d.reportLine(nonce, wipe)
 }
 
 // The next three follow the trigger. Should the alias be gone, each is a command that does nothing.

@@ -22,8 +22,8 @@ func roundsOf(usual, full int) int {
 	return usual
 }
 
-func (s *liveShell) openWithHooks() *liveShell {
-	return s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`, `precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`, `PS1='$? $PWD> '`))
+func (s *liveShell) openWithHooks() {
+	s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`, `precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`, `PS1='$? $PWD> '`))
 }
 
 func TestRunManyCommandsInARow(t *testing.T) {
