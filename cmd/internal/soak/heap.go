@@ -13,7 +13,9 @@ import (
 // liveHeap is what the worker's heap holds after a collection. Its resident size would show a leak
 // less well, since that follows the busiest moment of the last minutes.
 func (u *user) liveHeap() (total int64) {
-	unzipped, err := gzip.NewReader(bytes.NewReader(must(u, &messages.DebugProfile{Kind: "heap"}).Profile))
+	heap := &messages.DebugProfile{Kind: "heap"}
+	must(u, heap) // each profile collects once, and pools take two collections to empty
+	unzipped, err := gzip.NewReader(bytes.NewReader(must(u, heap).Profile))
 	u.check(err)
 	profile, err := io.ReadAll(unzipped)
 	u.check(err)
