@@ -162,10 +162,14 @@ func (c *Conn) send(ctx context.Context, lines []byte, requests ...*Pending) err
 	if written < len(lines) {
 		c.hangUp()
 	}
-	if written == 0 {
-		return cmp.Or(ctx.Err(), errUnsent)
+	if written > 0 {
+		return nil
 	}
-	return nil
+	// A daemon that turns a connection away says why before it hangs up.
+	if _, err := requests[0].wait(ctx); !errors.Is(err, ErrLost) {
+		return cmp.Or(err, errUnsent)
+	}
+	return errUnsent
 }
 
 // readUntil takes turns at reading until ready can be received from or the connection has failed.

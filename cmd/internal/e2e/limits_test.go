@@ -93,12 +93,14 @@ func TestConnectionsAreLimitedTo4096(t *testing.T) {
 	expectSame(t, d.daemonInfo().Connections, 4096)
 
 	expectErrorLine(t, d.raw().receive(), messages.LimitReached, "4096 connections")
-	for range 20 { // whether its request or the refusal is first
-		late := client.New(d.socket)
-		if _, err := client.Do(d.ctx(), late, &messages.Ping{}); !errors.Is(err, messages.LimitReached) {
-			t.Fatalf("the Go client was told: %v", err)
+	for _, slow := range []bool{false, true} {
+		late := d.connect()
+		if slow {
+			d.raw().rest() // so it has been hung up on before it speaks
 		}
-		late.Close()
+		if _, err := client.Do(d.ctx(), late, &messages.Ping{}); !errors.Is(err, messages.LimitReached) {
+			t.Errorf("the Go client was told: %v", err)
+		}
 	}
 	last.Close()
 	await(t, "a place", func() bool { return d.daemonInfo().Connections == 4095 })
