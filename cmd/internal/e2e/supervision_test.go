@@ -118,7 +118,7 @@ func TestEveryRequestGetsOneReplyWhileActorsCrashAndChildrenGo(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withFaults(), withConfig("terminal.max_sessions = 2"))
 	round := []string{
-		`"terminal.create","command":"cat","name":"t"`, `"terminal.read","id":"t","timeout":20000`, `"debug.crash","path":"t"`,
+		`"terminal.create","command":"cat","name":"t"`, `"terminal.read","id":"t","timeout":600000`, `"debug.crash","path":"t"`,
 		`"terminal.write","id":"t","data":"x"`, `"debug.crash","path":"terminals"`, `"terminal.wait","id":"t"`, `"terminal.list"`,
 		`"terminal.kill","id":"t"`, `"debug.crash","path":"t"`, `"terminal.resize","id":"t","rows":5,"cols":5`, `"debug.crash","path":"bridge"`,
 	}

@@ -1,0 +1,34 @@
+package e2e
+
+import (
+	"io/fs"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+func TestEveryTestThatTheDocsNameExists(t *testing.T) {
+	t.Parallel()
+	var tests, pages strings.Builder
+	module := os.DirFS(moduleRoot)
+	check(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+		for suffix, into := range map[string]*strings.Builder{"_test.go": &tests, ".md": &pages} {
+			if err == nil && strings.HasSuffix(path, suffix) {
+				var text []byte
+				text, err = fs.ReadFile(module, path)
+				into.Write(text)
+			}
+		}
+		return err
+	}))
+	named := regexp.MustCompile("`(Test\\w+)`").FindAllStringSubmatch(pages.String(), -1)
+	if len(named) == 0 {
+		t.Error("the docs name no test")
+	}
+	for _, name := range named {
+		if !strings.Contains(tests.String(), "\nfunc "+name[1]+"(") {
+			t.Errorf("there is no %s", name[1])
+		}
+	}
+}
