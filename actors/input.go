@@ -62,16 +62,24 @@ func (in *input) flush() {
 		case len(in.queue) > 0 && in.queue[0].begun:
 			in.pour(in.queue[0])
 		case len(in.own) > 0:
-			n, err := in.leaf.handle.Write(in.own)
-			if in.own = in.own[n:]; err != nil || len(in.own) == 0 {
-				in.own = nil
-			}
+			in.pourOwn()
 			in.blocked = in.own != nil
 		case len(in.queue) == 0 || in.queue[0].held || !in.device.ready():
 			return
 		default:
 			in.open(in.queue[0])
 		}
+	}
+}
+
+// pourOwn writes the daemon's own typing, unless that would land inside a client's.
+func (in *input) pourOwn() {
+	if len(in.queue) > 0 && in.queue[0].begun {
+		return
+	}
+	n, err := in.leaf.handle.Write(in.own)
+	if in.own = in.own[n:]; err != nil || len(in.own) == 0 {
+		in.own = nil
 	}
 }
 

@@ -28,10 +28,11 @@ func newTerminal(n *Node, env *Env, c *Child) *terminal {
 	t.input.device, t.printed, t.atExit = keyboard{t}, t.show, t.hangUp
 	t.driver.t = t
 	t.shell = shell.New(&t.driver)
-	t.restoreScreen()
 	if !c.fresh {
 		t.handle.Ledger.Recall(host.SlotInput, &t.typing)
-		t.input.own = slices.Concat(t.typing.Owed, t.input.own)
+		t.input.own = slices.Clone(t.typing.Owed)
+	}
+	if t.restoreScreen(); !c.fresh {
 		if err := t.shell.Restore(t.handle.Ledger.Load(host.SlotRun), t.output.End()); err != nil {
 			n.system.log.Error().Err(err).Str("actor", n.path).Send()
 		}

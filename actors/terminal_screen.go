@@ -118,7 +118,10 @@ func (t *terminal) show(p []byte, offset int64) (keep int64) {
 func (t *terminal) answer() {
 	if answers := t.screen.Answers(); len(answers) > 0 && len(t.input.own) < maxAnswers {
 		t.handle.Ledger.Raise(host.WordAnswered, t.shown)
+		// At once, since from here on no other worker would answer.
 		t.input.own = append(t.input.own, answers...)
+		t.input.pourOwn()
+		t.recordOwed()
 		t.shell.Answered()
 	}
 }
