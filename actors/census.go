@@ -104,8 +104,11 @@ func (c *Child) terminalRow() messages.TerminalRow {
 		row.Status = c.status()
 		return row
 	}
-	// The leader of a pipeline may have gone before the rest of it.
-	for _, pid := range []int{cmp.Or(h.PTY.Foreground(), h.Pid), h.Pid} {
+	front := h.PTY.Foreground()
+	if front != 0 && !proc.Exists(front) { // the leader of a pipeline may go before the rest of it
+		front = proc.Probe(h.Device, front).Program.PID
+	}
+	for _, pid := range []int{cmp.Or(front, h.Pid), h.Pid} {
 		if row.Cwd == "" {
 			row.Cwd = proc.Cwd(pid)
 		}

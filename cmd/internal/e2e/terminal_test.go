@@ -139,3 +139,12 @@ func TestResizeReachesTheProgram(t *testing.T) {
 		})
 	})
 }
+
+func TestTerminalListNamesAPipelineThatOutlivesItsLeader(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	d.write(d.createTerminal(need(t, "bash"), "--norc"), "true | sleep 300\n")
+	await(t, "sleep in the foreground", func() bool {
+		return must(d, &messages.TerminalList{}).Sessions[0].Foreground.Command == "sleep 300"
+	})
+}
