@@ -170,7 +170,7 @@ func TestEditAndSaveInVim(t *testing.T) {
 	d.awaitScreen(id, `^日本\n +fourth$`)
 	must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: 6, Cols: 40})
 	d.write(id, "ggdd:w", "Enter")
-	d.awaitScreen(id, `\Asecond\n日本\n +fourth\n~\n~\n.*written`)
+	d.awaitScreen(id, `\Asecond\n日本\n +fourth\n~\n~\n.*\z`)
 	d.write(id, ":q", "Enter")
 	expectSame(t, must(d, &messages.TerminalWait{Terminal: terminal(id)}).Status, exitedWith(0))
 	expectSame(t, d.readFile("notes"), "second\n日本\n\tfourth\n")
