@@ -8,7 +8,7 @@
 
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
 # The empty line brings bash's parser to its senses after an open quote in an eval of the command's own.
-__dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} 2>&-';
+__dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} QUIET';
 __dk_keep() { __dk_k=$? __dk_u=$1; };
 
 # Reads the daemon's line. After ":" it has a plain command, and after "true" code that assigns one.
@@ -29,7 +29,7 @@ __dk_prepare() {
 	case $__dk_l in :) ;; true) __dk_l=$__dk_t __dk_t= __dk_p=; EVAL "$__dk_l" || return;; *) return 1;; esac;
 	# The last line must not complete a command that is unfinished.
 	if __dk_parses; then __dk_c=$__dk_t; else __dk_c='EVAL "$__dk_t" && :'; fi;
-	__dk_c='{ '${__dk_o:+"set -$__dk_o;"}' __dk_status "$__dk_u" && : "$__dk_u";} 2>&- && { : "$__dk_u";} 2>&-; '$__dk_c$__dk_z;
+	__dk_c='{ '${__dk_o:+"set -$__dk_o;"}' __dk_status "$__dk_u" && : "$__dk_u";} QUIET && { : "$__dk_u";} QUIET; '$__dk_c$__dk_z;
 };
 
 # Under `set -a`, a long command in the environment would be more than exec takes.
@@ -59,5 +59,5 @@ __dk_end() {
 	return $__dk_s;
 };
 
-# An alias, so that the command runs outside any function. With stderr closed, `set -x` shows none of it.
-alias __dk='{ __dk_begin "${_-}"RESUME;} 2>&-;EVAL "$__dk_c";{ __dk_end "$__dk_u"&&: "$__dk_u";} 2>&-';
+# An alias, so that the command runs outside any function. Without stderr, `set -x` shows none of it.
+alias __dk='{ __dk_begin "${_-}"RESUME;} QUIET;EVAL "$__dk_c";{ __dk_end "$__dk_u"&&: "$__dk_u";} QUIET';

@@ -166,6 +166,38 @@ func TestEveryEventInEveryState(t *testing.T) {
 	}
 }
 
+func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {
+	for silence := time.Millisecond; silence < 20*time.Second; silence *= 3 {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig()
+			r.reach(running)
+			r.see(lineModes, proc.Foreground{Activity: proc.Elsewhere}, silence)
+			r.print("Go? ")
+			if r.see(lineModes, proc.Foreground{Activity: proc.Reading}, quiet-time.Millisecond); len(r.replies) > 0 {
+				t.Errorf("%q came before the program was quiet", r.replies)
+			}
+			if r.see(lineModes, proc.Foreground{Activity: proc.Reading}, 250*time.Millisecond-quiet); len(r.replies) != 1 {
+				t.Errorf("after %v of silence, the replies are %q", silence, r.replies)
+			}
+		})
+	}
+}
+
+func TestNothingIsProbedForACommandThatNobodyAwaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.reach(idle)
+		r.terminal = editorModes
+		r.print("$ ")
+		r.call(messages.TerminalRun{Command: "sleep 600"})
+		r.mark(markStart)
+		r.Left(r.calls[1])
+		if r.pass(time.Minute); r.Phase != running || r.probed {
+			t.Errorf("%s, and probed is %v", r.Phase, r.probed)
+		}
+	})
+}
+
 func TestAShellThatNeverAnswersIsGivenUpOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig()

@@ -14,7 +14,7 @@ var helpers string
 // What is typed at the prompt. Each reads the rest of its work from the terminal, where the line
 // editor does not see it, and is wiped off the screen. The blank keeps it out of many histories.
 const (
-	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;EVAL "$__dk";} 2>&-&&:`
+	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;EVAL "$__dk";} QUIET&&:`
 	trigger = ` __dk`
 	// clearLine is C-e C-u, after a blank so that an empty line rings no bell.
 	clearLine = " \x05\x15"
@@ -57,7 +57,7 @@ var dialects = map[kind]dialect{
 		forget: "__dk_forget;",
 		open:   "$'", extend: "+=", quote: escaped, enter: "\n",
 		// Through builtin, eval would forget that `set -e` is suspended.
-	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", `&&: "$_"`,
+	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "QUIET", "2>&-", "RESUME", `&&: "$_"`,
 		// This replaces the line that is running.
 		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`),
 	zsh: dialect{
@@ -66,13 +66,15 @@ var dialects = map[kind]dialect{
 			`typeset -ga zshaddhistory_functions; zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
 		// Its editor has the kernel swap CR and LF.
 		open: "$'", extend: "+=", quote: escaped, enter: "\r",
-		// Its printf does not report a failed write, and a function's `set +x` ends with the function.
-	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0", "RESUME", "||:;set +x",
-		"REMEMBER", `builtin print -rs -- "$__dk_t"`),
+		// Its printf does not report a failed write, it complains of a closed stderr, and a function's
+		// `set +x` ends with the function.
+	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
+		"QUIET", "2>/dev/null", "RESUME", "||:;set +x", "REMEMBER", `builtin print -rs -- "$__dk_t"`),
 	posix: dialect{
 		setup: `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
 		open:  "'", extend: "=$NAME", quote: spliced, enter: "\n",
-	}.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "RESUME", "||:", "REMEMBER", ":"),
+	}.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
+		"QUIET", "2>&-", "RESUME", "||:", "REMEMBER", ":"),
 }
 
 // with completes a dialect, given pairs of a word in the helpers and what it stands for.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/deskbrid/deskbrid/messages"
 )
+
+var asIs = flag.Bool("as-is", false, "have the tests of terminal.run keep root's privileges")
 
 var liveShells = []string{"bash", "zsh", "dash"}
 
@@ -35,10 +38,15 @@ func sideBySide(t *testing.T, names []string, test func(t *testing.T, name strin
 	running.Wait()
 }
 
-// inEachShell gives a test each shell, not yet started. They share a daemon, which is not root's.
+// inEachShell gives a test each shell, not yet started. They share a daemon, which is not root's
+// unless -as-is says so.
 func inEachShell(t *testing.T, test func(s *liveShell)) {
 	t.Parallel()
-	d := startDaemon(t, unprivileged())
+	d := newDaemon(t)
+	if !*asIs {
+		unprivileged()(d)
+	}
+	d.start()
 	sideBySide(t, liveShells, func(t *testing.T, name string) { test(d.liveShell(t, name)) })
 }
 
