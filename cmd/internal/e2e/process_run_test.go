@@ -84,6 +84,7 @@ func TestProcessRunOutlivesItsActor(t *testing.T) {
 		pids := fmt.Sprint("pids", lines)
 		running := begin(d, &messages.ProcessRun{Launch: shScript(fmt.Sprintf(`echo $$ >%s; seq %d; read _ <gate; echo last`, pids, lines))})
 		pid, all := d.pidsIn(pids, 1)[0], seqOutput(lines)+"last\n"
+		d.awaitParked(pid, 1) // the file can tell of it before the daemon knows it
 		d.awaitPrinted(pid, messages.Pattern(fmt.Sprintf("^%d\n", lines)))
 		d.panicActor(pid)
 		open()
