@@ -106,7 +106,7 @@ func (c *Child) terminalRow() messages.TerminalRow {
 	}
 	front := h.PTY.Foreground()
 	if front != 0 && !proc.Exists(front) { // the leader of a pipeline may go before the rest of it
-		front = proc.Probe(h.Device, front).Program.PID
+		front = proc.Survivor(h.Pid, front)
 	}
 	for _, pid := range []int{cmp.Or(front, h.Pid), h.Pid} {
 		if row.Cwd == "" {

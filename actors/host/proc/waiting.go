@@ -130,6 +130,16 @@ func launching(shell int) bool {
 	})
 }
 
+// Survivor returns a living member of a group in a session, or 0. Unlike Probe, it works outside the keeper.
+func Survivor(session, pgrp int) int {
+	for _, pid := range groupMembers(session, 0, pgrp) {
+		if Exists(pid) {
+			return pid
+		}
+	}
+	return 0
+}
+
 // groupMembers finds the processes of a group. The kernel has no such list, so it walks down from the
 // nearest process that must be above them all.
 func groupMembers(session, maker, pgrp int) []int {
