@@ -145,7 +145,7 @@ func (k *keeper) serve(w *worker, f frame) {
 func (k *keeper) hold(f frame) frame {
 	h, reply := &f.Holding, result(f.Seq, nil)
 	var err error
-	if !f.complete() {
+	if !f.complete() || crowds(h.Files) {
 		err = unix.EMFILE
 	} else if f.Command != nil {
 		for i, name := range fileStdio {
@@ -167,6 +167,20 @@ func (k *keeper) hold(f frame) frame {
 	}
 	k.holdings[h.Key] = h
 	return reply
+}
+
+// crowds reports whether files take any of the last descriptors, without which no worker could be started.
+// The kernel gives out the lowest that is free.
+func crowds(files host.Files) bool {
+	const reserve = 12
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only for a bad resource
+	for _, fd := range files {
+		if uint64(fd+reserve) >= limit.Cur {
+			return true
+		}
+	}
+	return false
 }
 
 func (k *keeper) forget(key string) {

@@ -305,6 +305,24 @@ func TestWorkerThatKeepsDyingIsRestartedWithABackoff(t *testing.T) {
 	expectSame(t, must(d, &messages.ProcessStop{Process: process(pid)}).Status, killedBy(syscall.SIGTERM))
 }
 
+func TestWorkerCanBeReplacedWhenChildrenHaveTakenEveryDescriptor(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withWrapper("sh", "-c", `ulimit -n 80; exec "$@"`, "sh"))
+	var err error
+	for err == nil {
+		_, err = try(d, &messages.TerminalCreate{Command: "cat"})
+	}
+	expectWithin(t, err.Error(), "too many open files")
+	for err = nil; err == nil; {
+		_, err = try(d, &messages.ProcessStart{Launch: launch("sleep", "300")})
+	}
+	before := d.daemonInfo()
+	must(d, &messages.DaemonRestart{})
+	d.killWorker()
+	after := d.daemonInfo()
+	expectSame(t, []int{after.Terminals, after.Processes}, []int{before.Terminals, before.Processes})
+}
+
 func TestGoClientNeverRepeatsARequestThatMayHaveRun(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
