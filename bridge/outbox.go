@@ -1,6 +1,10 @@
 package bridge
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // batch is how much is gathered for one write. A socket that its client keeps empty takes that whole.
 const batch = 32 << 10
@@ -45,11 +49,11 @@ func (o *outbox) flush() bool {
 			break
 		}
 		head.commit()
-		switch n, err := o.peer.send(head.data); err { //nolint:errorlint // they are bare
-		case nil:
+		switch n, err := o.peer.send(head.data); {
+		case err == nil:
 			o.consume(n)
-		case unix.EINTR:
-		case unix.EAGAIN:
+		case errors.Is(err, unix.EINTR):
+		case errors.Is(err, unix.EAGAIN):
 			o.stall()
 		default:
 			return false

@@ -2,6 +2,7 @@ package host
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -172,7 +173,7 @@ func (h *Handle) Write(p []byte) (int, error) {
 		return 0, unix.EPIPE
 	}
 	n, err := transfer(unix.SYS_WRITE, h.input.fd, p, 0)
-	if err == unix.EAGAIN || err == unix.EINTR {
+	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
 		return 0, nil
 	}
 	return n, err

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -45,7 +46,7 @@ func newPoller() (*poller, error) {
 func (p *poller) dispatch(events []unix.EpollEvent) bool {
 	n, err := readyEvents(p.fd, events)
 	if err != nil {
-		return err == unix.EINTR
+		return errors.Is(err, unix.EINTR)
 	}
 	for _, event := range events[:n] {
 		p.mu.Lock()

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"io"
 	"os"
 	"sync/atomic"
@@ -43,7 +44,7 @@ func (s *Stream) load() {
 	if s.stage >= 0 {
 		s.handle.warn(s.measure())
 		_, err := s.take(s.stage, ptyChunk) // what a killed worker left half-way
-		if err != unix.EAGAIN {
+		if !errors.Is(err, unix.EAGAIN) {
 			s.handle.warn(err)
 		}
 	}
@@ -109,7 +110,7 @@ func (s *Stream) Fill() int {
 	switch {
 	case n > 0:
 		s.last.Store(time.Now().UnixNano())
-	case err == unix.EAGAIN:
+	case errors.Is(err, unix.EAGAIN):
 	default:
 		// Every writer has closed, or there is no memory for more. Either way readers get eof.
 		s.handle.warn(err)

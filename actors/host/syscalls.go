@@ -1,6 +1,7 @@
 package host
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -30,7 +31,7 @@ func transfer(call uintptr, fd int, p []byte, offset int64) (int, error) {
 func splice(from, to int, offset *int64, most int) (int, error) {
 	for {
 		n, err := result(unix.RawSyscall6(unix.SYS_SPLICE, uintptr(from), 0, uintptr(to), uintptr(unsafe.Pointer(offset)), uintptr(most), unix.SPLICE_F_NONBLOCK))
-		if err != unix.EINTR {
+		if !errors.Is(err, unix.EINTR) {
 			return n, err
 		}
 	}

@@ -3,6 +3,7 @@ package wire
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -26,7 +27,7 @@ func (l *Lines) Next() ([]byte, error) {
 	var long []byte
 	for {
 		piece, err := l.in.ReadSlice('\n')
-		more := err == bufio.ErrBufferFull
+		more := errors.Is(err, bufio.ErrBufferFull)
 		switch {
 		case l.skipping && (more || err == nil):
 			l.skipping = more

@@ -19,7 +19,7 @@ import (
 
 // withOwnBinary runs the daemon from ~/bin/deskbrid, which the test may replace.
 func withOwnBinary() option {
-	return func(d *daemon) { d.binary = d.writeFile("bin/deskbrid", d.readFile(d.binary)) }
+	return func(d *daemon) { withBinary(d.writeFile("bin/deskbrid", d.readFile(d.binary)))(d) }
 }
 
 func (d *daemon) replaceBinary(content string) {

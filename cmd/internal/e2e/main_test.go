@@ -13,6 +13,7 @@
 //
 //	harness_daemon_test.go   startDaemon and its options, killWorker, the log, d.sh for command lines
 //	harness_call_test.go     must, mustFail, begin, d.raw for lines of JSON, shorthands for requests
+//	harness_core_test.go     signalOwn, awaitOtherWorker, private namespaces, checks of raw replies
 //	main_test.go             binary, need, await, alive
 //	script_test.go           runs testdata/script/*.txtar
 package e2e
