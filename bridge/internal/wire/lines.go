@@ -44,7 +44,7 @@ func (l *Lines) Next() ([]byte, error) {
 			l.skipping = more
 			return nil, ErrTooLarge
 		case more:
-		case len(piece) > 0 && (err == nil || err == io.EOF):
+		case len(piece) > 0 && (err == nil || errors.Is(err, io.EOF)):
 			return bytes.TrimSpace(line), nil
 		default:
 			return nil, err
