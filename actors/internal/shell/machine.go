@@ -560,8 +560,9 @@ func (m *Machine) adopt(w *waiter) {
 // follow takes a look at the command in flight.
 func (m *Machine) follow(seen sighting) {
 	if seen.atPrompt && !m.Shell.waitsElsewhere(seen.shell) {
-		if len(m.waiters) == 0 && !m.Job.Killed {
-			m.Job.KillAt = time.Time{} // what runs from now on is not the command
+		if len(m.waiters) == 0 && !m.Job.Killed && (m.Others.HalfLine || m.Others.RanLine) {
+			// A person is at work, and what runs from now on is not the command.
+			m.Job.KillAt = time.Time{}
 			m.save()
 		} else if m.Others.HalfLine && !m.Others.Cleared && (m.lastKey == '\n' || m.lastKey == '\r') {
 			m.clear() // the greeting would finish somebody's continued line

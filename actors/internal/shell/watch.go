@@ -44,7 +44,8 @@ func (m *Machine) watching() bool {
 	case idle, stopping, ended:
 		return false
 	case running:
-		return len(m.waiters) > 0 || !m.Job.KillAt.IsZero()
+		// After an interrupt, the end must be noticed before a person's next command joins the output.
+		return len(m.waiters) > 0 || !m.Job.KillAt.IsZero() || m.Job.Interrupted && time.Since(m.lastInput) < hooks
 	}
 	return true
 }

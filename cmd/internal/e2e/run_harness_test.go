@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -172,6 +173,19 @@ func (s *liveShell) refuses(r run, code messages.Code, text string) {
 func (s *liveShell) usable() {
 	s.t.Helper()
 	s.expect(run{Command: "echo still here; (exit 7) && :"}, "done 7", "still here\n")
+}
+
+// actor returns the terminal's row in debug.tree.
+func (s *liveShell) actor() messages.ActorRow {
+	s.t.Helper()
+	actors := must(s.daemon, &messages.DebugTree{}).Actors
+	return actors[slices.IndexFunc(actors, func(a messages.ActorRow) bool { return strings.HasSuffix(a.Path, s.id) })]
+}
+
+// awaitIdle waits, without a terminal.run, until no command is in flight.
+func (s *liveShell) awaitIdle() {
+	s.t.Helper()
+	await(s.t, "the command's end to be noticed", func() bool { return s.actor().State == "running" })
 }
 
 // A command waits with held until the test calls release.

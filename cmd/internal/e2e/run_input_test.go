@@ -231,11 +231,15 @@ func TestRunBesideAPerson(t *testing.T) {
 
 		s.expect(run{Command: "cat"}, "input", "")
 		s.write(s.id, "", "C-c")
-		s.prints("echo $?", "130\n")
+		s.awaitIdle()
+		s.write(s.id, "echo their own; (exit 6)\n")
+		s.awaitScreen(s.id, "^their own$")
+		s.expect(run{}, "done 130", `\^C\n?`)
+		s.prints("echo $?", "6\n")
 
 		if s.name != "zsh" { // whose second line looks like the command's vared
-			s.expect(run{Command: "cat"}, "input", "")
-			s.write(s.id, "", "C-c")
+			s.starts("echo started; " + held + "; kill -INT $$")
+			s.release()
 			s.awaitScreen(s.id, `ready>\s*\z`)
 			s.write(s.id, "touch half &&\n")
 			s.usable()

@@ -71,12 +71,8 @@ func withEachFault(t *testing.T, test func(s *liveShell, fault func())) {
 				test(s, func() {
 					if how == "worker" {
 						s.killWorker()
-						return
-					}
-					for _, actor := range must(s.daemon, &messages.DebugTree{}).Actors {
-						if strings.HasSuffix(actor.Path, s.id) {
-							must(s.daemon, &messages.DebugCrash{Actor: messages.Actor{Path: actor.Path}})
-						}
+					} else {
+						must(s.daemon, &messages.DebugCrash{Actor: messages.Actor{Path: s.actor().Path}})
 					}
 				})
 			})
