@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	ctrlC = 3
 	// maxLine is the longest line that the kernel takes in line mode. It cuts a longer one, and reports success.
 	maxLine = 4095
 	// maxEcho is how much of a write is remembered, to tell its echo from output; maxEarlier, of the line before it.
@@ -64,6 +65,10 @@ func (t *terminal) catchEcho(r *messages.TerminalWrite) {
 func (k keyboard) ready() bool {
 	if k.ahead != nil && !k.ahead.Pending() {
 		k.ahead = nil
+	}
+	if k.ahead == nil && k.shell.Launching() {
+		data, _, _ := k.encode(k.input.queue[0].call) // an error is found again when its turn comes
+		return !bytes.Contains(data, []byte{ctrlC})
 	}
 	return k.ahead == nil && !k.shell.Typing()
 }

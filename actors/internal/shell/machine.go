@@ -19,18 +19,19 @@ type Machine struct {
 	record
 	waiters []*waiter // in order of arrival; only the first may have anything but keys
 
-	entered  time.Time // when the state was
-	tries    int       // how often the shell has failed to answer
-	deaf     bool      // the last probe found it idle, with our mark still to come
-	pieces   []string  // of the command, while opening
-	prompt   []byte    // what the shell has printed while measuring
-	exitCode int       // of the terminal, once ended
-	partial  []byte    // output after Offset that may be the start of a mark
-	suspect  string    // the name of what was last seen in the foreground
-	savedAt  int64     // the Offset in the last record
-	lastKey  byte      // that others typed
-	asked    bool      // the command was seen waiting for input, and has had no Enter since
-	drawn    bool      // the last output since the end mark may have completed a prompt
+	entered   time.Time // when the state was
+	tries     int       // how often the shell has failed to answer
+	deaf      bool      // the last probe found it idle, with our mark still to come
+	pieces    []string  // of the command, while opening
+	prompt    []byte    // what the shell has printed while measuring
+	exitCode  int       // of the terminal, once ended
+	partial   []byte    // output after Offset that may be the start of a mark
+	suspect   string    // the name of what was last seen in the foreground
+	savedAt   int64     // the Offset in the last record
+	lastKey   byte      // that others typed
+	asked     bool      // the command was seen waiting for input, and has had no Enter since
+	launching bool      // it has not been seen settled since the start mark
+	drawn     bool      // the last output since the end mark may have completed a prompt
 
 	lastInput, lastOutput, lastEnd time.Time
 
@@ -56,6 +57,10 @@ func (m *Machine) Typing() bool {
 	}
 	return false
 }
+
+// Launching reports whether the shell may still be handing the terminal to a command. A C-c would be
+// lost then, or leave bash in the background, where it exits.
+func (m *Machine) Launching() bool { return m.launching && time.Since(m.entered) < passing }
 
 // Request takes a terminal.run.
 func (m *Machine) Request(call *messages.Call) {
@@ -275,7 +280,7 @@ func (m *Machine) advance() {
 }
 
 func (m *Machine) enter(s state) {
-	m.Phase, m.entered, m.deaf, m.asked = s, time.Now(), false, false
+	m.Phase, m.entered, m.deaf, m.asked, m.launching = s, time.Now(), false, false, false
 	switch s {
 	case finding:
 		if m.Others.Touched || m.Shell.PID == 0 {
@@ -514,6 +519,7 @@ func (m *Machine) started() {
 	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
 	m.pieces, m.tries = nil, 0
 	m.enter(running)
+	m.launching = true
 	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
 		m.sent(m.waiters[0])
 	}
@@ -572,6 +578,7 @@ func (m *Machine) follow(seen sighting) {
 		}
 		return
 	}
+	m.launching = m.launching && !seen.settled()
 	m.asked = seen.Activity == proc.Reading || seen.Activity == proc.Hidden && seen.secret
 	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
 		m.stop()
@@ -614,15 +621,10 @@ func (m *Machine) statusWithoutMark(shell known) string {
 
 // canTakeInput reports whether input would reach the program that it is meant for.
 func (m *Machine) canTakeInput(seen sighting, w *waiter) bool {
-	switch {
-	case seen.Activity == proc.Reading && !seen.Launching:
-		return true
-	case w.Data != "" && m.Job.Interrupted && time.Since(m.lastInput) < passing:
+	if w.Data != "" && seen.Activity != proc.Reading && m.Job.Interrupted && time.Since(m.lastInput) < passing {
 		return false // the shell may be on its way back
 	}
-	// A C-c is lost if it comes while the shell is handing the terminal over.
-	handingOver := seen.Launching || seen.Activity == proc.Working || seen.Activity == proc.Absent || kindOf(seen.Program) != ""
-	return !handingOver || time.Since(m.Job.Began) > passing
+	return !m.Launching()
 }
 
 func (m *Machine) stop() {

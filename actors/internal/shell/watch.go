@@ -27,6 +27,12 @@ type sighting struct {
 	secret   bool
 }
 
+// settled reports whether the shell has done with starting what is in the foreground.
+func (s sighting) settled() bool {
+	asleep := s.Activity == proc.Elsewhere || s.Activity == proc.Hidden
+	return !s.Launching && (s.Activity == proc.Reading || asleep && kindOf(s.Program) == "")
+}
+
 // probeIn forgets any probe that is under way, and starts afresh.
 func (m *Machine) probeIn(d time.Duration) {
 	m.probeAt, m.pause, m.stale = time.Now().Add(d), max(d, firstProbe), true
@@ -45,7 +51,7 @@ func (m *Machine) watching() bool {
 		return false
 	case running:
 		// After an interrupt, the end must be noticed before a person's next command joins the output.
-		return len(m.waiters) > 0 || !m.Job.KillAt.IsZero() || m.Job.Interrupted && time.Since(m.lastInput) < hooks
+		return len(m.waiters) > 0 || m.Launching() || !m.Job.KillAt.IsZero() || m.Job.Interrupted && time.Since(m.lastInput) < hooks
 	}
 	return true
 }

@@ -51,11 +51,19 @@ func TestRunInterruptedAtRandomMoments(t *testing.T) {
 			if command == "sleep 0.003" {
 				want = "done (0|130)"
 			}
-			pending := begin(s.daemon, s.request(run{Command: command, OnInput: new(false)}))
-			dither(random, 20)
-			s.expect(pressing("C-c"), want, `(\^C)?\n*`)
-			s.await(pending, want, `(\^C)?\n*`)
-			pending.conn.Close()
+			const echo = `(\^C)?\n*`
+			if i%2 == 0 {
+				pending := begin(s.daemon, s.request(run{Command: command, OnInput: new(false)}))
+				dither(random, 20)
+				s.expect(pressing("C-c"), want, echo)
+				s.await(pending, want, echo)
+				pending.conn.Close()
+			} else {
+				s.expect(run{Command: command, Timeout: millis(0)}, "timeout|done 0", "")
+				dither(random, 20)
+				s.write(s.id, "", "C-c")
+				s.expect(run{}, want, echo)
+			}
 			s.prints(fmt.Sprint("echo ", i), fmt.Sprintln(i))
 		}
 	})
