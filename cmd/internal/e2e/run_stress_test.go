@@ -120,7 +120,7 @@ func TestRunSurvivesAFault(t *testing.T) {
 
 func TestRunSurvivesAFaultAtAnyMoment(t *testing.T) {
 	withEachFault(t, func(s *liveShell, fault func()) {
-		s.open("").prints("n=0", "")
+		s.open("").prints("n=0; echo $n", "0\n")
 		random, count := rand.New(rand.NewPCG(3, 4)), 0
 		for i := range roundsOf(8, 100) {
 			// A long command takes several steps to type, and a new shell has to be greeted.
