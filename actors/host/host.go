@@ -76,6 +76,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 	}
 	h := &Host{Family: family, keeper: keeper, poller: p, log: log, handles: map[string]*Handle{}, leaders: map[int]*Handle{}}
 	h.Family.Leads = h.leads
+	proc.NewMark() // opens its file while there are descriptors to spare
 	return h, nil
 }
 

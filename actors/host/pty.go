@@ -26,6 +26,8 @@ type PTY struct {
 	keeper Keeper
 	mu     sync.Mutex
 	master int
+
+	crowdedUntil time.Time
 }
 
 func (p *PTY) detach() {
@@ -89,13 +91,21 @@ func (p *PTY) HasOutput() bool {
 }
 
 // AwaitEcho spins until there is output, which it reports, for as long as the kernel takes to echo a key.
-// Going to sleep for that, and being woken, would take longer.
+// Going to sleep for that, and being woken, would take longer. Only the terminal's actor calls it.
 func (p *PTY) AwaitEcho() bool {
 	const patience = 60 * time.Microsecond
-	for began := time.Now(); time.Since(began) < patience; yield() {
+	began := time.Now()
+	if began.Before(p.crowdedUntil) {
+		return false
+	}
+	for ; time.Since(began) < patience; yield() {
 		if p.HasOutput() {
 			return true
 		}
+	}
+	// With no core to spare, a yield gives away a whole time slice.
+	if time.Since(began) > time.Millisecond {
+		p.crowdedUntil = began.Add(time.Second)
 	}
 	return false
 }

@@ -2,7 +2,9 @@ package proc
 
 import (
 	"bytes"
+	"sync"
 	"time"
+	"unsafe"
 
 	"github.com/tklauser/go-sysconf"
 	"golang.org/x/sys/unix"
@@ -34,12 +36,20 @@ type Mark struct {
 	LastPid int64 // the newest pid at that moment, which orders the processes of one tick
 }
 
-// NewMark marks the present, at the cost of one small read.
+// loadavg stays open, because each command of terminal.run takes a mark.
+var loadavg = sync.OnceValue(func() int {
+	fd, _ := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) // without it, marks go by the clock alone
+	return fd
+})
+
+// NewMark marks the present, at the cost of one small read, which is raw as it cannot wait.
 func NewMark() Mark {
-	r := newReader()
-	defer r.release()
-	loadavg, _ := r.read("/proc/loadavg")
-	return Mark{Ticks: ticksNow(), LastPid: decimal(loadavg[bytes.LastIndexByte(loadavg, ' ')+1:])}
+	var buf [128]byte
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(loadavg()), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0, 0)
+	if errno != 0 {
+		n = 0
+	}
+	return Mark{Ticks: ticksNow(), LastPid: decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])}
 }
 
 func (m Mark) precedes(st procStat) bool {
