@@ -53,6 +53,9 @@ func withFlags(flags ...string) option {
 // withEnv adds K=V pairs to the environment of the daemon and of d.command.
 func withEnv(pairs ...string) option { return func(d *daemon) { d.env = append(d.env, pairs...) } }
 
+// withBinary runs another copy of deskbrid.
+func withBinary(path string) option { return func(d *daemon) { d.binary = path } }
+
 // withWrapper starts the daemon through a command that execs its arguments.
 func withWrapper(words ...string) option { return func(d *daemon) { d.wrapper = words } }
 
