@@ -59,6 +59,8 @@ linters:
     rules:
       # Its result is the failure that was expected. exclude-functions does not match a generic function.
       - { linters: [errcheck], source: '^\s*mustFail\(' }
+      # It is there to satisfy a generic interface, which older linters do not see.
+      - { linters: [unused], path: messages/action.go, text: reply is unused }
 
 formatters:
   enable:

@@ -30,8 +30,9 @@ build:
 run: build
 	exec bin/deskbrid daemon $(ARGS)
 
+# Many tests spend their time waiting for a child, so more run at once than there may be cores.
 test:
-	go test $(RACE) ./... $(ARGS)
+	go test $(RACE) -vet=off -parallel 4 ./... $(ARGS)
 
 check: vet lint test
 
