@@ -43,6 +43,10 @@ func kindOf(p proc.Program) kind {
 	if name == "busybox" {
 		name = strings.TrimPrefix(path.Base(p.Args[0]), "-")
 	}
+	return kindNamed(name)
+}
+
+func kindNamed(name string) kind {
 	switch name {
 	case "bash":
 		return bash

@@ -224,8 +224,11 @@ func (m *Machine) refuseLate(w *waiter) {
 }
 
 func (m *Machine) refuseBusy(w *waiter) {
-	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, and commands are typed only at the prompt of "+
-		"bash, zsh or sh; answer it with data or keys, or wait for it", cmp.Or(m.suspect, m.foregroundName())))
+	name, why := cmp.Or(m.suspect, m.foregroundName()), "and commands are typed only at the prompt of bash, zsh or sh"
+	if kindNamed(name) != "" {
+		why = "running a builtin or a script, and is not at its prompt"
+	}
+	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, %s; answer it with data or keys, or wait for it", name, why))
 }
 
 func (m *Machine) foregroundName() string {

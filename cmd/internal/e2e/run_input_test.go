@@ -15,7 +15,7 @@ func TestRunReportsAPrompt(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("").expect(run{Command: s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"}, `input Go\?`, `Go\? `)
 		s.expect(run{}, `input Go\?`, "")
-		s.refuses(run{Command: "echo no"}, messages.Busy, s.name)
+		s.refuses(run{Command: "echo no"}, messages.Busy, s.name+" is in the foreground, running a builtin")
 		s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
 		s.refuses(pressing("NoSuchKey"), messages.InvalidParams, "not a key")
 		s.expect(run{Data: "yes", Keys: []string{"Enter"}}, "done 0", "yes\ngot yes\n")
