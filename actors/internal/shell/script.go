@@ -62,7 +62,9 @@ var dialects = map[kind]dialect{
 		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`),
 	zsh: dialect{
 		setup: `__dk_nl=$'\n'; setopt aliases;` +
-			`__dk_forget() { emulate -L zsh; setopt no_err_exit; [[ $1 != ' __dk'[[:space:]]* && $1 != *'read -r __dk;'* ]]; };` +
+			// A refused line lingers for the Up key, unless fc -p gives it a list of its own, which zsh then drops.
+			`__dk_forget() { emulate -L zsh; setopt no_err_exit; [[ $1 != *'read -r __dk;'* ]] || { builtin fc -p; return 1; };` +
+			`[[ $1 != ' __dk'[[:space:]]* ]]; };` +
 			`typeset -ga zshaddhistory_functions; zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
 		// Its editor has the kernel swap CR and LF.
 		open: "$'", extend: "+=", quote: escaped, enter: "\r",

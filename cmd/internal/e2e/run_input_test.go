@@ -249,3 +249,17 @@ func TestRunBesideAPerson(t *testing.T) {
 		}
 	})
 }
+
+// Asking a shell for the status of an interrupted command must leave nothing for the Up key to find.
+func TestRunLeavesAnInterruptedCommandLastInHistory(t *testing.T) {
+	inEachShell(t, func(s *liveShell) {
+		if s.name == "dash" {
+			return // it has no history
+		}
+		s.open("").expect(run{Command: "cat"}, "input", "")
+		s.expect(pressing("C-c"), "done 130", anything)
+		s.write(s.id, "", "Up")
+		s.awaitScreen(s.id, `(?s)^ready> cat$.*^ready> cat$`)
+		s.usable()
+	})
+}
