@@ -179,6 +179,10 @@ func (d *daemon) stopDetached() {
 }
 
 var goSettings = sync.OnceValues(func() ([]byte, error) {
+	// A workspace reads every module's go.mod, also those that no build for Linux fetches.
+	if out, err := exec.Command("go", "mod", "download").CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("go mod download: %w: %s", err, out)
+	}
 	return exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
 })
 
