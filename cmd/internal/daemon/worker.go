@@ -24,8 +24,11 @@ import (
 
 // work is the worker's main.
 func (o *options) work() error {
-	// It was run through a descriptor, whose number would be its name in ps.
-	_ = os.WriteFile("/proc/self/comm", []byte("deskbrid"), 0)
+	// It was run through a descriptor, whose number would be the name of each thread in ps and top.
+	names, _ := filepath.Glob("/proc/self/task/*/comm")
+	for _, name := range names {
+		_ = os.WriteFile(name, []byte("deskbrid"), 0)
+	}
 	// Neither a log that has lost its reader, nor a HUP meant for the keeper, ends it.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	log := o.logger("worker")
