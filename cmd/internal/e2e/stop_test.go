@@ -248,8 +248,10 @@ func TestStopNamesThoseThatOutliveKill(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	pid := d.startScript("exec sleep 300")
-	// A dead process stays until its tracer has seen that. The thread ends with the test, and the tracing with it.
+	// A dead process stays until its tracer has seen that, and the tracer is a thread.
 	runtime.LockOSThread()
+	// Left locked it would end, and Pdeathsig would stop every daemon that another test had started on it.
+	defer runtime.UnlockOSThread()
 	if err := unix.PtraceSeize(pid); err != nil {
 		t.Skipf("cannot trace: %v", err)
 	}
