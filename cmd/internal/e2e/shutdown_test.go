@@ -166,9 +166,10 @@ func TestNextDaemonNeedNotWaitForAKilledKeepersWorker(t *testing.T) {
 	old, stubborn := d.daemonInfo().WorkerPid, d.startStubborn()
 	d.signal(syscall.SIGKILL)
 	d.wait()
+	d.start()
+	d.awaitLogged("the keeper is gone") // until then the old worker accepts, and would keep our connection
 	d.client.Close()
 	d.client = client.New(d.socket)
-	d.start()
 	d.awaitOtherWorker(old)
 	sleeper := d.startSleeper()
 	d.signalOwn(stubborn, syscall.SIGKILL)
