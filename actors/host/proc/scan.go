@@ -46,6 +46,7 @@ type scan struct {
 	found   map[int]*member
 	census  map[int][]int
 	members []*member // zombies too
+	dying   []int     // orphans that are exiting, and no longer show whose they are
 	unsure  bool      // a member may have been missed
 	err     error     // why, if the reason is not a race
 }
@@ -188,12 +189,11 @@ func (s *scan) settle(list func() []int, decide func(procStat) bool) {
 // takeOrphans finds the tree's part of the keeper's children. Every descendant is below one of those.
 func (s *scan) takeOrphans() {
 	f := s.family
-	var dying []int // They show no environment any more, so their children must speak for themselves.
 	var others []procStat
 	s.settle(func() []int {
 		s.census = nil
 		var pids []int
-		for _, pid := range dying {
+		for _, pid := range s.dying { // Their children must speak for themselves.
 			pids = append(pids, s.children(pid, true)...)
 		}
 		// The kernel hands orphans to a subreaper's first thread.
@@ -214,7 +214,7 @@ func (s *scan) takeOrphans() {
 		case marker != "" && marker == s.marker:
 			s.take(st)
 		case st.exiting() && !st.dead():
-			dying = append(dying, st.pid)
+			s.dying = append(s.dying, st.pid)
 		case decided:
 			others = append(others, st)
 		}

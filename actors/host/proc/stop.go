@@ -4,9 +4,13 @@ import (
 	"errors"
 	"slices"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// exitTime is how long a stop waits for an exiting orphan, which may be a stranger and stuck.
+const exitTime = 500 * time.Millisecond
 
 // A Stop ends the processes of a scope. It never waits: its owner calls Step from time to time,
 // and decides when the grace period is over. It is not safe for concurrent use.
@@ -15,6 +19,9 @@ type Stop struct {
 	first syscall.Signal
 	asked *Mark // those who began before it have had the first signal from an earlier Stop
 	last  []int // who remained when there last was somebody
+
+	emptied time.Time // when the scope was first found empty
+	dying   []int     // the orphans that were exiting then
 }
 
 // NewStop prepares to end scope, asking first with the given signal. Nothing is sent before Step.
@@ -55,7 +62,7 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 			alive = append(alive, m.pid)
 		}
 	}
-	if len(alive) == 0 && !found.unsure {
+	if len(alive) == 0 && !found.unsure && !s.lingers(found.dying, time.Now()) {
 		return nil, nil
 	}
 	if len(alive) > 0 {
@@ -63,6 +70,15 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 		s.last = alive
 	}
 	return slices.Clone(s.last), nil
+}
+
+// lingers reports whether an orphan that was exiting when the scope became empty still is. It may
+// have been a member, and holds its ports and locks until it is done.
+func (s *Stop) lingers(dying []int, now time.Time) bool {
+	if s.emptied.IsZero() {
+		s.emptied, s.dying = now, dying
+	}
+	return now.Sub(s.emptied) < exitTime && slices.ContainsFunc(dying, func(pid int) bool { return slices.Contains(s.dying, pid) })
 }
 
 // Close forgets the members. It leaves the scope's Processes open.

@@ -126,6 +126,38 @@ func TestStopOutrunsForks(t *testing.T) {
 	})
 }
 
+func TestStopWaitsForAnOrphanThatIsExiting(t *testing.T) {
+	asKeeper(t, func(k *testKeeper) {
+		for range 3 {
+			// Its environment goes first, then its many pages, and only then its descriptors.
+			c := k.python("if os.fork(): os._exit(0)\nos.setsid()\nheld = b'x' * (64 << 20)\nprint(os.getpid())\ninput()\nos._exit(0)")
+			orphan := c.number()
+			c.status()
+			c.say("exit")
+			r := newReader()
+			for end := time.Now().Add(longWait); time.Now().Before(end); {
+				if environ, _ := r.read(procPath(orphan, "environ")); len(environ) == 0 {
+					break
+				}
+			}
+			r.release()
+			k.finish(NewStop(c.tree(), unix.SIGTERM), false)
+			c.wantExtinct()
+		}
+	})
+}
+
+func TestStrangersThatExitHoldAStopUpOnlyBriefly(t *testing.T) {
+	var stop Stop
+	if now := time.Now(); !stop.lingers([]int{7, 8}, now) || !stop.lingers([]int{8, 9}, now.Add(exitTime/2)) {
+		t.Error("it did not wait")
+	} else if stop.lingers([]int{9}, now) {
+		t.Error("it waits for one that began to exit after the scope was empty")
+	} else if stop.lingers([]int{8}, now.Add(exitTime)) {
+		t.Error("it waits for one that is stuck")
+	}
+}
+
 func TestStopNeedsNoFreeDescriptor(t *testing.T) {
 	asKeeper(t, func(k *testKeeper) {
 		if err := unix.CloseRange(1<<30, 1<<30, 0); err != nil {
