@@ -211,6 +211,34 @@ func TestAShellThatNeverAnswersIsGivenUpOn(t *testing.T) {
 	})
 }
 
+func TestAPromptDoesNotCutOffOutputThatIsOnItsWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.reach(running)
+		r.seeProgram(proc.Working)
+		r.behind = true
+		r.seePrompt()
+		r.print("the last line\r\n")
+		r.mark(markEnd)
+		if got := r.Last; got == nil || got.NextOffset-got.StartOffset != int64(len("the last line\r\n")) {
+			t.Errorf("%s, with the result %+v", r.Phase, got)
+		}
+	})
+}
+
+func TestABackgroundFloodDoesNotHideAPrompt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig()
+		r.reach(running)
+		r.behind = true
+		r.seePrompt()
+		r.print(strings.Repeat("y", ptyHolds))
+		if r.seePrompt(); r.Phase != asking {
+			t.Errorf("it is %s", r.Phase)
+		}
+	})
+}
+
 func TestEchoComesBackAfterACrashInMidCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig()

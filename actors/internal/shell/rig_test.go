@@ -20,6 +20,7 @@ type rig struct {
 	stream   []byte
 	saved    []byte
 	probed   bool
+	behind   bool // the kernel has output that the Machine has yet to get
 
 	calls   []*messages.Call
 	replies []string // the reason or the error's code of each
@@ -41,7 +42,7 @@ func newRig() *rig {
 
 func (r *rig) Terminal() Terminal         { return r.terminal }
 func (r *rig) Screen() *screen.Screen     { return r.screen }
-func (r *rig) Drained() (bool, bool)      { return true, true }
+func (r *rig) Drained() (bool, bool)      { return true, !r.behind }
 func (r *rig) Kept(from int64) []byte     { return r.stream[from:] }
 func (r *rig) Type([]byte)                {}
 func (r *rig) SetLocalModes(lflag uint32) { r.terminal.Lflag = lflag }

@@ -7,6 +7,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// ptyHolds is more output than the kernel keeps for a terminal's reader.
+const ptyHolds = 128 << 10
+
 // watch is when the Machine next looks at the kernel, and at the clock.
 type watch struct {
 	probeAt time.Time
@@ -15,6 +18,7 @@ type watch struct {
 	stale   bool // something has been typed, or the state has changed, since the probe left
 	taken   bool // all input had been read when it left
 	alarm   time.Time
+	flushed int64 // at a prompt, the offset by which all that came before it has surely arrived
 }
 
 // A sighting is a probe's answer, weighed against what was on its way through the terminal.
@@ -35,7 +39,7 @@ func (s sighting) settled() bool {
 
 // probeIn forgets any probe that is under way, and starts afresh.
 func (m *Machine) probeIn(d time.Duration) {
-	m.probeAt, m.pause, m.stale = time.Now().Add(d), max(d, firstProbe), true
+	m.probeAt, m.pause, m.stale, m.flushed = time.Now().Add(d), max(d, firstProbe), true, 0
 }
 
 func (m *Machine) probeBy(at time.Time) {
@@ -81,7 +85,12 @@ func (m *Machine) sighting(fg proc.Foreground) (seen sighting, fresh bool) {
 	}
 	seen = sighting{Foreground: fg, secret: t.Lflag&(unix.ICANON|unix.ECHO) == unix.ICANON}
 	seen.shell, seen.atPrompt = prompting(fg, t)
-	seen.calm = output || m.pause == slowestProbe && now.Sub(m.entered) > passing
+	if !seen.atPrompt {
+		m.flushed = 0
+	} else if m.flushed == 0 {
+		m.flushed = m.Offset + ptyHolds
+	}
+	seen.calm = output || m.pause == slowestProbe && now.Sub(m.entered) > passing && m.Offset >= m.flushed
 
 	quietAt := m.lastOutput.Add(quiet)
 	if m.lastInput.After(m.lastOutput) {
