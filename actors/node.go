@@ -251,9 +251,19 @@ type admitted struct{ call *messages.Call }
 
 // admit puts off a query while its client is not reading its replies, so that they cannot pile up.
 func (n *Node) admit(call *messages.Call) {
-	if !call.Action.Is(messages.Query) || !call.Peer.Congested(func() { n.Tell(admitted{call}) }) {
+	if !call.Action.Is(messages.Query) || !cancelIfLeft(call) && !call.Peer.Congested(func() { n.Tell(admitted{call}) }) {
 		n.behavior.Receive(call)
 	}
+}
+
+// cancelIfLeft drops a query whose client has left, since it may have left thousands for others to wait behind.
+func cancelIfLeft(call *messages.Call) bool {
+	// The context alone also ends at a restart, when a query that can be answered still is.
+	left := call.Peer.Context().Err() != nil && call.Peer.Gone()
+	if left {
+		call.Cancel()
+	}
+	return left
 }
 
 func (n *Node) panicked(msg, reason any) {

@@ -72,6 +72,9 @@ func (l *leaf) paced(w *waiter) *waiter {
 		}})
 	}
 	w.try = func(expired bool) bool {
+		if cancelIfLeft(w.call) {
+			return true
+		}
 		held = held || w.call.Peer.Congested(resume)
 		return !held && try(expired)
 	}
