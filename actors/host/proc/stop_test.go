@@ -135,11 +135,10 @@ func TestStopWaitsForAnOrphanThatIsExiting(t *testing.T) {
 			c.status()
 			c.say("exit")
 			r := newReader()
-			for end := time.Now().Add(longWait); time.Now().Before(end); {
-				if environ, _ := r.read(procPath(orphan, "environ")); len(environ) == 0 {
-					break
-				}
-			}
+			until(t, "the orphan's environment is gone", func() bool {
+				environ, _ := r.read(procPath(orphan, "environ"))
+				return len(environ) == 0
+			})
 			r.release()
 			k.finish(NewStop(c.tree(), unix.SIGTERM), false)
 			c.wantExtinct()
