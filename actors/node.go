@@ -251,9 +251,12 @@ type admitted struct{ call *messages.Call }
 
 // admit puts off a query while its client is not reading its replies, so that they cannot pile up.
 func (n *Node) admit(call *messages.Call) {
-	if !call.Action.Is(messages.Query) || !cancelIfLeft(call) && !call.Peer.Congested(func() { n.Tell(admitted{call}) }) {
-		n.behavior.Receive(call)
+	if call.Action.Is(messages.Query) {
+		if cancelIfLeft(call) || call.Peer.Congested(func() { n.Tell(admitted{call}) }) {
+			return
+		}
 	}
+	n.behavior.Receive(call)
 }
 
 // cancelIfLeft drops a query whose client has left, since it may have left thousands for others to wait behind.
