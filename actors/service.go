@@ -267,7 +267,10 @@ func (s *service) abort(failure error) {
 	s.finish(messages.ServiceFailed)
 	s.node.Send(s.node.parent, Forget{s.handle.Key})
 	for _, w := range s.waiters {
-		w.call.Fail(failure)
+		switch w.call.Request.(type) {
+		case *messages.ServiceStart, *messages.ServiceRestart: // the others find that it has ended
+			w.call.Fail(failure)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -174,6 +175,27 @@ func TestServiceNameIsFreeOnceItHasEnded(t *testing.T) {
 	mustFail(d, messages.NotFound, &messages.ServiceRead{Service: missing.Service})
 	mustFail(d, messages.NotFound, &messages.ServiceStop{Service: missing.Service})
 	mustFail(d, messages.NotFound, &messages.ServiceRestart{Service: missing.Service})
+}
+
+func TestServiceStopDoesNotShareTheFailureOfAStart(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	// It fails only in exec, which leaves the stop time to arrive.
+	conn, broken := d.connect(), d.writeFile("broken", "\x7fELF")
+	for i := range 50 {
+		service := messages.Service{Name: fmt.Sprint("typo", i)}
+		sent, err := conn.Send(d.ctx(),
+			messages.Envelope{Request: &messages.ServiceStart{Service: service, Command: broken}},
+			messages.Envelope{Request: &messages.ServiceStop{Service: service}})
+		check(t, err)
+		if _, err := sent[0].Wait(d.ctx()); !errors.Is(err, messages.SpawnFailed) {
+			t.Fatalf("the start got %v", err)
+		}
+		// It finds the service, or comes after that was forgotten.
+		if _, err := sent[1].Wait(d.ctx()); err != nil && !errors.Is(err, messages.NotFound) {
+			t.Fatalf("the stop got %v", err)
+		}
+	}
 }
 
 func TestServiceRunIsAProcessLikeAnyOther(t *testing.T) {
