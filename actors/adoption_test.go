@@ -78,7 +78,8 @@ func TestProcessOfVersion1IsAdopted(t *testing.T) {
 		`"spec":{"command":"sh","args":["a"],"cwd":"/","env":{"A":"b"},"kill_after":5,"service":"web"}}`,
 		map[string]map[int64]string{
 			"stream0": {5000: "out"}, "stream1": {0: "err"}, "pipe0": nil, "stdin": nil,
-			"ledger": {0: "\x89\x13", 8: "\x02", 64: inline(`{"order":{"signal":1,"scope":"tree","deadline":` + noonText + `,"forget":true},` +
+			"ledger": {0: "\x89\x13", 8: "\x02", 64: inline(`{"order":{"signal":1,"scope":"tree","deadline":` + noonText + `,"forget":true,` +
+				`"asked":{"Ticks":7,"LastPid":8}},` +
 				`"escalated":true,"killed":true,"announced":true,"forgotten":true}`)},
 		})
 	var spec Spec
@@ -93,7 +94,7 @@ func TestProcessOfVersion1IsAdopted(t *testing.T) {
 	var decided fate
 	h.Ledger.Recall(host.SlotState, &decided)
 	expectAdopted(t, decided, fate{
-		Order:     &stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree, Deadline: noon, Forget: true},
+		Order:     &stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree, Deadline: noon, Forget: true, Asked: &proc.Mark{Ticks: 7, LastPid: 8}},
 		Escalated: true, Killed: true, Announced: true, Forgotten: true,
 	})
 }
@@ -106,7 +107,7 @@ func TestTerminalOfVersion1IsAdopted(t *testing.T) {
 			// The screen is a large record, on the second of its sides.
 			1072: "\x02\x00\x00\x00\x2d\x00\x00\x00", 4 << 32: "\x01", 4<<32 + 8: "\x03", 4<<32 + 16: "\x0a", 4<<32 + 24: "\x46", 4<<32 + 32: "\x01", 4<<32 + 40: "state",
 			2080: inline("run"),
-			3088: inline(`{"line":{"text":"YQ==","secret":true},"pending":1,"offset":2,"last":"Yg==",` +
+			3088: inline(`{"line":{"text":"YQ==","secret":true,"group":3,"recent":4},"pending":1,"owed":"ZA==","offset":2,"last":"Yg==",` +
 				`"tty":{"Echo":true,"LineMode":true,"Paste":true,"AltScreen":true,"Earlier":"Yw=="}}`),
 		}})
 	var spec Spec
@@ -120,7 +121,7 @@ func TestTerminalOfVersion1IsAdopted(t *testing.T) {
 	var typed typing
 	h.Ledger.Recall(host.SlotInput, &typed)
 	expectAdopted(t, typed, typing{
-		Line: typedLine{Text: []byte("a"), Secret: true}, Pending: 1, Offset: 2, Last: []byte("b"),
+		Line: typedLine{Text: []byte("a"), Secret: true, Group: 3, Recent: 4}, Pending: 1, Owed: []byte("d"), Offset: 2, Last: []byte("b"),
 		TTY: text.TTY{Echo: true, LineMode: true, Paste: true, AltScreen: true, Earlier: []byte("c")},
 	})
 }

@@ -4,10 +4,10 @@ import "bytes"
 
 // others is what anyone but the Machine has typed since the shell was last known to be at an empty prompt.
 type others struct {
-	Touched  bool `json:",omitempty"` // anything
-	HalfLine bool `json:",omitempty"` // the start of a command, which the shell may get
-	RanLine  bool `json:",omitempty"` // an Enter, likewise
-	Cleared  bool `json:",omitempty"` // and we have answered with C-c
+	Touched  bool `json:"Touched,omitempty"`  // anything
+	HalfLine bool `json:"HalfLine,omitempty"` // the start of a command, which the shell may get
+	RanLine  bool `json:"RanLine,omitempty"`  // an Enter, likewise
+	Cleared  bool `json:"Cleared,omitempty"`  // and we have answered with C-c
 }
 
 // after returns what is known once p is typed too. The byte before p was previous, and asked says that

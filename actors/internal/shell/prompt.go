@@ -10,14 +10,14 @@ import (
 
 // A known is a shell that was seen at its prompt.
 type known struct {
-	Kind    kind
-	Exe     string
-	PID     int
-	Started uint64
-	Stack   uint64
-	Group   int
-	Editor  bool // its line editor is on
-	Depth   uint64
+	Kind    kind   `json:"Kind"`
+	Exe     string `json:"Exe"`
+	PID     int    `json:"PID"`
+	Started uint64 `json:"Started"`
+	Stack   uint64 `json:"Stack"`
+	Group   int    `json:"Group"`
+	Editor  bool   `json:"Editor"` // its line editor is on
+	Depth   uint64 `json:"Depth"`
 }
 
 // is reports whether both are the same process, with no exec between.

@@ -10,17 +10,17 @@ import (
 // A record is the part of a Machine that survives a crash. It is saved before anything is typed and
 // after each reply; what the output has caused since is found again by replaying it.
 type record struct {
-	Phase  state
-	Offset int64 // of the next byte of output
-	From   int64 // where the last command's began
-	Shell  known
-	Status int     // its $?
-	Modes  *uint32 // the Lflag to put back, while we have changed it
-	Met    known   // the shell that is being greeted or asked
-	Nonce  string  // of that greeting
-	Others others
-	Job    *job
-	Last   *messages.TerminalRan // how the last command ended, once that has been reported
+	Phase  state                 `json:"Phase"`
+	Offset int64                 `json:"Offset"` // of the next byte of output
+	From   int64                 `json:"From"`   // where the last command's began
+	Shell  known                 `json:"Shell"`
+	Status int                   `json:"Status"` // its $?
+	Modes  *uint32               `json:"Modes"`  // the Lflag to put back, while we have changed it
+	Met    known                 `json:"Met"`    // the shell that is being greeted or asked
+	Nonce  string                `json:"Nonce"`  // of that greeting
+	Others others                `json:"Others"`
+	Job    *job                  `json:"Job"`
+	Last   *messages.TerminalRan `json:"Last"` // how the last command ended, once that has been reported
 }
 
 func (m *Machine) save() {

@@ -86,20 +86,20 @@ const (
 
 // A job is a command in flight, or one that has ended and has not been reported.
 type job struct {
-	Nonce       string // empty for a program that someone else started
-	Since       proc.Mark
-	Began       time.Time
-	KillAt      time.Time
-	Killed      bool
-	Escalated   bool // to KILL
-	Sealed      bool // a prompt has ended its output
-	Interrupted bool // C-c was typed
-	End         *ending
-	Out         *transcript
+	Nonce       string      `json:"Nonce"` // empty for a program that someone else started
+	Since       proc.Mark   `json:"Since"`
+	Began       time.Time   `json:"Began"`
+	KillAt      time.Time   `json:"KillAt"`
+	Killed      bool        `json:"Killed"`
+	Escalated   bool        `json:"Escalated"`   // to KILL
+	Sealed      bool        `json:"Sealed"`      // a prompt has ended its output
+	Interrupted bool        `json:"Interrupted"` // C-c was typed
+	End         *ending     `json:"End"`
+	Out         *transcript `json:"Out"`
 }
 
 type ending struct {
-	Status int
-	Cwd    string
-	At     time.Time
+	Status int       `json:"Status"`
+	Cwd    string    `json:"Cwd"`
+	At     time.Time `json:"At"`
 }

@@ -13,14 +13,15 @@ const maxPrompt = 4 << 10
 
 // A transcript is a command's output since the last reply.
 type transcript struct {
-	From, To int64
-	Lost     int64 // bytes that were overwritten while no worker ran
-	Budget   messages.Budget
-	Cols     int
+	From   int64           `json:"From"`
+	To     int64           `json:"To"`
+	Lost   int64           `json:"Lost"` // bytes that were overwritten while no worker ran
+	Budget messages.Budget `json:"Budget"`
+	Cols   int             `json:"Cols"`
 	// Held is the newest output. If the command ends without a mark, it turns out to end in a prompt.
-	Held []byte
+	Held []byte `json:"Held"`
 	// Text has what came before that. Most commands never need it until they end.
-	Text *collector
+	Text *collector `json:"Text"`
 }
 
 // collector lets JSON save a text.Collector.

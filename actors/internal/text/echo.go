@@ -9,11 +9,11 @@ import (
 
 // TTY is the state of a terminal just before a write.
 type TTY struct {
-	Echo      bool   // termios ECHO
-	LineMode  bool   // termios ICANON
-	Paste     bool   // the program has bracketed paste on, as a line editor does at its prompt
-	AltScreen bool   // the alternate screen is showing
-	Earlier   []byte // what earlier writes typed since the last Enter, if known
+	Echo      bool   `json:"Echo"`      // termios ECHO
+	LineMode  bool   `json:"LineMode"`  // termios ICANON
+	Paste     bool   `json:"Paste"`     // the program has bracketed paste on, as a line editor does at its prompt
+	AltScreen bool   `json:"AltScreen"` // the alternate screen is showing
+	Earlier   []byte `json:"Earlier"`   // what earlier writes typed since the last Enter, if known
 }
 
 const (

@@ -22,8 +22,8 @@ const maxFile = 1 << 20
 
 // Source is a config file as it was read. The zero Source gives the defaults.
 type Source struct {
-	Path string // absolute, so that it means the same in any working directory
-	Text []byte
+	Path string `json:"Path"` // absolute, so that it means the same in any working directory
+	Text []byte `json:"Text"`
 }
 
 // Read reads the explicit file, else the user's config.toml if there is one.

@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// releasedCommit is the oldest release. A daemon that it started must upgrade in place to every later one.
+const releasedCommit = "73e93a6"
+
+var buildRelease = sync.OnceValues(func() (string, error) {
+	dir := filepath.Join(binDir, releasedCommit)
+	const script = `mkdir -p "$1" && git archive "$0" | tar -xC "$1" && cd "$1" &&
+		CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags=-w ./cmd/deskbrid`
+	cmd := exec.Command("sh", "-c", script, releasedCommit, dir)
+	cmd.Dir = moduleRoot
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("cannot build %s: %w\n%s", releasedCommit, err, out)
+	}
+	return filepath.Join(dir, "deskbrid"), nil
+})
+
+// startRelease starts a daemon of releasedCommit, from a binary that upgrade can replace.
+func startRelease(t *testing.T, options ...option) *daemon {
+	t.Helper()
+	git := exec.Command(need(t, "git"), "cat-file", "-e", releasedCommit)
+	if git.Run() != nil && os.Getenv("CI") != "true" {
+		t.Skipf("git cannot show %s here", releasedCommit)
+	}
+	release, err := buildRelease()
+	check(t, err)
+	return startDaemon(t, append(options, withBinary(release), withOwnBinary())...)
+}
+
+// upgrade moves the worker to the binary under test. The keeper stays as it is.
+func (d *daemon) upgrade() {
+	d.t.Helper()
+	d.replaceBinary(d.readFile(binary(d.t, "deskbrid")))
+	must(d, &messages.DaemonRestart{})
+
+	info := d.daemonInfo()
+	onDisk, err := os.Stat(d.binary)
+	check(d.t, err)
+	for pid, isNew := range map[int]bool{info.Pid: false, info.WorkerPid: true} {
+		running, err := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
+		check(d.t, err)
+		expectSame(d.t, os.SameFile(running, onDisk), isNew)
+	}
+}
+
+func TestUpgradeFromTheReleaseKeepsCommandsInFlight(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t)
+	busy := d.liveShell(t, "bash").open("")
+	busy.prints("kept=42", "")
+	// The output that nobody has been given yet is longer than the ring, so only the saved record has its head.
+	command := "echo started; " + held + "; seq 30000; echo printed; " + held + "; echo $kept; (exit 7)"
+	busy.starts(command)
+	busy.release()
+	d.awaitScreen(busy.id, "^printed$")
+
+	asking := d.liveShell(t, "bash").open("")
+	asking.expect(run{Command: "read -p 'Name? ' n; echo hello $n"}, `input Name\?`, `Name\? `)
+	screen := d.screen(busy.id)
+
+	d.upgrade()
+
+	expectSame(t, d.screen(busy.id), screen)
+	busy.release()
+	whole := run{Budget: messages.Budget{MaxBytes: 1000}}
+	busy.expect(whole, "done 7", `(?s)1\n2\n.*bytes omitted.*\n30000\nprinted\n42\n`)
+	busy.usable()
+	asking.expect(run{Data: "Ada\n"}, "done 0", "Ada\nhello Ada\n")
+	asking.expect(run{Command: "cat"}, "input", "")
+	asking.expect(pressing("C-c"), "done 130", anything)
+}
+
+func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t, withConfig("process.max_tracked = 9\naudit.path = '~/audit'"))
+	filter := shScript("echo one; echo two; cat; exit 5")
+	filter.Stdin = true
+	pid := must(d, &messages.ProcessStart{Launch: filter}).Pid
+	d.awaitPrinted(pid, "two")
+	firstLine := messages.Read{MaxBytes: 4}
+	expectSame(t, must(d, &messages.ProcessRead{Process: process(pid), Read: firstLine}).Data, "one\n")
+	ended := must(d, &messages.ProcessRun{Launch: shScript("echo last >&2; exit 3")}).Pid
+
+	web := messages.Service{Name: "web"}
+	before := must(d, &messages.ServiceStart{
+		Service: web, Command: "sh", Environment: messages.Environment{Args: []string{"-c", "echo up; exec sleep 300"}},
+		Restart: messages.Always, Ready: &messages.Ready{Pattern: "up"},
+	})
+	stubborn := d.startStubborn()
+	begin(d, &messages.ProcessStop{Process: process(stubborn), Stop: messages.Stop{Timeout: millis(3000)}})
+	d.awaitActor(stubborn, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
+	audited := d.readFile("audit")
+
+	d.upgrade()
+
+	must(d, &messages.ProcessWrite{Process: process(pid), Write: messages.Write{Data: "three\n"}, Close: true})
+	expectSame(t, must(d, &messages.ProcessWait{Process: process(pid)}).Status, exitedWith(5))
+	expectSame(t, must(d, &messages.ProcessRead{Process: process(pid)}).Data, "two\nthree\n")
+	expectSame(t, must(d, &messages.ProcessWait{Process: process(ended)}).Status, exitedWith(3))
+	stderr := messages.Streamed{Stream: "stderr"}
+	expectSame(t, must(d, &messages.ProcessRead{Process: process(ended), Streamed: stderr}).Data, "last\n")
+	expectSame(t, must(d, &messages.ProcessWait{Process: process(stubborn)}).Signal, "KILL")
+
+	expectSame(t, must(d, &messages.ServiceList{}).Services, []messages.ServiceRow{*before})
+	after := must(d, &messages.ServiceRestart{Service: web})
+	expectSame(t, []any{after.State, after.Restarts, alive(*before.Pid)}, []any{messages.ServiceReady, 1, false})
+	expectSame(t, must(d, &messages.ServiceRead{Service: web}).Data, "up\nup\n")
+
+	// The old keeper starts the new worker's children, and replaces that worker after a crash.
+	d.killWorker()
+	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("echo", "new")}).Stdout, "new\n")
+	expectSame(t, d.daemonInfo().Config.Process.MaxTracked, 9)
+	if now := d.readFile("audit"); !strings.HasPrefix(now, audited) || !strings.Contains(now, `"echo new"`) {
+		t.Errorf("the audit log went from\n%s\nto\n%s", audited, now)
+	}
+}
