@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/bench"
-	"github.com/deskbrid/deskbrid/cmd/internal/soak"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/bench"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/soak"
 )
 
 func main() {

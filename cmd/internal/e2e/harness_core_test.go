@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -23,10 +23,10 @@ func (d *daemon) daemonInfo() *messages.Daemon {
 }
 
 // pair is the keeper and the worker.
-func (d *daemon) pair() rig.Group {
+func (d *daemon) pair() testdaemon.Group {
 	d.t.Helper()
 	info := d.daemonInfo()
-	return rig.Group{info.Pid, info.WorkerPid}
+	return testdaemon.Group{info.Pid, info.WorkerPid}
 }
 
 func (d *daemon) startSleeper() int {

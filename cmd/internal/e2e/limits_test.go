@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -148,9 +148,9 @@ type leakables struct{ KeeperFiles, WorkerFiles, Goroutines, Actors, Children in
 
 func (d *daemon) leakables() leakables {
 	info := d.daemonInfo()
-	keeper, err := rig.Descriptors(info.Pid)
+	keeper, err := testdaemon.Descriptors(info.Pid)
 	check(d.t, err)
-	worker, err := rig.Descriptors(info.WorkerPid)
+	worker, err := testdaemon.Descriptors(info.WorkerPid)
 	check(d.t, err)
 	children := strings.Fields(d.shell(fmt.Sprintf("cat /proc/%d/task/*/children", info.Pid))) // zombies too
 	return leakables{len(keeper), len(worker), info.Goroutines, len(must(d, &messages.DebugTree{}).Actors), len(children)}

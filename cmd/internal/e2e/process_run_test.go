@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -104,7 +104,7 @@ func TestProcessRunOfAGigabyteTakesNoMoreMemory(t *testing.T) {
 	if underRace() { // which makes each byte many times as dear
 		small, large = small/10, large/10
 	}
-	daemons := rig.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
+	daemons := testdaemon.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
 	peak := func(size int) int64 {
 		ran := must(d, &messages.ProcessRun{Launch: shScript(fmt.Sprintf(`yes $(printf %%099d 0) | head -c %d`, size))})
 		expectSame(t, ran.OmittedBytes+int64(len(omission.ReplaceAllString(ran.Stdout, ""))), int64(size))

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -262,7 +262,7 @@ func TestNoTailIsLostAtAFastExit(t *testing.T) {
 func TestUnreadFloodsTakeFlatMemory(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	daemons := rig.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
+	daemons := testdaemon.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
 	const flood = `yes $(printf %078d 0)`
 	for kind, volume := range map[string]int{"process": 256 << 20, "terminal": 32 << 20} {
 		p := printers[kind](d, flood).awaitOffset(volume / 8)

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -140,7 +140,7 @@ func TestScreenThatCannotBeRebuiltSaysSo(t *testing.T) {
 
 // spoilSnapshot overwrites the start of the emulator's state in the only ledger, as a snapshot of an unknown version would differ.
 func spoilSnapshot(d *daemon) {
-	files, err := rig.Descriptors(d.pid)
+	files, err := testdaemon.Descriptors(d.pid)
 	check(d.t, err)
 	for path, target := range files {
 		if strings.HasPrefix(target, "/memfd:deskbrid-ledger") {

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -51,7 +51,7 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	s := &soak{daemon: &rig.Daemon{Socket: filepath.Join(dir, "socket")}, tally: &tally{counts: map[string]int64{}}}
+	s := &soak{daemon: &testdaemon.Daemon{Socket: filepath.Join(dir, "socket")}, tally: &tally{counts: map[string]int64{}}}
 	listener, err := net.Listen("unix", s.daemon.Socket)
 	if err != nil {
 		t.Fatal(err)

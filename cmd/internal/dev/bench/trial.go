@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
 // trial is the measuring of one row. As in a test, the first failure ends its goroutine.
@@ -98,7 +98,7 @@ func (t *trial) file(text string) string {
 // command prepares a child that outlives neither the trial nor the benchmark.
 func (t *trial) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.ctx, argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = t.dir, rig.Environ(t.dir)
+	cmd.Dir, cmd.Env = t.dir, testdaemon.Environ(t.dir)
 	// A session of its own, as deskbrid has: the scheduler may share out time by session.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	return cmd
@@ -116,7 +116,7 @@ func (t *trial) start(cmd *exec.Cmd) int {
 	return cmd.Process.Pid
 }
 
-// gauge reads one of the figures of a rig.Group.
+// gauge reads one of the figures of a testdaemon.Group.
 func gauge[N ~int64](t *trial, read func() (N, error)) float64 {
 	n, err := read()
 	t.check(err)

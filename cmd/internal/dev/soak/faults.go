@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -60,7 +60,7 @@ func (u *user) replaceWorker(politely bool) {
 		u.check(u.daemon.KillWorker(old))
 		u.count("outages: kill -9", 1)
 	}
-	u.check(rig.Await(u.ctx, func() error {
+	u.check(testdaemon.Await(u.ctx, func() error {
 		return unless(must(u, &messages.DaemonInfo{}).WorkerPid != old, "worker %d was not replaced", old)
 	}))
 	u.outages.over.Add(1)
@@ -95,7 +95,7 @@ func (r *roster) add(pid int) {
 }
 
 // running counts by the kernel's word. All that it finds had started before it began, so they ran at once.
-func (r *roster) running(d *rig.Daemon) int {
+func (r *roster) running(d *testdaemon.Daemon) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pids = slices.DeleteFunc(r.pids, func(pid int) bool { return !d.Runs(pid) })

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -76,7 +76,7 @@ func (l *link) send(requests ...messages.Request) (answers []*answer) {
 
 // next returns the next reply, or nil at the end of the connection.
 func (l *link) next() ([]byte, messages.Header) {
-	l.u.check(l.conn.SetReadDeadline(time.Now().Add(rig.Patience)))
+	l.u.check(l.conn.SetReadDeadline(time.Now().Add(testdaemon.Patience)))
 	for {
 		var header messages.Header
 		line, err := l.lines.ReadBytes('\n')
@@ -85,7 +85,7 @@ func (l *link) next() ([]byte, messages.Header) {
 			return nil, header
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			owed := slices.Collect(maps.Values(l.owed))
-			l.u.failf("no reply in %v; %d are owed, such as %v", rig.Patience, len(owed), owed[:min(3, len(owed))])
+			l.u.failf("no reply in %v; %d are owed, such as %v", testdaemon.Patience, len(owed), owed[:min(3, len(owed))])
 		}
 		l.u.check(err)
 		if err := json.Unmarshal(line, &header); err != nil {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -38,7 +38,7 @@ func (u *user) stubborn(k kind) {
 	dead := func() error { return unless(!u.daemon.Runs(orphan), "%d outlived the stop of %d", orphan, c.pid) }
 	err := dead()
 	if vanish || u.outages.since(over) { // the stop that got no reply may still be under way
-		err = rig.Await(u.ctx, dead)
+		err = testdaemon.Await(u.ctx, dead)
 	}
 	if err != nil {
 		u.failf("%v", err)
@@ -50,7 +50,7 @@ func (c *child) stopAndVanish() {
 	l := c.u.dial()
 	l.collect(l.send(c.stop(), &messages.Ping{})[1])
 	l.abandon()
-	err := rig.Await(c.u.ctx, func() error {
+	err := testdaemon.Await(c.u.ctx, func() error {
 		// An outage can take the request before the stop has begun.
 		return unless(!c.u.daemon.Runs(c.pid) || c.u.outages.since(l.since), "%d outlived a stop whose client left", c.pid)
 	})
@@ -128,7 +128,7 @@ func (sh shell) dialogue(first messages.TerminalRun, reason messages.Reason, sec
 // recover interrupts whatever a run without a reply has left, until the shell takes a command.
 func (sh shell) recover() {
 	var last error
-	for deadline := time.Now().Add(rig.Patience); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(testdaemon.Patience); time.Now().Before(deadline); {
 		ran, err := ask(sh.u, &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(long)}, messages.Busy)
 		if last = err; err == nil && ran.Output == "back\n" && exitedWith(ran.ExitCode, 0) {
 			return

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
 // host is something that runs programs on 80x24 terminals.
@@ -16,7 +16,7 @@ type host interface {
 	// background runs a program whose output is taken in, but not sent to the client.
 	background(argv ...string) terminal
 	// group returns the processes that the host consists of.
-	group() rig.Group
+	group() testdaemon.Group
 }
 
 // terminal is a program on a host.
@@ -57,7 +57,7 @@ func onFresh(config string, work func(*trial, host) float64, names ...string) (s
 
 // awaitScreen polls, so it is only for what is not timed.
 func awaitScreen(t *trial, term terminal, text string) {
-	t.check(rig.Await(t.ctx, func() error {
+	t.check(testdaemon.Await(t.ctx, func() error {
 		if !term.shows(text) {
 			return fmt.Errorf("the screen does not show %q", text)
 		}

@@ -1,5 +1,5 @@
-// Package rig runs a private daemon for the benchmark and the soak, and asks the kernel what it uses.
-package rig
+// Package testdaemon runs a private daemon for the benchmark and the soak, and asks the kernel what it uses.
+package testdaemon
 
 import (
 	"context"

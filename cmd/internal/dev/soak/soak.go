@@ -20,7 +20,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
 // Options says how to soak.
@@ -37,7 +37,7 @@ type soak struct {
 	ctx    context.Context
 	abort  context.CancelCauseFunc
 	out    io.Writer
-	daemon *rig.Daemon
+	daemon *testdaemon.Daemon
 	limit  int // of processes, and of terminals
 
 	outages              outages
@@ -77,7 +77,7 @@ var (
 // with starts a daemon for body, and judges how it stops and what it logged.
 func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
 	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100", s.limit)
-	s.daemon, err = rig.Start(ctx, rig.Options{Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper})
+	s.daemon, err = testdaemon.Start(ctx, testdaemon.Options{Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper})
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -55,7 +55,7 @@ func (u *user) rest(base *census) census {
 
 // sweep ends what vanished clients have left: whatever the daemon lists, and nothing else.
 func (u *user) sweep() {
-	u.check(rig.Await(u.ctx, func() error {
+	u.check(testdaemon.Await(u.ctx, func() error {
 		for _, row := range must(u, &messages.ServiceList{}).Services {
 			must(u, &messages.ServiceStop{Service: messages.Service{Name: row.Name}})
 		}
@@ -107,7 +107,7 @@ func (u *user) fill(k kind) {
 
 // settle takes a census once no process is left, and the counts are down to those of base or have stopped changing.
 func (u *user) settle(base *census) (now census) {
-	u.check(rig.Await(u.ctx, func() error {
+	u.check(testdaemon.Await(u.ctx, func() error {
 		info, before := must(u, &messages.DaemonInfo{}), now
 		strays, err := u.daemon.Strays(info.Pid, info.WorkerPid)
 		u.check(err)
@@ -127,9 +127,9 @@ func (u *user) settle(base *census) (now census) {
 }
 
 func (u *user) holdings(pid int) holdings {
-	open, err := rig.Descriptors(pid)
+	open, err := testdaemon.Descriptors(pid)
 	u.check(err)
-	memory, err := rig.Group{pid}.Memory()
+	memory, err := testdaemon.Group{pid}.Memory()
 	u.check(err)
 	return holdings{len(open), memory}
 }

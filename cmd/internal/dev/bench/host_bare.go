@@ -9,13 +9,13 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
 // bareHost is the floor: the client holds each PTY itself, with no server and no emulator.
 type bareHost struct{ t *trial }
 
-func (bareHost) group() rig.Group { return rig.Group{os.Getpid()} }
+func (bareHost) group() testdaemon.Group { return testdaemon.Group{os.Getpid()} }
 
 func (h bareHost) open(argv ...string) terminal { return h.spawn(argv) }
 

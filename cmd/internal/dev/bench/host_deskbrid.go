@@ -8,18 +8,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
 // daemon is deskbrid as a host.
 type daemon struct {
-	*rig.Daemon
+	*testdaemon.Daemon
 	*wire
 }
 
 func startDaemon(t *trial, config string) *daemon {
-	started, err := rig.Start(t.ctx, rig.Options{Binary: t.Binary, Config: config})
+	started, err := testdaemon.Start(t.ctx, testdaemon.Options{Binary: t.Binary, Config: config})
 	t.check(err)
 	t.cleanUp(started.Close)
 
@@ -76,8 +76,8 @@ func (d *daemon) saveProfile(request *messages.DebugProfile) error {
 	return os.WriteFile(d.t.Profile, reply.Profile, 0o644)
 }
 
-func (d *daemon) group() rig.Group {
-	return rig.Group{d.Keeper, do(d, &messages.DaemonInfo{}).WorkerPid}
+func (d *daemon) group() testdaemon.Group {
+	return testdaemon.Group{d.Keeper, do(d, &messages.DaemonInfo{}).WorkerPid}
 }
 
 func (d *daemon) create(argv ...string) *session {

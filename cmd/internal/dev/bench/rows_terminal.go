@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -27,7 +27,7 @@ var echoBesideRow = &row{
 	sides: on(func(t *trial, h host) sampler {
 		return func() float64 {
 			yes := h.background("yes", "y")
-			written := func() (int64, error) { return rig.Written(yes.pid()) }
+			written := func() (int64, error) { return testdaemon.Written(yes.pid()) }
 			awaitScreen(t, yes, "y")
 			before := gauge(t, written)
 			times := keystrokes(t, h)
@@ -57,7 +57,7 @@ func keystrokes(t *trial, h host) []float64 {
 
 var bash = []string{"bash", "--norc", "--noprofile"}
 
-// prompt is what rig.Environ has bash print after a success.
+// prompt is what testdaemon.Environ has bash print after a success.
 const prompt = "[0]> "
 
 var trueRow = &row{
@@ -152,7 +152,7 @@ func awaitDeath(t *trial, pid int) {
 	t.check(err)
 	defer unix.Close(fd)
 	for {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(rig.Patience.Milliseconds()))
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(testdaemon.Patience.Milliseconds()))
 		if ready > 0 {
 			return
 		} else if !errors.Is(err, unix.EINTR) {

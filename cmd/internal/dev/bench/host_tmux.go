@@ -10,14 +10,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/rig"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
 // tmuxHost is a private tmux server and its one control-mode client. The client
 // is sent all the output of its session, so background programs go in another.
 type tmuxHost struct {
 	*wire
-	processes rig.Group
+	processes testdaemon.Group
 	followed  *pane // the one whose output is kept
 	result    []byte
 }
@@ -27,7 +27,7 @@ func startTmux(t *trial) *tmuxHost {
 	t.check(err)
 	socket := filepath.Join(dir, "tmux")
 	server := t.start(t.command("tmux", "-S", socket, "-f", "/dev/null", "-D"))
-	t.check(rig.Await(t.ctx, func() error {
+	t.check(testdaemon.Await(t.ctx, func() error {
 		conn, err := net.Dial("unix", socket)
 		if err != nil {
 			return err
@@ -44,7 +44,7 @@ func startTmux(t *trial) *tmuxHost {
 	t.cleanUp(out.Close)
 	t.cleanUp(in.Close)
 	control.Stdin, control.Stdout = stdin, stdout
-	h := &tmuxHost{wire: newWire(t, out, in), processes: rig.Group{server, t.start(control)}}
+	h := &tmuxHost{wire: newWire(t, out, in), processes: testdaemon.Group{server, t.start(control)}}
 	h.finish()
 	h.command("new-session -d -s background cat -\n")
 	return h
@@ -89,7 +89,7 @@ func (h *tmuxHost) notification() []byte {
 	return line
 }
 
-func (h *tmuxHost) group() rig.Group { return h.processes }
+func (h *tmuxHost) group() testdaemon.Group { return h.processes }
 
 func (h *tmuxHost) open(argv ...string) terminal {
 	h.followed = h.window("followed", argv)
