@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // restyle, followed by a style as a uvarint, changes the style in the middle of a line's text.
@@ -75,7 +77,7 @@ func (l *line) seek(p pos, col int) pos {
 		if l.text[off] >= utf8.RuneSelf {
 			var r rune
 			r, size = utf8.DecodeRune(l.text[off:])
-			w = runeWidth(r)
+			w = messages.RuneWidth(r)
 		}
 		if p.col+w > col {
 			return p
@@ -178,7 +180,7 @@ func (l *line) unpack(rec record) bool {
 			l.pen, i, needBase = st, i+n, true
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		w := runeWidth(r)
+		w := messages.RuneWidth(r)
 		if isControl(r) || r == utf8.RuneError && size == 1 || w == 0 && needBase {
 			return false
 		}

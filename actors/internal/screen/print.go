@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // maxCluster is the most bytes that a character and its combining marks may take, as in tmux.
@@ -79,7 +81,7 @@ func measure(p []byte, room int) (n, width int, last rune) {
 			} else {
 				r, size = utf8.DecodeRune(q)
 			}
-			w := runeWidth(r)
+			w := messages.RuneWidth(r)
 			if size == 1 || w == 0 || width+w > room {
 				break
 			}
@@ -116,7 +118,7 @@ func asciiRun(p []byte, enough int) (n int) {
 
 // put draws one character, wrapping first if it must, and repeats it up to count times within the row.
 func (s *Screen) put(r rune, count int) {
-	w := runeWidth(r)
+	w := messages.RuneWidth(r)
 	switch {
 	case isControl(r) || w > s.cols:
 		return
@@ -166,7 +168,7 @@ func (s *Screen) combine(mark rune) {
 	for rest := l.text; ; {
 		r, n := utf8.DecodeLastRune(rest)
 		size, rest = size+n, rest[:len(rest)-n]
-		if runeWidth(r) > 0 {
+		if messages.RuneWidth(r) > 0 {
 			break
 		}
 	}
@@ -213,3 +215,6 @@ func (s *Screen) rejoin() {
 	l.copyCells(&s.old, from, from+s.cols-int(l.width))
 	s.editing = false
 }
+
+// lineDrawing is the DEC special graphics set, from '_' to '~'.
+var lineDrawing = []rune(" ◆▒␉␌␍␊°±␤␋┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·")

@@ -3,6 +3,8 @@ package screen
 import (
 	"strings"
 	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Lines returns the text of each row, without trailing spaces.
@@ -95,7 +97,7 @@ func (s *Screen) Spans() []Span {
 				next, n = readStyle(text)
 				change(next)
 			} else {
-				col += runeWidth(r)
+				col += messages.RuneWidth(r)
 			}
 			text = text[n:]
 		}

@@ -61,7 +61,7 @@ type painter struct {
 func (p *painter) copyTo(col int) {
 	for ; len(p.text) > 0; p.text = p.text[1:] {
 		r := p.text[0]
-		cells := runeWidth(r)
+		cells := messages.RuneWidth(r)
 		if p.col+cells > col {
 			return
 		}

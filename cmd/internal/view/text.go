@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -39,23 +38,10 @@ func Text(s string) string {
 	}
 }
 
-var widths = runewidth.Condition{StrictEmojiNeutral: true}
-
-// runeWidth counts cells as the daemon's emulator does, since spans are measured in those.
-func runeWidth(r rune) int {
-	switch {
-	case r == 0xad: // soft hyphen
-		return 1
-	case r >= 0x1160 && r <= 0x11ff, r >= 0xd7b0 && r <= 0xd7ff, r >= 0xe0020 && r <= 0xe007f: // Hangul jamo, tags
-		return 0
-	}
-	return widths.RuneWidth(r)
-}
-
 // Width returns how many cells printable text takes.
 func Width(s string) (cells int) {
 	for _, r := range s {
-		cells += runeWidth(r)
+		cells += messages.RuneWidth(r)
 	}
 	return cells
 }
@@ -69,7 +55,7 @@ func Truncate(s string, width int) string {
 		return ""
 	}
 	for i, r := range s {
-		if width -= runeWidth(r); width < 1 {
+		if width -= messages.RuneWidth(r); width < 1 {
 			s = s[:i]
 			break
 		}
