@@ -8,6 +8,8 @@ linters:
   enable:
     - depguard
     - errorlint
+    - gocognit
+    - lll
     - misspell
     - nolintlint
     - unconvert
@@ -17,6 +19,11 @@ linters:
     errcheck:
       exclude-functions:
         - golang.org/x/sys/unix.Close
+    gocognit:
+      min-complexity: 20
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -57,6 +64,8 @@ linters:
     presets:
       - std-error-handling
     rules:
+      # A struct tag cannot be broken across lines.
+      - { linters: [lll], source: '`json:"[^`]*doc:"' }
       # Its result is the failure that was expected. exclude-functions does not match a generic function.
       - { linters: [errcheck], source: '^\s*mustFail\(' }
       # It is there to satisfy a generic interface, which older linters do not see.
