@@ -85,7 +85,8 @@ func TestFramesOfVersion1AreReadAndWrittenAsEver(t *testing.T) {
 		check(t, ours.send(want))
 		sent := make([]byte, 1024)
 		n, err := theirs.conn.Read(sent)
-		if check(t, err); string(sent[:n]) != string(packet(body)) {
+		check(t, err)
+		if string(sent[:n]) != string(packet(body)) {
 			t.Errorf("sent %q, want %s", sent[:n], body)
 		}
 
@@ -116,14 +117,16 @@ func TestFilesTravelByNameWithAFrameOfAnySize(t *testing.T) {
 	}
 	go func() {
 		_, _, err := theirs.conn.WriteMsgUnix(packet(`{"op":"holding","attached":["b","a"]}`), unix.UnixRights(files["b"], files["a"]), nil)
-		if err = errors.Join(err, theirs.send(frame{Holding: host.Holding{Key: strings.Repeat("k", 1<<20), Files: files}})); err != nil {
+		large := frame{Holding: host.Holding{Key: strings.Repeat("k", 1<<20), Files: files}}
+		if err = errors.Join(err, theirs.send(large)); err != nil {
 			t.Error(err)
 		}
 		theirs.conn.Close()
 	}()
 	for _, size := range []int{0, 1 << 20} {
 		f, err := ours.receive()
-		if check(t, err); len(f.Key) != size || len(f.Files) != 2 || !f.complete() {
+		check(t, err)
+		if len(f.Key) != size || len(f.Files) != 2 || !f.complete() {
 			t.Errorf("got a key of %d bytes, and %v", len(f.Key), f.Files)
 		}
 		for name, fd := range f.Files {

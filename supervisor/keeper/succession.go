@@ -121,7 +121,8 @@ func (k *keeper) start(b *build) error {
 	go func() {
 		for {
 			f, err := l.receive()
-			if k.inbox <- (letter{from: w, frame: f, ended: err != nil}); err != nil {
+			k.inbox <- letter{from: w, frame: f, ended: err != nil}
+			if err != nil {
 				return
 			}
 		}
@@ -275,7 +276,8 @@ func backoff(crashes int) time.Duration {
 
 // recover replaces a dead worker with one like it.
 func (k *keeper) recover() {
-	if k.respawn = nil; k.candidate != nil {
+	k.respawn = nil
+	if k.candidate != nil {
 		return
 	}
 	if err := k.start(k.proven); err != nil {

@@ -183,7 +183,8 @@ func (r *procReader) commandLine(st procStat) (command, program string) {
 	if st.flags&flagKernel == 0 {
 		args, _ = r.read(r.livePath(st, "cmdline"))
 	}
-	if args = bytes.TrimRight(args, "\x00"); len(args) == 0 {
+	args = bytes.TrimRight(args, "\x00")
+	if len(args) == 0 {
 		return "[" + st.name + "]", ""
 	}
 	first, _, _ := bytes.Cut(args, []byte{0})

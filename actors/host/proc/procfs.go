@@ -149,7 +149,8 @@ func parseProcStat(line []byte) (procStat, error) {
 	n := 3
 	for _, c := range line[shut+2:] {
 		if c == ' ' {
-			if n++; n == len(field) {
+			n++
+			if n == len(field) {
 				break
 			}
 		} else if '0' <= c && c <= '9' {

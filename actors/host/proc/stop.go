@@ -94,7 +94,8 @@ func (s *Stop) unasked(found *scan) *scan {
 	}
 	cleansUp := func(m *member) bool {
 		for range len(found.members) {
-			if m = found.found[m.ppid]; m == nil || m.sent != 0 {
+			m = found.found[m.ppid]
+			if m == nil || m.sent != 0 {
 				break
 			}
 		}

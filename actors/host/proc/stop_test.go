@@ -20,7 +20,8 @@ const escapee = `(setsid sh -c 'trap "" TERM HUP; echo $$; exec sleep 300' &)`
 
 func wantPids(t *testing.T, got []int, want ...int) {
 	t.Helper()
-	if slices.Sort(want); !slices.Equal(got, want) {
+	slices.Sort(want)
+	if !slices.Equal(got, want) {
 		t.Errorf("got pids %v, want %v", got, want)
 	}
 }

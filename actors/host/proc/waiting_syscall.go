@@ -83,7 +83,8 @@ func (c blockedCall) epollWatchesTerminal(epoll int32) bool {
 		if events&unix.EPOLLIN != 0 && c.isTerminal(int32(fd)) {
 			return true
 		}
-		if watched++; watched == maxWatched {
+		watched++
+		if watched == maxWatched {
 			break
 		}
 	}

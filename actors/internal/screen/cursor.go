@@ -83,7 +83,8 @@ func (s *Screen) clearTabs(which int) {
 
 func (s *Screen) tabForward(n int) {
 	for n > 0 && s.x < s.cols-1 {
-		if s.x++; s.isTab(s.x) {
+		s.x++
+		if s.isTab(s.x) {
 			n--
 		}
 	}
@@ -92,7 +93,8 @@ func (s *Screen) tabForward(n int) {
 func (s *Screen) tabBack(n int) {
 	s.setColumn(s.x)
 	for n > 0 && s.x > 0 {
-		if s.x--; s.isTab(s.x) {
+		s.x--
+		if s.isTab(s.x) {
 			n--
 		}
 	}

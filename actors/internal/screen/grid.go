@@ -10,7 +10,8 @@ type grid struct {
 func newGrid(rows, cols int) grid { return grid{lines: make([]line, rows), rows: rows, cols: cols} }
 
 func (g *grid) row(y int) *line {
-	if y += g.first; y >= g.rows {
+	y += g.first
+	if y >= g.rows {
 		y -= g.rows
 	}
 	return &g.lines[y]
@@ -62,7 +63,10 @@ func (s *Screen) scrollUp(n int, fill style) {
 		for y := s.top; y+n <= s.bottom; y++ {
 			s.swap(y, y+n)
 		}
-	} else if s.first += n; s.first >= s.rows {
+		return
+	}
+	s.first += n
+	if s.first >= s.rows {
 		s.first -= s.rows
 	}
 }
@@ -171,7 +175,8 @@ func (s *Screen) eraseCells(from, to int) {
 
 // insertCells opens n blanks at the cursor, pushing cells out past the margin.
 func (s *Screen) insertCells(n int) {
-	if n = min(n, s.cols-s.x); n > 0 {
+	n = min(n, s.cols-s.x)
+	if n > 0 {
 		l := s.cut(s.x)
 		l.pad(s.x+n, s.pen.erased())
 		l.copyCells(&s.old, s.x, s.cols-n)

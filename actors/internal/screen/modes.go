@@ -47,7 +47,8 @@ var (
 func (s *Screen) has(m mode) bool { return s.mode&m != 0 }
 
 func (s *Screen) set(m mode, on bool) {
-	if s.mode &^= m; on {
+	s.mode &^= m
+	if on {
 		s.mode |= m
 	}
 }
@@ -73,7 +74,8 @@ func (s *Screen) setPrivateMode(code int, on bool) {
 			s.restoreCursor(s.saved)
 		}
 	case 1000, 1002, 1003:
-		if s.mouse = 0; on {
+		s.mouse = 0
+		if on {
 			s.mouse = code
 		}
 	default:

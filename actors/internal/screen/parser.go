@@ -66,7 +66,8 @@ func (s *Screen) Feed(p []byte) {
 			n = s.resume(p)
 		case c >= ' ' && c != del:
 			if s.x == 0 {
-				if n = s.printLines(p); n > 0 {
+				n = s.printLines(p)
+				if n > 0 {
 					break
 				}
 			}
@@ -77,7 +78,8 @@ func (s *Screen) Feed(p []byte) {
 			s.lineFeed(s.pen.erased())
 		case c == esc && len(p) > 1 && p[1] == '[':
 			// Nearly every CSI arrives whole, and is parsed where it lies.
-			if n = 2 + s.args.parse(p[2:]); n > 2 {
+			n = 2 + s.args.parse(p[2:])
+			if n > 2 {
 				s.csi(&s.args)
 			} else {
 				s.enter(inCSI)
@@ -118,7 +120,8 @@ func (s *Screen) resume(p []byte) int {
 }
 
 func (s *Screen) resumeRune(c byte) int {
-	if s.seq = append(s.seq, c); !utf8.FullRune(s.seq) {
+	s.seq = append(s.seq, c)
+	if !utf8.FullRune(s.seq) {
 		return 1
 	}
 	s.state = ground

@@ -75,7 +75,8 @@ func (s *Screen) reflow(cols int) {
 	f.out.limit = s.history.limit
 	f.out.recent = clamp(s.history.recent+above-s.history.n, 0, f.out.n)
 	s.history, s.cols = f.out, cols
-	if s.x, s.y = f.x, f.y-above; s.y < 0 {
+	s.x, s.y = f.x, f.y-above
+	if s.y < 0 {
 		s.x, s.y = 0, 0
 	}
 }

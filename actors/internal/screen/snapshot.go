@@ -49,13 +49,15 @@ func Restore(snapshot []byte) (*Screen, error) {
 func (s *Screen) walk(c *codec) {
 	c.grid(&s.grid)
 	alt := s.AltScreen()
-	if c.flag(&alt); alt {
+	c.flag(&alt)
+	if alt {
 		c.grid(&s.primary)
 	}
 	c.cursor(&s.cursor, s.rows, s.cols)
 	c.cursor(&s.saved, maxSize, maxSize)
 	altSaved := s.altSaved != nil
-	if c.flag(&altSaved); altSaved {
+	c.flag(&altSaved)
+	if altSaved {
 		if c.reading {
 			s.altSaved = new(cursor)
 		}
@@ -72,7 +74,8 @@ func (s *Screen) walk(c *codec) {
 
 	c.title(&s.title)
 	titles := len(s.titles)
-	if number(c, &titles, maxTitles); c.reading {
+	number(c, &titles, maxTitles)
+	if c.reading {
 		s.titles = make([]string, titles)
 	}
 	for i := range s.titles {
@@ -106,7 +109,8 @@ func number[T ~int | ~int32 | ~uint64](c *codec, v *T, limit T) {
 		return
 	}
 	u, n := binary.Uvarint(c.buf)
-	if c.check(n > 0 && u <= uint64(limit)); !c.failed {
+	c.check(n > 0 && u <= uint64(limit))
+	if !c.failed {
 		*v, c.buf = T(u), c.buf[n:]
 	}
 }
@@ -125,14 +129,18 @@ func (c *codec) bytes(v *[]byte, limit int) {
 	number(c, &n, limit)
 	if !c.reading {
 		c.buf = append(c.buf, *v...)
-	} else if c.check(n <= len(c.buf)); !c.failed {
+		return
+	}
+	c.check(n <= len(c.buf))
+	if !c.failed {
 		*v, c.buf = append([]byte(nil), c.buf[:n]...), c.buf[n:]
 	}
 }
 
 func (c *codec) title(v *string) {
 	b := []byte(*v)
-	if c.bytes(&b, maxOSC); c.reading {
+	c.bytes(&b, maxOSC)
+	if c.reading {
 		*v = printable(string(b))
 	}
 }
@@ -160,7 +168,8 @@ func (c *codec) line(l *line, cols int) {
 func (c *codec) grid(g *grid) {
 	number(c, &g.rows, maxSize)
 	number(c, &g.cols, maxSize)
-	if c.check(g.rows > 0 && g.cols > 0); c.reading {
+	c.check(g.rows > 0 && g.cols > 0)
+	if c.reading {
 		*g = newGrid(g.rows, g.cols)
 	}
 	for y := range g.rows {

@@ -76,7 +76,8 @@ func (p *pane) compare(script []step) (ours, theirs []string) {
 	s.Feed([]byte(pending))
 	for _, st := range script {
 		s.Feed([]byte(st.Text))
-		if pending += st.Text; st.Text == "" {
+		pending += st.Text
+		if st.Text == "" {
 			p.write(pending)
 			pending = ""
 			p.run("resize-window", "-y", fmt.Sprint(st.Rows), "-x", fmt.Sprint(st.Cols))

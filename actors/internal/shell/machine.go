@@ -131,7 +131,8 @@ func (m *Machine) Output(p []byte, offset int64) {
 		}
 		m.Offset, m.partial = offset, nil
 	}
-	if m.lastOutput = time.Now(); len(m.partial) > 0 {
+	m.lastOutput = time.Now()
+	if len(m.partial) > 0 {
 		p = append(m.partial, p...)
 	}
 	for {
@@ -411,7 +412,8 @@ func (m *Machine) greet(next state, shell known, adjust string) {
 		line = d.setup + line
 	}
 	m.Others = others{}
-	if m.enter(next); shell.Editor {
+	m.enter(next)
+	if shell.Editor {
 		m.save()
 	} else {
 		m.mute()
@@ -421,7 +423,8 @@ func (m *Machine) greet(next state, shell known, adjust string) {
 
 func (m *Machine) teach() {
 	wiped := "" // the echo of the Enter that ends the lesson
-	if m.mute(); *m.Modes&unix.ECHO != 0 {
+	m.mute()
+	if *m.Modes&unix.ECHO != 0 {
 		wiped = `\033[A`
 	}
 	m.host.Type([]byte(dialects[m.Met.Kind].lessonLine(m.Nonce, wiped) + "\n"))
@@ -475,10 +478,13 @@ func (m *Machine) begin(w *waiter) {
 	var line string
 	if m.Shell.Kind == bash && plain(command) {
 		line = plainLine(nonce, wiped, command)
-	} else if m.pieces = d.carry(command); len(m.pieces) == 1 {
-		line = startLine(nonce, wiped, m.pieces[0])
 	} else {
-		next, line = opening, readyLine(nonce, wiped)
+		m.pieces = d.carry(command)
+		if len(m.pieces) == 1 {
+			line = startLine(nonce, wiped, m.pieces[0])
+		} else {
+			next, line = opening, readyLine(nonce, wiped)
+		}
 	}
 	m.Others = others{}
 	m.enter(next)
@@ -490,7 +496,8 @@ func (m *Machine) begin(w *waiter) {
 func (m *Machine) load(typed []byte) {
 	m.enter(loading)
 	lineEnd := "" // the echo of the Enter that starts the command
-	if m.mute(); *m.Modes&unix.ECHO == 0 {
+	m.mute()
+	if *m.Modes&unix.ECHO == 0 {
 		lineEnd = `\n`
 	}
 	for _, piece := range append(m.pieces, loadedLine(m.Job.Nonce, lineEnd)) {
@@ -529,12 +536,14 @@ func (m *Machine) started() {
 // alias is gone, say, or the worker died in mid-sentence.
 func (m *Machine) checkAnswered(seen sighting) {
 	wasDeaf := m.deaf
-	if m.deaf = seen.Activity == proc.Reading && seen.calm; !m.deaf || !wasDeaf {
+	m.deaf = seen.Activity == proc.Reading && seen.calm
+	if !m.deaf || !wasDeaf {
 		return
 	}
 	m.restoreModes()
 	m.clear()
-	if m.tries++; m.tries < maxTries && m.Phase == asking {
+	m.tries++
+	if m.tries < maxTries && m.Phase == asking {
 		m.enter(running)
 		return
 	}

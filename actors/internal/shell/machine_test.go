@@ -142,7 +142,8 @@ func TestEveryEventInEveryState(t *testing.T) {
 			t.Run(string(from)+"/"+name, func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					r := newRig()
-					if r.reach(from); r.Phase != from {
+					r.reach(from)
+					if r.Phase != from {
 						t.Fatalf("reached %s", r.Phase)
 					}
 					r.replies = nil
@@ -173,10 +174,12 @@ func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {
 			r.reach(running)
 			r.see(lineModes, proc.Foreground{Activity: proc.Elsewhere}, silence)
 			r.print("Go? ")
-			if r.see(lineModes, proc.Foreground{Activity: proc.Reading}, quiet-time.Millisecond); len(r.replies) > 0 {
+			r.see(lineModes, proc.Foreground{Activity: proc.Reading}, quiet-time.Millisecond)
+			if len(r.replies) > 0 {
 				t.Errorf("%q came before the program was quiet", r.replies)
 			}
-			if r.see(lineModes, proc.Foreground{Activity: proc.Reading}, 250*time.Millisecond-quiet); len(r.replies) != 1 {
+			r.see(lineModes, proc.Foreground{Activity: proc.Reading}, 250*time.Millisecond-quiet)
+			if len(r.replies) != 1 {
 				t.Errorf("after %v of silence, the replies are %q", silence, r.replies)
 			}
 		})
@@ -192,7 +195,8 @@ func TestNothingIsProbedForACommandThatNobodyAwaits(t *testing.T) {
 		r.call(messages.TerminalRun{Command: "sleep 600"})
 		r.mark(markStart)
 		r.Left(r.calls[1])
-		if r.pass(time.Minute); r.Phase != running || r.probed {
+		r.pass(time.Minute)
+		if r.Phase != running || r.probed {
 			t.Errorf("%s, and probed is %v", r.Phase, r.probed)
 		}
 	})
@@ -233,7 +237,8 @@ func TestABackgroundFloodDoesNotHideAPrompt(t *testing.T) {
 		r.behind = true
 		r.seePrompt()
 		r.print(strings.Repeat("y", ptyHolds))
-		if r.seePrompt(); r.Phase != asking {
+		r.seePrompt()
+		if r.Phase != asking {
 			t.Errorf("it is %s", r.Phase)
 		}
 	})
@@ -244,10 +249,12 @@ func TestEchoComesBackAfterACrashInMidCommand(t *testing.T) {
 		r := newRig()
 		r.reach(opening)
 		r.terminal = lineModes
-		if r.mark(markReady); r.terminal == lineModes {
+		r.mark(markReady)
+		if r.terminal == lineModes {
 			t.Fatal("echo is on while loading")
 		}
-		if r.crash(); r.terminal != lineModes {
+		r.crash()
+		if r.terminal != lineModes {
 			t.Errorf("the modes are %+v", r.terminal)
 		}
 	})

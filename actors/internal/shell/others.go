@@ -19,7 +19,8 @@ func (o others) after(p []byte, previous byte, asked bool) others {
 		return o
 	}
 	entered := len(line) < len(p)
-	if line = bytes.TrimRight(line, " "); len(line) > 0 {
+	line = bytes.TrimRight(line, " ")
+	if len(line) > 0 {
 		previous = line[len(line)-1]
 	}
 	// After these, the shell waits just where it does at its prompt, and our trigger would finish the command.

@@ -103,7 +103,8 @@ func (r *rig) pass(d time.Duration) {
 func (r *rig) see(t Terminal, fg proc.Foreground, lasting time.Duration) {
 	r.terminal, fg.Leader = t, bashProgram
 	for from, until := r.Phase, time.Now().Add(lasting); r.Phase == from && time.Now().Before(until); {
-		if r.pass(time.Millisecond); r.probed {
+		r.pass(time.Millisecond)
+		if r.probed {
 			r.probed = false
 			r.Probed(fg)
 		}

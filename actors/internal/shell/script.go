@@ -82,7 +82,8 @@ var dialects = map[kind]dialect{
 // with completes a dialect, given pairs of a word in the helpers and what it stands for.
 func (d dialect) with(words ...string) dialect {
 	for line := range strings.Lines(helpers) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			d.setup += line + " "
 		}
 	}

@@ -102,7 +102,8 @@ func (m *Machine) send(w *waiter) bool {
 		m.fail(w, err)
 		return false
 	}
-	if m.sent(w); w.matcher != nil {
+	m.sent(w)
+	if w.matcher != nil {
 		w.matcher.SkipEcho(typed, text.TTY{
 			Echo: t.Lflag&unix.ECHO != 0, LineMode: t.Lflag&unix.ICANON != 0,
 			Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
@@ -114,7 +115,8 @@ func (m *Machine) send(w *waiter) bool {
 // sent starts a caller's wait for what comes of its command or input.
 func (m *Machine) sent(w *waiter) {
 	w.call.TookEffect(nil)
-	if w.unsent = false; w.Pattern != "" {
+	w.unsent = false
+	if w.Pattern != "" {
 		w.matcher = m.newMatcher(w)
 	}
 }

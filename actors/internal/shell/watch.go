@@ -72,7 +72,8 @@ func (m *Machine) probeIfDue() {
 
 // sighting weighs a probe's answer, unless events have overtaken it, and plans the next.
 func (m *Machine) sighting(fg proc.Foreground) (seen sighting, fresh bool) {
-	if m.probing = false; m.stale || !m.watching() {
+	m.probing = false
+	if m.stale || !m.watching() {
 		return sighting{}, false
 	}
 	now, t := time.Now(), m.host.Terminal()
@@ -96,7 +97,8 @@ func (m *Machine) sighting(fg proc.Foreground) (seen sighting, fresh bool) {
 	if m.lastInput.After(m.lastOutput) {
 		quietAt = m.lastInput.Add(quiet)
 	}
-	if seen.quiet = input && output && !now.Before(quietAt); quietAt.After(now) && m.Phase == running {
+	seen.quiet = input && output && !now.Before(quietAt)
+	if quietAt.After(now) && m.Phase == running {
 		m.probeBy(quietAt)
 	}
 	return seen, true

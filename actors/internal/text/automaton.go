@@ -149,7 +149,8 @@ func (a *automaton) advance(s *state, r rune) (threads []uint32, match bool) {
 	todo := append([]uint32{uint32(a.prog.Start)}, s.Threads...)
 	for len(todo) > 0 {
 		pc := todo[len(todo)-1]
-		if todo = todo[:len(todo)-1]; a.visited[pc] {
+		todo = todo[:len(todo)-1]
+		if a.visited[pc] {
 			continue
 		}
 		a.visited[pc] = true

@@ -102,7 +102,8 @@ func (c *Collector) Take(final bool) (text string, omitted int64) {
 	if final || s.Filter == nil {
 		g.settle()
 	}
-	if s.drain(); s.Filter == nil {
+	s.drain()
+	if s.Filter == nil {
 		return s.All.take(s.MaxBytes)
 	}
 	if final {

@@ -115,12 +115,14 @@ func TestSplitsAndCheckpointsChangeNothing(t *testing.T) {
 		}
 		write(whole, raw)
 		for _, chunk := range split(t, raw) {
-			if _, _ = parts.Write(chunk); rapid.IntRange(0, 3).Draw(t, "restart") == 3 {
+			_, _ = parts.Write(chunk)
+			if rapid.IntRange(0, 3).Draw(t, "restart") == 3 {
 				parts = restored(t, parts)
 			}
 		}
 		want, _ := whole.Take(true)
-		if wantTake(t, parts, true, want); !utf8.ValidString(want) {
+		wantTake(t, parts, true, want)
+		if !utf8.ValidString(want) {
 			t.Fatalf("%q is not UTF-8", want)
 		}
 	})

@@ -52,12 +52,14 @@ func (d *decoder) write(p []byte) {
 	for len(p) > 0 {
 		if d.Scanner.State != ground || p[0] == esc {
 			n, final := d.Scanner.scan(p)
-			if p = p[n:]; final != 0 {
+			p = p[n:]
+			if final != 0 {
 				d.command(final)
 			}
 			continue
 		}
-		if p = d.lines(p); len(p) == 0 {
+		p = d.lines(p)
+		if len(p) == 0 {
 			return
 		}
 		n := 1 // the LF of a CRLF goes alone, so that the fast path sees the next line
@@ -105,7 +107,8 @@ func (d *decoder) lines(p []byte) []byte {
 			continue
 		}
 		n := bits.TrailingZeros64(stops) / 8
-		if i += n; i+1 == len(p) || p[i] != '\r' || p[i+1] != '\n' {
+		i += n
+		if i+1 == len(p) || p[i] != '\r' || p[i+1] != '\n' {
 			break
 		}
 		text = append(text[:len(text)-8+n], '\n')

@@ -83,7 +83,8 @@ func newEcho(typed []byte, tty TTY) *echo {
 	// An editor at its prompt prints nothing but the line until it has ended it. That covers
 	// what cannot be foreseen: history, completion and the text of earlier writes.
 	if e.editing && enter >= 0 && !bytes.ContainsAny(typed[:enter], interrupts) {
-		if e.latched = true; len(e.opening) > 0 {
+		e.latched = true
+		if len(e.opening) > 0 {
 			e.pay(e.editor.find(e.opening, e.session))
 		}
 	}
@@ -108,7 +109,8 @@ func (e *echo) pay(typed *typedLine) {
 // setEditing notes that an editor has begun or accepted a line.
 func (e *echo) setEditing(on, rowEmpty bool) {
 	e.session++
-	if e.editing = on; !on && rowEmpty && len(e.held) == 0 {
+	e.editing = on
+	if !on && rowEmpty && len(e.held) == 0 {
 		e.latched = false // it echoed nothing, as after stty -echo
 	}
 }
@@ -118,7 +120,9 @@ func (e *echo) strip(text []byte) []byte {
 	e.out = e.out[:0]
 	for len(text) > 0 && !e.over() {
 		part, rest, ended := bytes.Cut(text, newline)
-		if e.held, text = append(e.held, part...), rest; ended {
+		e.held = append(e.held, part...)
+		text = rest
+		if ended {
 			e.endLine()
 		} else if len(e.held) > maxHeld {
 			e.release()
@@ -130,7 +134,8 @@ func (e *echo) strip(text []byte) []byte {
 
 // release lets go of the start of a line that is longer than the kernel would echo.
 func (e *echo) release() {
-	if e.shown(e.held, len(e.held), true); e.latched {
+	e.shown(e.held, len(e.held), true)
+	if e.latched {
 		e.held = e.held[:0]
 		return
 	}

@@ -84,7 +84,8 @@ func (s *session) await(expr string) {
 	s.Helper()
 	for re, p := pattern("(?s)"+expr), make([]byte, 4096); !re.MatchString(s.output[s.mark:]); {
 		n, err := s.master.Read(p)
-		if s.output += string(p[:n]); err != nil {
+		s.output += string(p[:n])
+		if err != nil {
 			s.Fatalf("waiting for %s in %q: %v", expr, s.output, err)
 		}
 	}

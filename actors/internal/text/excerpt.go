@@ -27,7 +27,10 @@ func (e *excerpt) write(p []byte) {
 			e.Missing += int64(n)
 			e.Tail = append(e.Tail[:0], e.Tail[n:]...)
 		}
-	} else if e.Head = append(e.Head, p...); len(e.Head)-2*utf8.UTFMax > 2*e.Keep {
+		return
+	}
+	e.Head = append(e.Head, p...)
+	if len(e.Head)-2*utf8.UTFMax > 2*e.Keep {
 		head, tail := charBefore(e.Head, e.Keep), charBefore(e.Head, len(e.Head)-e.Keep)
 		e.Head, e.Missing, e.Tail = e.Head[:head], int64(tail-head), slices.Clone(e.Head[tail:])
 	}
@@ -66,7 +69,8 @@ func (e *excerpt) take(limit int) (string, int64) {
 	omitted := total - int64(len(head)+len(tail))
 	between := ""
 	if explain {
-		if between = notice(omitted); len(head) > 0 && !bytes.HasSuffix(head, newline) {
+		between = notice(omitted)
+		if len(head) > 0 && !bytes.HasSuffix(head, newline) {
 			between = "\n" + between
 		}
 	}

@@ -121,7 +121,8 @@ func (f *filter) remember(rest []byte) {
 	}
 	f.Before = append(append(f.Before, f.Line.Head...), rest...)
 	added := bytes.Count(rest, newline)
-	if f.Lines += added; added > f.Context {
+	f.Lines += added
+	if added > f.Context {
 		// Of a flood, find the few lines to keep rather than the many to drop.
 		start := len(f.Before) - 1
 		for range f.Context {

@@ -79,7 +79,8 @@ func (m *Matcher) Feed(p []byte) (match string, ok bool) {
 func (m *Matcher) redrawing() { m.look(true) }
 
 func (m *Matcher) pasteMode(on bool) {
-	if m.look(true); m.echo != nil {
+	m.look(true)
+	if m.echo != nil {
 		m.echo.setEditing(on, len(m.row) == 0)
 	}
 }
@@ -89,7 +90,8 @@ func (m *Matcher) drain() {
 	g := &m.decoder.Page
 	text := g.settled()
 	if m.echo != nil {
-		if text = m.echo.strip(text); m.echo.over() {
+		text = m.echo.strip(text)
+		if m.echo.over() {
 			m.echo = nil
 		}
 	}
@@ -102,7 +104,8 @@ func (m *Matcher) drain() {
 		m.state = m.automaton.run(m.state, text)
 		m.marks = m.marks[:0]
 	}
-	if g.discard(); m.state.Matched && !m.found {
+	g.discard()
+	if m.state.Matched && !m.found {
 		m.quote(m.unfinished(false))
 	}
 }
@@ -119,7 +122,8 @@ func (m *Matcher) unfinished(redrawing bool) []byte {
 
 // look searches the text as it stands, going over only what has changed since last time.
 func (m *Matcher) look(redrawing bool) {
-	if m.drain(); m.found {
+	m.drain()
+	if m.found {
 		return
 	}
 	text := m.unfinished(redrawing)

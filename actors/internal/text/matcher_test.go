@@ -12,7 +12,8 @@ import (
 // feed gives m the stream in chunks of a size, until it matches.
 func feed(m *Matcher, stream string, size int) (match string, ok bool) {
 	for chunk := range slices.Chunk([]byte(stream), size) {
-		if match, ok = m.Feed(chunk); ok {
+		match, ok = m.Feed(chunk)
+		if ok {
 			break
 		}
 	}

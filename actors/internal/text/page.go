@@ -62,7 +62,8 @@ func (g *page) print(p []byte) {
 // extend appends part of a line. As on a terminal, a full row wraps only when more comes.
 func (g *page) extend(p []byte) {
 	g.Text = append(g.Text, p...)
-	if g.Col += utf8.RuneCount(p); g.Col > g.width() {
+	g.Col += utf8.RuneCount(p)
+	if g.Col > g.width() {
 		g.Col = (g.Col-1)%g.width() + 1
 		g.Row, _ = g.back(g.Col)
 	}
@@ -73,7 +74,8 @@ func (g *page) extend(p []byte) {
 func (g *page) back(n int) (offset, count int) {
 	offset = len(g.Text)
 	for count < n && offset > g.Row {
-		if offset--; utf8.RuneStart(g.Text[offset]) {
+		offset--
+		if utf8.RuneStart(g.Text[offset]) {
 			count++
 		}
 	}
@@ -92,7 +94,8 @@ func (g *page) ahead(n int) (offset, count int) {
 }
 
 func (g *page) moveTo(col int) {
-	if col = max(col, 0); col < g.Col {
+	col = max(col, 0)
+	if col < g.Col {
 		blanks := min(g.Col-col, g.Blanks)
 		g.Blanks -= blanks
 		offset, _ := g.back(g.Col - col - blanks)

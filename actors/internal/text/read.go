@@ -55,7 +55,8 @@ func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, n
 	case q.Format == Base64:
 		data, n = base64.StdEncoding.EncodeToString(p), len(p)
 	default:
-		if n = len(p); !final || r.left() > 0 {
+		n = len(p)
+		if !final || r.left() > 0 {
 			n = wholeChars(p)
 		}
 		p = validUTF8(p[:n])
@@ -187,7 +188,8 @@ func (r *reading) grep(q Query) (string, int, error) {
 	if !reachesEnd {
 		return string(out.Head), whole, nil
 	}
-	if decode(r.raw[whole:]); r.final {
+	decode(r.raw[whole:])
+	if r.final {
 		d.finish()
 		d.Page.settle()
 		decode(nil)

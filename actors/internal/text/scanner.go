@@ -52,7 +52,8 @@ func (s *scanner) scan(p []byte) (n int, final byte) {
 		}
 		s.Length++
 		was := s.State
-		if s.State = s.step(b); s.State == ground {
+		s.State = s.step(b)
+		if s.State == ground {
 			s.Length = 0
 			if was == inCSI {
 				final = b
