@@ -4,7 +4,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"strconv"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 )
 
 // spawner starts children that inherit nothing by accident: no descriptor, no
@@ -22,12 +22,12 @@ type spawner struct {
 }
 
 func newSpawner() (*spawner, error) {
-	inherited, err := os.ReadDir("/proc/self/fd")
+	inherited, err := proc.OwnDescriptors()
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range inherited {
-		if fd, _ := strconv.Atoi(entry.Name()); fd > 2 {
+	for _, fd := range inherited {
+		if fd > 2 {
 			unix.CloseOnExec(fd)
 		}
 	}
@@ -42,27 +42,25 @@ func newSpawner() (*spawner, error) {
 // ignored signal ignored, but resets a caught one. PIPE is caught too, so that
 // losing the log's reader does not end the daemon.
 func catchIgnoredSignals() error {
-	// Not signal.Ignored, which overlooks the job-control signals.
-	status, err := os.ReadFile("/proc/self/status")
+	ignored, err := proc.IgnoredSignals()
 	if err != nil {
 		return err
 	}
-	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
-	mask, _, _ := strings.Cut(rest, "\n")
-	ignored, err := strconv.ParseUint(mask, 16, 64)
 	caught := []os.Signal{unix.SIGPIPE}
-	for sig := 1; sig <= 64; sig++ {
-		switch {
-		case ignored>>(sig-1)&1 == 0:
-		case sig >= 32 && sig <= 34:
-			// Go leaves these to the C library and will not catch them. A sigaction of zeros is the default.
-			_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(new([4]uint64))), 0, 8, 0, 0)
-		default:
-			caught = append(caught, syscall.Signal(sig))
+	for _, sig := range ignored {
+		if sig >= 32 && sig <= 34 {
+			resetToDefault(sig) // Go leaves these to the C library and will not catch them.
+		} else {
+			caught = append(caught, sig)
 		}
 	}
 	signal.Notify(make(chan os.Signal, 1), caught...)
-	return err
+	return nil
+}
+
+func resetToDefault(sig syscall.Signal) {
+	var action [4]uint64 // A struct sigaction of zeros asks for the default action.
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
 }
 
 // spawn starts cmd as the leader of a new session. Extra descriptors follow its stdio.

@@ -9,7 +9,28 @@ import (
 // kernelListsChildren is false on a kernel built without CONFIG_PROC_CHILDREN.
 var kernelListsChildren = unix.Access("/proc/thread-self/children", unix.F_OK) == nil
 
-// children returns the children of a process: of its main thread only, unless allThreads.
+// readChildren reads the kernel's list of a process's children once: that of its main thread only, unless
+// allThreads. It goes on after a failure, and a process or thread that is gone or hidden is not one.
+func (r *procReader) readChildren(pid int, allThreads bool) (pids []int, failure error) {
+	note := func(err error) {
+		if err != nil && !outOfSight(err) {
+			failure = err
+		}
+	}
+	tids := []int{pid}
+	var err error
+	if allThreads {
+		tids, err = r.threads(pid)
+		note(err)
+	}
+	for _, tid := range tids {
+		pids, err = r.readPids(pids, threadPath(pid, tid, "children"))
+		note(err)
+	}
+	return pids, failure
+}
+
+// children returns all the children that readChildren is meant to, or else marks the scan as incomplete.
 //
 // The kernel finds its place in the list by counting, so it skips a child when one that it has already
 // printed is reaped. A reading is therefore whole if a second one still begins with all of it.
@@ -17,32 +38,20 @@ func (s *scan) children(pid int, allThreads bool) []int {
 	if !s.listsChildren {
 		return s.childrenByCensus(pid)
 	}
-	pids := s.readChildren(pid, allThreads)
+	pids, err := s.readChildren(pid, allThreads)
+	s.check(err)
 	if len(pids) == 0 && !allThreads {
 		return nil
 	}
 	for range maxRounds {
-		again := s.readChildren(pid, allThreads)
+		again, err := s.readChildren(pid, allThreads)
+		s.check(err)
 		if len(again) >= len(pids) && slices.Equal(again[:len(pids)], pids) {
 			return again
 		}
 		pids = again
 	}
 	s.unsure = true
-	return pids
-}
-
-func (s *scan) readChildren(pid int, allThreads bool) (pids []int) {
-	tids := []int{pid}
-	var err error
-	if allThreads {
-		tids, err = s.numbered(procPath(pid, "task"))
-		s.check(err)
-	}
-	for _, tid := range tids {
-		pids, err = s.readPids(pids, threadPath(pid, tid, "children"))
-		s.check(err)
-	}
 	return pids
 }
 

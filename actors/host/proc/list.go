@@ -132,7 +132,7 @@ func (s *survey) describe(pid int) (Info, error) {
 		return Info{}, fmt.Errorf("read process %d: %w", pid, err)
 	}
 	command, program := s.commandLine(st)
-	if st.headless() && !st.dead() {
+	if st.threadEnded() && !st.dead() {
 		if thread, err := s.statAt(s.livePath(st, "stat")); err == nil {
 			st.state, st.rss = thread.state, thread.rss
 		}
@@ -236,4 +236,26 @@ func Command(pid int) string {
 func Cwd(pid int) string {
 	dir, _ := os.Readlink(procPath(pid, "cwd"))
 	return dir
+}
+
+// Name returns the kernel's name for a process, or "" if it is gone or hidden.
+func Name(pid int) string {
+	r := newReader()
+	defer r.release()
+	st, _ := r.stat(pid)
+	return st.name
+}
+
+// Parent returns the pid of a process's parent, which is 0 if it has none in our pid namespace.
+// It fails with ErrNotFound if the process is gone or hidden.
+func Parent(pid int) (int, error) {
+	r := newReader()
+	defer r.release()
+	st, err := r.stat(pid)
+	if outOfSight(err) {
+		return 0, ErrNotFound
+	} else if err != nil {
+		return 0, fmt.Errorf("read process %d: %w", pid, err)
+	}
+	return st.ppid, nil
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -149,6 +150,26 @@ func TestExistsNamed(t *testing.T) {
 		c.say("")
 		orFatal(t, c.Wait())
 		check("name"+id, false)
+	})
+}
+
+func TestNameAndParent(t *testing.T) {
+	asKeeper(t, func(k *testKeeper) {
+		c := k.sh("sleep 300 & echo $!; wait")
+		child := c.number()
+		until(t, "the child is named sleep", func() bool { return Name(child) == "sleep" })
+		for pid, want := range map[int]int{child: c.pid, c.pid: os.Getpid()} {
+			if got, err := Parent(pid); got != want || err != nil {
+				t.Errorf("Parent(%d) = %d, %v; want %d", pid, got, err, want)
+			}
+		}
+
+		k.finish(NewStop(c.tree(), unix.SIGTERM), true)
+		for _, pid := range []int{c.pid, 0, -1, 1<<31 - 1} {
+			if _, err := Parent(pid); !errors.Is(err, ErrNotFound) || Name(pid) != "" {
+				t.Errorf("pid %d: Parent %v, Name %q", pid, err, Name(pid))
+			}
+		}
 	})
 }
 

@@ -3,12 +3,9 @@ package proc
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"os"
-	"slices"
 	"strconv"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 )
@@ -52,6 +49,20 @@ func (r *procReader) read(path string) ([]byte, error) {
 	}
 }
 
+// readAt returns up to n bytes from an offset in a file. It reads no more than the buffer holds, 16 KiB at least.
+func (r *procReader) readAt(path string, offset int64, n int) ([]byte, error) {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	n, err = unix.Pread(fd, r.buf[:min(n, len(r.buf))], offset)
+	if err != nil {
+		return nil, err
+	}
+	return r.buf[:n], nil
+}
+
 // readPids appends the pids in a file that the kernel hands over a page at a time.
 func (r *procReader) readPids(pids []int, path string) ([]int, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
@@ -92,6 +103,9 @@ func (r *procReader) numbered(dir string) ([]int, error) {
 	}
 }
 
+// threads returns the ids of a process's threads.
+func (r *procReader) threads(pid int) ([]int, error) { return r.numbered(procPath(pid, "task")) }
+
 // decimal returns the number that b starts with, or 0.
 func decimal(b []byte) (n int64) {
 	for _, c := range b {
@@ -101,87 +115,4 @@ func decimal(b []byte) (n int64) {
 		n = n*10 + int64(c-'0')
 	}
 	return n
-}
-
-// procStat is what we use of /proc/PID/stat. Together, pid and start identify a process.
-type procStat struct {
-	pid, ppid, group, session int
-
-	name     string
-	state    byte
-	flags    int64
-	threads  int64
-	start    int64 // ticks since boot
-	cpu      int64 // ticks used
-	rss      int64 // pages
-	emptyEnv bool  // a program is fully loaded, and was given no environment
-	status   syscall.WaitStatus
-}
-
-// Bits of procStat.flags.
-const (
-	flagExiting = 0x4      // PF_EXITING
-	flagKernel  = 0x200000 // PF_KTHREAD
-)
-
-// headless reports whether the main thread has ended. Others may run on.
-func (st procStat) headless() bool { return st.state == 'Z' || st.state == 'X' }
-func (st procStat) dead() bool     { return st.headless() && st.threads <= 1 }
-func (st procStat) exiting() bool  { return st.flags&flagExiting != 0 }
-
-func (r *procReader) stat(pid int) (procStat, error) { return r.statAt(procPath(pid, "stat")) }
-
-func (r *procReader) statAt(path string) (procStat, error) {
-	line, err := r.read(path)
-	if err != nil {
-		return procStat{}, err
-	}
-	return parseProcStat(line)
-}
-
-func parseProcStat(line []byte) (procStat, error) {
-	// The name may hold anything, but nothing after it holds a parenthesis.
-	open, shut := bytes.IndexByte(line, '('), bytes.LastIndexByte(line, ')')
-	if open < 0 || shut < open || shut+2 >= len(line) {
-		return procStat{}, fmt.Errorf("malformed stat line %q", line)
-	}
-	var field [53]int64 // numbered as in proc_pid_stat(5); none that we use is negative
-	n := 3
-	for _, c := range line[shut+2:] {
-		if c == ' ' {
-			n++
-			if n == len(field) {
-				break
-			}
-		} else if '0' <= c && c <= '9' {
-			field[n] = field[n]*10 + int64(c-'0')
-		}
-	}
-	if field[20] == 0 { // Reaped while the line was made: its ids are placeholders.
-		return procStat{}, unix.ESRCH
-	}
-	return procStat{
-		pid: int(decimal(line)), ppid: int(field[4]), group: int(field[5]), session: int(field[6]),
-		name:    string(line[open+1 : shut]),
-		state:   line[shut+2],
-		flags:   field[9],
-		cpu:     field[14] + field[15],
-		threads: field[20],
-		start:   field[22],
-		rss:     field[24],
-		// An exec sets the start of the code only after the bounds of the environment.
-		emptyEnv: field[26] != 0 && field[50] == field[51],
-		status:   syscall.WaitStatus(field[52]),
-	}, nil
-}
-
-// livePath returns the path of a file that only a live thread can show, such as cmdline, environ or fd.
-func (r *procReader) livePath(st procStat, file string) string {
-	if st.headless() && !st.dead() {
-		tids, _ := r.numbered(procPath(st.pid, "task"))
-		if i := slices.IndexFunc(tids, func(tid int) bool { return tid != st.pid }); i >= 0 {
-			return threadPath(st.pid, tids[i], file)
-		}
-	}
-	return procPath(st.pid, file)
 }

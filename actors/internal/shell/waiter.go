@@ -234,8 +234,8 @@ func (m *Machine) refuseBusy(w *waiter) {
 }
 
 func (m *Machine) foregroundName() string {
-	leader, _ := new(proc.Lister).Info(m.host.Terminal().Group) // a pipeline may have outlived it
-	return cmp.Or(leader.Name, m.suspect, "a program")
+	leader := proc.Name(m.host.Terminal().Group) // It is empty if a pipeline has outlived its leader.
+	return cmp.Or(leader, m.suspect, "a program")
 }
 
 func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {

@@ -30,12 +30,13 @@ var waitKinds = map[uint64]waitKind{
 	unix.SYS_EPOLL_PWAIT2: waitsOnEpoll,
 }
 
-// maxWatched bounds the work spent on a task that watches very many descriptors.
+// maxWatched bounds the work spent on a thread that watches very many descriptors.
 const maxWatched = 1024
 
-// blockedCall is the system call in which the task at dir sleeps.
+// blockedCall is the system call in which the thread at dir sleeps.
 type blockedCall struct {
-	dir    string
+	reader *procReader
+	dir    string // ends in a slash
 	tty    uint64
 	number uint64
 	args   [6]uint64
@@ -47,30 +48,40 @@ func (c blockedCall) awaitsTerminal() bool {
 	case waitsOnOne:
 		return c.isTerminal(int32(c.args[0]))
 	case waitsOnBitmap:
-		count := min(uint64(uint32(c.args[0])), maxWatched)
-		bitmap := c.memory(c.args[1], (count+7)/8)
-		for fd := range min(int(count), len(bitmap)*8) {
-			if bitmap[fd/8]&(1<<(fd%8)) != 0 && c.isTerminal(int32(fd)) {
-				return true
-			}
-		}
+		return c.selectWatchesTerminal()
 	case waitsOnArray:
-		const size = 8 // struct pollfd: int fd, short events, short revents
-		array := c.memory(c.args[0], min(uint64(uint32(c.args[1])), maxWatched)*size)
-		for ; len(array) >= size; array = array[size:] {
-			fd, events := int32(binary.NativeEndian.Uint32(array)), binary.NativeEndian.Uint16(array[4:])
-			if events&(unix.POLLIN|unix.EPOLLRDNORM) != 0 && c.isTerminal(fd) {
-				return true
-			}
-		}
+		return c.pollWatchesTerminal()
 	case waitsOnEpoll:
 		return c.epollWatchesTerminal(int32(c.args[0]))
 	}
 	return false
 }
 
+func (c blockedCall) selectWatchesTerminal() bool {
+	count := min(uint64(uint32(c.args[0])), maxWatched)
+	bitmap := c.memory(c.args[1], (count+7)/8)
+	for fd := range min(int(count), len(bitmap)*8) {
+		if bitmap[fd/8]&(1<<(fd%8)) != 0 && c.isTerminal(int32(fd)) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c blockedCall) pollWatchesTerminal() bool {
+	const size = 8 // struct pollfd: int fd, short events, short revents
+	array := c.memory(c.args[0], min(uint64(uint32(c.args[1])), maxWatched)*size)
+	for ; len(array) >= size; array = array[size:] {
+		fd, events := int32(binary.NativeEndian.Uint32(array)), binary.NativeEndian.Uint16(array[4:])
+		if events&(unix.POLLIN|unix.EPOLLRDNORM) != 0 && c.isTerminal(fd) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c blockedCall) epollWatchesTerminal(epoll int32) bool {
-	info, _ := os.ReadFile(c.dir + "/fdinfo/" + strconv.Itoa(int(epoll))) // it may have been closed since
+	info, _ := c.reader.read(c.dir + "fdinfo/" + strconv.Itoa(int(epoll))) // it may have been closed since
 	watched := 0
 	for line := range strings.Lines(string(info)) {
 		// tfd: 0 events: 19 data: …
@@ -91,9 +102,9 @@ func (c blockedCall) epollWatchesTerminal(epoll int32) bool {
 	return false
 }
 
-// isTerminal reports whether the task's descriptor is the terminal, by its own name or as /dev/tty.
+// isTerminal reports whether the thread's descriptor is the terminal, by its own name or as /dev/tty.
 func (c blockedCall) isTerminal(fd int32) bool {
-	path := c.dir + "/fd/" + strconv.Itoa(int(fd))
+	path := c.dir + "fd/" + strconv.Itoa(int(fd))
 	// Look at the name first: stat on a file of a dead network mount would hang the keeper.
 	if name, _ := os.Readlink(path); !strings.Contains(name, "/pts/") && !strings.HasSuffix(name, "/tty") {
 		return false
@@ -105,17 +116,11 @@ func (c blockedCall) isTerminal(fd int32) bool {
 	return st.Rdev == c.tty || st.Rdev == unix.Mkdev(5, 0)
 }
 
-// memory returns as much as it can of n bytes of the task's memory.
+// memory returns as much as it can of n bytes of the thread's memory.
 func (c blockedCall) memory(address, n uint64) []byte {
 	if address == 0 || n == 0 {
 		return nil
 	}
-	mem, err := os.Open(c.dir + "/mem")
-	if err != nil {
-		return nil
-	}
-	defer mem.Close()
-	buf := make([]byte, n)
-	got, _ := mem.ReadAt(buf, int64(address))
-	return buf[:got]
+	data, _ := c.reader.readAt(c.dir+"mem", int64(address), int(n))
+	return data
 }
