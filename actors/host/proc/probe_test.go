@@ -3,6 +3,7 @@ package proc
 import (
 	"io"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -35,6 +36,8 @@ func onTerminal(t testing.TB, line string) func() Foreground {
 		_ = cmd.Wait()
 		master.Close()
 	})
+	// Start returns in the middle of the exec, when the shell has its name but does not yet show its arguments.
+	until(t, "the shell's exec is over", func() bool { return strings.HasPrefix(Command(cmd.Process.Pid), "bash ") })
 	fd := int(master.Fd())
 	return func() Foreground {
 		pgrp, _ := unix.IoctlGetInt(fd, unix.TIOCGPGRP)
@@ -80,7 +83,10 @@ func TestProbeTellsWaitingOnTheTerminalFromAnythingElse(t *testing.T) {
 		{"sleep", "sleep 60", "sleep", Elsewhere},
 		{"pipe", "sleep 60 | cat", "sleep", Elsewhere},
 		{"select on a pipe", python("select.select([r], [], [0])"), "python3", Elsewhere},
-		{"poll for hangup", python("p = select.poll(); p.register(r, 1); p.register(0, 0); p.poll()"), "python3", Elsewhere},
+		{
+			"poll for hangup", python("p = select.poll(); p.register(r, 1); p.register(0, 0); p.poll()"),
+			"python3", Elsewhere,
+		},
 		{"epoll on a pipe", python("p = select.epoll(); p.register(r, 1); p.poll()"), "python3", Elsewhere},
 		{"another terminal", python("os.read(os.openpty()[1], 1)"), "python3", Elsewhere},
 		{"loop", "while :; do :; done", "bash", Working},
