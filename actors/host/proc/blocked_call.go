@@ -19,7 +19,7 @@ const (
 	waitsOnEpoll                      // those registered with its first argument
 )
 
-// waitKinds has the calls of every architecture. Those that only amd64 has are added beside it.
+// waitKinds has the calls that every architecture has. blocked_call_amd64.go adds those that only amd64 has.
 var waitKinds = map[uint64]waitKind{
 	unix.SYS_READ:         waitsOnOne,
 	unix.SYS_READV:        waitsOnOne,
@@ -81,10 +81,10 @@ func (c blockedCall) pollWatchesTerminal() bool {
 }
 
 func (c blockedCall) epollWatchesTerminal(epoll int32) bool {
-	info, _ := c.reader.read(c.dir + "fdinfo/" + strconv.Itoa(int(epoll))) // it may have been closed since
+	info, _ := c.reader.read(c.dir + "fdinfo/" + strconv.Itoa(int(epoll))) // It may be closed by now.
 	watched := 0
 	for line := range strings.Lines(string(info)) {
-		// tfd: 0 events: 19 data: …
+		// Each watched descriptor has a line such as "tfd: 0 events: 19 data: …".
 		fields := strings.Fields(line)
 		if len(fields) < 4 || fields[0] != "tfd:" {
 			continue

@@ -13,7 +13,7 @@ var kernelListsChildren = unix.Access("/proc/thread-self/children", unix.F_OK) =
 // allThreads. It goes on after a failure, and a process or thread that is gone or hidden is not one.
 func (r *procReader) readChildren(pid int, allThreads bool) (pids []int, failure error) {
 	note := func(err error) {
-		if err != nil && !outOfSight(err) {
+		if err != nil && !goneOrHidden(err) {
 			failure = err
 		}
 	}
@@ -36,7 +36,7 @@ func (r *procReader) readChildren(pid int, allThreads bool) (pids []int, failure
 // printed is reaped. A reading is therefore whole if a second one still begins with all of it.
 func (s *scan) children(pid int, allThreads bool) []int {
 	if !s.listsChildren {
-		return s.childrenByCensus(pid)
+		return s.childrenByParent(pid)
 	}
 	pids, err := s.readChildren(pid, allThreads)
 	s.check(err)
@@ -51,24 +51,25 @@ func (s *scan) children(pid int, allThreads bool) []int {
 		}
 		pids = again
 	}
-	s.unsure = true
+	s.incomplete = true
 	return pids
 }
 
-// childrenByCensus reads every process's parent, and keeps the result until s.census is cleared.
-func (s *scan) childrenByCensus(pid int) []int {
-	if s.census == nil {
-		s.census = map[int][]int{}
-		s.settle(s.allPids, func(st procStat) bool {
-			s.census[st.ppid] = append(s.census[st.ppid], st.pid)
+// childrenByParent serves kernels that list no children. It reads every process's parent, and keeps the result
+// until s.byParent is cleared.
+func (s *scan) childrenByParent(pid int) []int {
+	if s.byParent == nil {
+		s.byParent = map[int][]int{}
+		s.visitUntilStable(s.allPids, func(st procStat) bool {
+			s.byParent[st.ppid] = append(s.byParent[st.ppid], st.pid)
 			return true
 		})
 	}
-	return s.census[pid]
+	return s.byParent[pid]
 }
 
 func (s *scan) allPids() []int {
-	pids, err := s.numbered("/proc")
+	pids, err := s.numericEntries("/proc")
 	s.check(err)
 	return pids
 }

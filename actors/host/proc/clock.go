@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tick is the unit of the times in /proc.
-var tick = time.Second / time.Duration(systemValue(sysconf.SC_CLK_TCK))
+// tickDuration is the unit of the times in /proc.
+var tickDuration = time.Second / time.Duration(systemValue(sysconf.SC_CLK_TCK))
 
 func systemValue(name int) int64 {
 	value, _ := sysconf.Sysconf(name) // It fails only for a name that it does not know.
@@ -25,8 +25,8 @@ func sinceBoot() time.Duration {
 	return time.Duration(now.Nano())
 }
 
-func toTicks(d time.Duration) int64   { return int64(d / tick) }
-func fromTicks(n int64) time.Duration { return time.Duration(n) * tick }
+func toTicks(d time.Duration) int64   { return int64(d / tickDuration) }
+func fromTicks(n int64) time.Duration { return time.Duration(n) * tickDuration }
 func ticksNow() int64                 { return toTicks(sinceBoot()) }
 
 // A Mark divides processes into those that began before it and those that began after.
@@ -38,14 +38,15 @@ type Mark struct {
 
 // loadavg stays open, because each command of terminal.run takes a mark.
 var loadavg = sync.OnceValue(func() int {
-	fd, _ := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) // without it, marks go by the clock alone
+	fd, _ := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) // On failure, marks use the clock alone.
 	return fd
 })
 
-// NewMark marks the present, at the cost of one small read, which is raw as it cannot wait.
+// NewMark marks the present, at the cost of one small read. The read cannot block, so it is a raw system call.
 func NewMark() Mark {
 	var buf [128]byte
-	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(loadavg()), uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0, 0)
+	fd := uintptr(loadavg())
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, fd, uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0, 0)
 	if errno != 0 {
 		n = 0
 	}
@@ -57,7 +58,7 @@ func (m Mark) precedes(st procStat) bool {
 		return st.start > m.Ticks
 	}
 	// No tick sees this many forks, so a greater distance means that pids wrapped around.
-	const far = 1 << 14
+	const wrapDistance = 1 << 14
 	distance := int64(st.pid) - m.LastPid
-	return 0 < distance && distance < far || distance < -far
+	return 0 < distance && distance < wrapDistance || distance < -wrapDistance
 }

@@ -19,7 +19,7 @@ type cpuMeter struct {
 	live    int // how many were left by the last keepOnly
 }
 
-// cpuHistory keeps two readings, so that one is old enough however often we are asked.
+// cpuHistory keeps two readings, so that one is at least cpuWindow old however often percent is called.
 type cpuHistory struct {
 	start        int64
 	older, newer cpuReading
@@ -43,7 +43,7 @@ func (m *cpuMeter) percent(st procStat, sinceBoot time.Duration) float64 {
 	}
 	m.history[st.pid] = h
 	used := max(0, now.used-h.older.used) // Concurrent callers may arrive out of order.
-	return percentOf(float64(used), float64(max(tick, now.at-h.older.at)))
+	return percentOf(float64(used), float64(max(tickDuration, now.at-h.older.at)))
 }
 
 // keepOnly forgets all processes but these, which are sorted.
@@ -57,8 +57,8 @@ func (m *cpuMeter) keepOnly(pids []int) {
 	m.live = len(m.history)
 }
 
-// overgrown reports whether enough has been added to pay for another keepOnly.
-func (m *cpuMeter) overgrown() bool {
+// needsPruning reports whether the history has grown enough to be worth another keepOnly.
+func (m *cpuMeter) needsPruning() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return len(m.history) > 2*m.live+64

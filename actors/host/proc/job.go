@@ -6,9 +6,11 @@ type jobRule struct {
 	since Mark
 }
 
-// judge decides for each newcomer in tree whether it is spared. The verdict stands when it is orphaned later.
-func (j *jobRule) judge(tree map[int]*member) {
-	// An orphan has no parent to tell whose it is, but may still be in an older job's group or session.
+// classify decides for each new member of tree whether it is spared. The decision stands if the process is
+// orphaned later.
+func (j *jobRule) classify(tree map[int]*member) {
+	// An orphan has no parent that shows which job it is from, but may still be in an older job's group or
+	// session.
 	older := map[int]bool{}
 	for _, m := range tree {
 		if !j.since.precedes(m.procStat) {
@@ -22,10 +24,10 @@ func (j *jobRule) judge(tree map[int]*member) {
 
 	var spared func(m *member) bool
 	spared = func(m *member) bool {
-		if m.judged {
+		if m.classified {
 			return m.spared
 		}
-		m.judged = true
+		m.classified = true
 		switch parent := tree[m.ppid]; {
 		case m.pid == j.shell || !j.since.precedes(m.procStat):
 			m.spared = true

@@ -144,7 +144,8 @@ func (k *testKeeper) start(program string, args ...string) *testChild {
 	defer stdout.Close()
 
 	k.started++
-	c := &testChild{k: k, marker: fmt.Sprint(k.Instance, ".", k.started), in: in, out: out, lines: bufio.NewReader(out)}
+	marker := fmt.Sprint(k.Instance, ".", k.started)
+	c := &testChild{k: k, marker: marker, in: in, out: out, lines: bufio.NewReader(out)}
 	var pidfd int
 	pid, err := syscall.ForkExec(path, append([]string{path}, args...), &syscall.ProcAttr{
 		Env:   append(os.Environ(), MarkerVar+"="+c.marker),

@@ -45,7 +45,7 @@ type Lister struct{ cpu cpuMeter }
 // List describes every visible process, in order of pid.
 func (l *Lister) List() ([]Info, error) {
 	r := newReader()
-	pids, err := r.numbered("/proc")
+	pids, err := r.numericEntries("/proc")
 	r.release()
 	if err != nil {
 		return nil, fmt.Errorf("list /proc: %w", err)
@@ -53,27 +53,28 @@ func (l *Lister) List() ([]Info, error) {
 	l.cpu.keepOnly(pids)
 
 	// Nearly all the time goes to the kernel, which can describe several processes at once.
-	const minShare, maxShares = 128, 4
-	shares := min(1+len(pids)/minShare, maxShares, runtime.GOMAXPROCS(0))
-	infos, errs := make([]Info, len(pids)), make([]error, shares)
-	var surveys sync.WaitGroup
-	for share := range shares {
-		from, to := len(pids)*share/shares, len(pids)*(share+1)/shares
-		surveys.Go(func() { errs[share] = l.describeAll(pids[from:to], infos[from:to]) })
+	const minPartSize, maxParts = 128, 4
+	parts := min(1+len(pids)/minPartSize, maxParts, runtime.GOMAXPROCS(0))
+	infos, errs := make([]Info, len(pids)), make([]error, parts)
+	var wg sync.WaitGroup
+	for part := range parts {
+		from, to := len(pids)*part/parts, len(pids)*(part+1)/parts
+		wg.Go(func() { errs[part] = l.describeAll(pids[from:to], infos[from:to]) })
 	}
-	surveys.Wait()
+	wg.Wait()
 	if err := cmp.Or(errs...); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(infos, func(info Info) bool { return info.Pid == 0 }), nil
 }
 
-// describeAll leaves blank the rows of processes that have gone.
+// describeAll leaves the Info of a process that has gone at its zero value.
 func (l *Lister) describeAll(pids []int, infos []Info) (err error) {
-	s := l.newSurvey()
-	defer s.release()
+	d := l.newDescriber()
+	defer d.release()
 	for i, pid := range pids {
-		if infos[i], err = s.describe(pid); err != nil && !errors.Is(err, ErrNotFound) {
+		infos[i], err = d.describe(pid)
+		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
 	}
@@ -88,18 +89,18 @@ func (l *Lister) Info(pid int) (Info, error) {
 		return Info{}, err
 	}
 	unix.Close(fd)
-	s := l.newSurvey()
-	defer s.release()
-	if l.cpu.overgrown() {
-		if pids, err := s.numbered("/proc"); err == nil {
+	d := l.newDescriber()
+	defer d.release()
+	if l.cpu.needsPruning() {
+		if pids, err := d.numericEntries("/proc"); err == nil {
 			l.cpu.keepOnly(pids)
 		}
 	}
-	return s.describe(pid)
+	return d.describe(pid)
 }
 
-// A survey holds what a run of rows has in common.
-type survey struct {
+// A describer makes an Info for each of several processes, and holds what they have in common.
+type describer struct {
 	*procReader
 	cpu             *cpuMeter
 	boot            time.Time
@@ -107,8 +108,8 @@ type survey struct {
 	users           map[uint32]string
 }
 
-func (l *Lister) newSurvey() *survey {
-	return &survey{
+func (l *Lister) newDescriber() *describer {
+	return &describer{
 		procReader: newReader(),
 		cpu:        &l.cpu,
 		boot:       time.Now().Add(-sinceBoot()).UTC(),
@@ -118,44 +119,44 @@ func (l *Lister) newSurvey() *survey {
 	}
 }
 
-func (s *survey) describe(pid int) (Info, error) {
+func (d *describer) describe(pid int) (Info, error) {
 	// The folder belongs to the effective user; the files in it may belong to root.
 	var folder unix.Stat_t
 	var st procStat
 	err := unix.Stat(procPath(pid, ""), &folder)
 	if err == nil {
-		st, err = s.stat(pid)
+		st, err = d.stat(pid)
 	}
-	if outOfSight(err) {
+	if goneOrHidden(err) {
 		return Info{}, ErrNotFound
 	} else if err != nil {
 		return Info{}, fmt.Errorf("read process %d: %w", pid, err)
 	}
-	command, program := s.commandLine(st)
+	command, program := d.commandLine(st)
 	if st.threadEnded() && !st.dead() {
-		if thread, err := s.statAt(s.livePath(st, "stat")); err == nil {
+		if thread, err := d.statAt(d.livePath(st, "stat")); err == nil {
 			st.state, st.rss = thread.state, thread.rss
 		}
 	}
 	return Info{
 		Pid: pid, PPid: st.ppid, Name: st.name, Command: command, program: program,
-		User:          s.userName(folder.Uid),
+		User:          d.userName(folder.Uid),
 		State:         stateName(st.state),
-		CPUPercent:    s.cpu.percent(st, time.Since(s.boot)),
-		MemoryPercent: percentOf(float64(st.rss), float64(s.pages)),
-		RSS:           st.rss * s.pageSize,
-		Started:       s.boot.Add(fromTicks(st.start)).Truncate(tick),
+		CPUPercent:    d.cpu.percent(st, time.Since(d.boot)),
+		MemoryPercent: percentOf(float64(st.rss), float64(d.pages)),
+		RSS:           st.rss * d.pageSize,
+		Started:       d.boot.Add(fromTicks(st.start)).Truncate(tickDuration),
 	}, nil
 }
 
-func (s *survey) userName(uid uint32) string {
-	name, ok := s.users[uid]
+func (d *describer) userName(uid uint32) string {
+	name, ok := d.users[uid]
 	if !ok {
 		name = strconv.FormatUint(uint64(uid), 10)
 		if u, err := user.LookupId(name); err == nil {
 			name = u.Username
 		}
-		s.users[uid] = name
+		d.users[uid] = name
 	}
 	return name
 }
@@ -177,7 +178,7 @@ func stateName(state byte) string {
 	}
 }
 
-// commandLine is read afresh every time: nothing in stat shows that a process rewrote its title.
+// commandLine reads cmdline every time, because nothing in stat shows that a process rewrote its title.
 func (r *procReader) commandLine(st procStat) (command, program string) {
 	var args []byte
 	if st.flags&flagKernel == 0 {
@@ -202,13 +203,13 @@ func (r *procReader) commandLine(st procStat) (command, program string) {
 func ExistsNamed(name string) (bool, error) {
 	r := newReader()
 	defer r.release()
-	pids, err := r.numbered("/proc")
+	pids, err := r.numericEntries("/proc")
 	if err != nil {
 		return false, fmt.Errorf("list /proc: %w", err)
 	}
 	for _, pid := range pids {
 		st, err := r.stat(pid)
-		if outOfSight(err) || st.dead() {
+		if goneOrHidden(err) || st.dead() {
 			continue
 		} else if err != nil {
 			return false, fmt.Errorf("read process %d: %w", pid, err)
@@ -252,7 +253,7 @@ func Parent(pid int) (int, error) {
 	r := newReader()
 	defer r.release()
 	st, err := r.stat(pid)
-	if outOfSight(err) {
+	if goneOrHidden(err) {
 		return 0, ErrNotFound
 	} else if err != nil {
 		return 0, fmt.Errorf("read process %d: %w", pid, err)

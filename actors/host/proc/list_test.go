@@ -104,7 +104,8 @@ func TestCPUPercentIsRecentAndSteady(t *testing.T) {
 			t.Fatalf("at %v: %v, want about 100", now, got)
 		}
 	}
-	if got := m.percent(procStat{pid: 7, start: toTicks(13 * time.Second), cpu: toTicks(time.Second)}, 15*time.Second); got != 50 {
+	nextOwner := procStat{pid: 7, start: toTicks(13 * time.Second), cpu: toTicks(time.Second)}
+	if got := m.percent(nextOwner, 15*time.Second); got != 50 {
 		t.Errorf("the pid's next owner: %v, want 50", got)
 	}
 }
@@ -132,7 +133,8 @@ func TestExistsNamed(t *testing.T) {
 		id := fmt.Sprint(os.Getpid(), "q")
 		path := filepath.Join(t.TempDir(), "name"+id)
 		orFatal(t, os.Symlink("/bin/sh", path))
-		c := k.start("bash", "-c", fmt.Sprintf(`exec -a /dir%s/a-long-program-name-%[1]s %s -c 'echo; read line' /arg%[1]s`, id, path))
+		script := fmt.Sprintf(`exec -a /dir%s/a-long-program-name-%[1]s %s -c 'echo; read line' /arg%[1]s`, id, path)
+		c := k.start("bash", "-c", script)
 		c.line()
 		check := func(name string, want bool) {
 			t.Helper()

@@ -30,9 +30,9 @@ func Ports(pids []int) []int {
 		return ports
 	}
 	for family, table := range map[byte]string{unix.AF_INET: "/proc/net/tcp", unix.AF_INET6: "/proc/net/tcp6"} {
-		listeners, err := r.askListeners(family)
+		listeners, err := r.listenersFromSockDiag(family)
 		if err != nil {
-			listeners = readListeners(table)
+			listeners = listenersFromTable(table)
 		}
 		for _, l := range listeners {
 			if sockets[l.inode] {
@@ -52,7 +52,7 @@ func (r *procReader) socketInodes(pids []int) map[int64]bool {
 			continue
 		}
 		dir := r.livePath(st, "fd/")
-		fds, _ := r.numbered(dir)
+		fds, _ := r.numericEntries(dir)
 		for _, fd := range fds {
 			n, _ := unix.Readlink(dir+strconv.Itoa(fd), r.buf)
 			if inode, ok := bytes.CutPrefix(r.buf[:max(n, 0)], []byte("socket:[")); ok {
@@ -63,9 +63,9 @@ func (r *procReader) socketInodes(pids []int) map[int64]bool {
 	return inodes
 }
 
-// askListeners uses sock_diag(7), which can leave out connections. To print /proc/net/tcp
+// listenersFromSockDiag uses sock_diag(7), which can leave out connections. To print /proc/net/tcp
 // the kernel walks its whole table of them, which takes milliseconds even when that is empty.
-func (r *procReader) askListeners(family byte) ([]tcpListener, error) {
+func (r *procReader) listenersFromSockDiag(family byte) ([]tcpListener, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func (r *procReader) askListeners(family byte) ([]tcpListener, error) {
 			return nil, err
 		}
 		for _, reply := range replies {
-			if reply.Header.Type != unix.SOCK_DIAG_BY_FAMILY { // The end, or an error: both carry -errno.
+			if reply.Header.Type != unix.SOCK_DIAG_BY_FAMILY { // This is the end or an error; both carry -errno.
 				if errno := -int32(native.Uint32(reply.Data)); errno != 0 {
 					return nil, unix.Errno(errno)
 				}
@@ -108,8 +108,8 @@ func (r *procReader) askListeners(family byte) ([]tcpListener, error) {
 	}
 }
 
-// readListeners serves kernels and sandboxes that have no sock_diag.
-func readListeners(table string) (listeners []tcpListener) {
+// listenersFromTable serves kernels and sandboxes that have no sock_diag.
+func listenersFromTable(table string) (listeners []tcpListener) {
 	text, _ := os.ReadFile(table) // There is no tcp6 without IPv6.
 	for line := range strings.Lines(string(text)) {
 		if field := strings.Fields(line); len(field) > 9 && field[3] == "0A" {

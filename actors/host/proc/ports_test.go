@@ -59,7 +59,9 @@ func TestPortsOfBothFamiliesFromBothSources(t *testing.T) {
 			sockets := newReader().socketInodes(self)
 			// The table is printed a page at a time, and can skip a line while others' sockets close.
 			until(t, table+" shows it", func() bool {
-				return slices.ContainsFunc(readListeners(table), func(l tcpListener) bool { return l.port == port && sockets[l.inode] })
+				return slices.ContainsFunc(listenersFromTable(table), func(l tcpListener) bool {
+					return l.port == port && sockets[l.inode]
+				})
 			})
 		})
 	}

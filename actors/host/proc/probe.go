@@ -9,7 +9,7 @@ import (
 // Activity is what a terminal's foreground group is doing.
 type Activity string
 
-// The activities, from the least telling to the most. A group has that of its most telling task.
+// The activities, in rising order of precedence. A group has the highest one of any of its threads.
 const (
 	Absent    Activity = ""          // the group has no live member
 	Elsewhere Activity = "elsewhere" // asleep on something that is not this terminal
@@ -20,10 +20,10 @@ const (
 
 var activityRank = map[Activity]int{Elsewhere: 1, Hidden: 2, Working: 3, Reading: 4}
 
-// Foreground is the kernel's account of a terminal's foreground process group.
+// Foreground is what the kernel says of a terminal's foreground process group.
 type Foreground struct {
 	Activity Activity `json:"activity"`
-	// Program is the member that is reading, else the first that lives.
+	// Program is the member that is reading, or else the first that is alive.
 	Program Program `json:"program"`
 	// Leader is the terminal's own process.
 	Leader Program `json:"leader"`
@@ -31,7 +31,7 @@ type Foreground struct {
 	Launching bool `json:"launching,omitempty"`
 	// ReadSize is how many bytes the reader asked for, or 0 if it waits in select, poll or epoll.
 	ReadSize uint64 `json:"read_size,omitempty"`
-	// Buffered is true if what it reads goes elsewhere than to its stack.
+	// Buffered is true if the reader reads into memory other than its stack.
 	Buffered bool `json:"buffered,omitempty"`
 	// Depth is how much stack the reader is using. A program has the same depth whenever it waits at
 	// the same place, which tells a shell's own prompt from its builtins' use of the line editor.

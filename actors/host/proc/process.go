@@ -1,6 +1,9 @@
-// Package proc asks the kernel about processes, and ends trees of them without touching a bystander.
+// Package proc asks the kernel about processes, and ends trees of them without touching any other process.
 //
 // It needs Linux 5.3, for pidfds. What needs a later kernel says so, and says what happens without it.
+//
+// The package is part of the daemon. Its released names keep working, but programs should use the packages
+// messages and bridge/client.
 package proc
 
 import (
@@ -31,7 +34,7 @@ type Process struct {
 	ended atomic.Int64 // in ticks since boot; 0 if unknown
 }
 
-// Open takes hold of the process that has pid now, which may be a zombie.
+// Open returns a Process for the process that has pid now, which may be a zombie.
 func Open(pid int) (*Process, error) {
 	fd, err := openPidfd(pid)
 	if err != nil {
@@ -71,8 +74,8 @@ func (p *Process) Close() error {
 	return p.pidfd.Close()
 }
 
-// SetEnded records when a child was reaped. Its session id is free for reuse from then on, so
-// Family.Tree needs the time to claim an orphan that has nothing else to show.
+// SetEnded records when a child was reaped. Its session id is free for reuse from then on, so Family.Tree needs
+// the time to recognise an orphan that has no marker, only that session id.
 func (p *Process) SetEnded(at time.Time) {
 	p.ended.Store(ticksNow() - toTicks(time.Since(at)))
 }
@@ -91,7 +94,8 @@ func (p *Process) Control(f func(pidfd int) error) error {
 	return err
 }
 
-// Signal sends sig. It knows no keeper or worker: for a pid that a client chose, use Family.Signal.
+// Signal sends sig. It does not protect the keeper or the worker, so use Family.Signal for a pid that a client
+// chose.
 func (p *Process) Signal(sig syscall.Signal) error { return Family{}.Signal(p, sig) }
 
 // Flags of pidfd_send_signal.
@@ -152,7 +156,8 @@ func (p *Process) Status() (syscall.WaitStatus, bool) {
 	r := newReader()
 	defer r.release()
 	if st, err := r.stat(p.pid); err == nil && st.dead() {
-		// Whoever may not inspect the process is shown 0, which would pass for success.
+		// A caller that may not inspect the process is shown status 0, which would pass for success. Reading cwd
+		// needs the same permission.
 		_, err := os.Readlink(procPath(p.pid, "cwd"))
 		if !errors.Is(err, os.ErrPermission) && p.holdsPid() {
 			return st.status, true

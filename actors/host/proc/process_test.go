@@ -12,7 +12,7 @@ import (
 
 func TestWhatIsNoProcessIsNotFound(t *testing.T) {
 	t.Parallel()
-	tids, err := newReader().numbered("/proc/self/task")
+	tids, err := newReader().numericEntries("/proc/self/task")
 	orFatal(t, err)
 	for _, pid := range []int{0, -1, 1<<31 - 1, 1<<32 + os.Getpid(), tids[1]} {
 		_, openErr := Open(pid)
@@ -78,7 +78,7 @@ func TestWaitHoldsNoThreadAndEndsOnClose(t *testing.T) {
 			all = append(all, p)
 			go func() { results <- p.Wait() }()
 		}
-		k.awaitTicks(5 * tick)
+		k.awaitTicks(5 * tickDuration)
 		if threads := pprof.Lookup("threadcreate").Count(); threads > waiters/2 {
 			t.Errorf("%d threads for %d waiters", threads, waiters)
 		}

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A procReader reads /proc with three system calls a file and one descriptor at a time.
-// The bytes that it returns last until its next read.
+// A procReader reads /proc with three system calls for each file, and holds one descriptor at a time. The bytes
+// that it returns are valid until its next read.
 type procReader struct{ buf []byte }
 
 var procReaders = sync.Pool{New: func() any { return &procReader{buf: make([]byte, 16<<10)} }}
@@ -25,8 +25,8 @@ func threadPath(pid, tid int, file string) string {
 	return procPath(pid, "task/"+strconv.Itoa(tid)+"/"+file)
 }
 
-// outOfSight reports whether a read failed because its process is gone or hidden from us.
-func outOfSight(err error) bool {
+// goneOrHidden reports whether a read failed because its process is gone or hidden from us.
+func goneOrHidden(err error) bool {
 	return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) || errors.Is(err, os.ErrPermission)
 }
 
@@ -81,8 +81,8 @@ func (r *procReader) readPids(pids []int, path string) ([]int, error) {
 	}
 }
 
-// numbered returns the entries of a folder that are numbers: pids, thread ids or descriptors.
-func (r *procReader) numbered(dir string) ([]int, error) {
+// numericEntries returns the entries of a folder that are numbers: pids, thread ids or descriptors.
+func (r *procReader) numericEntries(dir string) ([]int, error) {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (r *procReader) numbered(dir string) ([]int, error) {
 }
 
 // threads returns the ids of a process's threads.
-func (r *procReader) threads(pid int) ([]int, error) { return r.numbered(procPath(pid, "task")) }
+func (r *procReader) threads(pid int) ([]int, error) { return r.numericEntries(procPath(pid, "task")) }
 
 // decimal returns the number that b starts with, or 0.
 func decimal(b []byte) (n int64) {

@@ -13,122 +13,127 @@ import (
 )
 
 const (
-	// maxRounds bounds every loop that races against forks and exits. Who loses says so, and is run again.
+	// maxRounds bounds every loop that races against forks and exits. A scan that runs out of rounds may have
+	// missed a process, so it marks itself incomplete and the next Stop.Step scans again. That is safe because a
+	// scan only reads, and each member remembers the signal that it has had.
 	maxRounds = 16
-	// reuseTime is less than the kernel needs to go through all pids and hand out a freed one again.
-	reuseTime = 100 * time.Millisecond
+	// pidReuseDelay is less than the kernel needs to go through all pids and hand out a freed one again.
+	pidReuseDelay = 100 * time.Millisecond
 )
 
-// A tracker follows a scope through time. It holds no descriptor, so a tree may be of any size.
+// A tracker remembers the members of a scope from one scan to the next. It holds no descriptor, so a tree may be
+// of any size.
 type tracker struct {
 	Scope
 	listsChildren bool
-	known         map[int]*member // once found, a member stays one, whatever it does to hide
+	tracked       map[int]*member // a member stays one, even if it leaves its session or drops its marker
 	sessions      map[int]int64   // for a session id, the last tick at which it was surely the tree's
 }
 
 type member struct {
 	procStat
-	root           *Process       // its pidfd, if the scope has one
-	sent           syscall.Signal // the last signal that it got from us
-	judged, spared bool           // by a jobRule
+	root               *Process       // its pidfd, if the scope has one
+	sent               syscall.Signal // the last signal that it got from us
+	classified, spared bool           // by a jobRule
 }
 
 func newTracker(scope Scope) *tracker {
 	return &tracker{Scope: scope, listsChildren: kernelListsChildren, sessions: map[int]int64{}}
 }
 
-// A scan is one look at who is in scope.
+// A scan is one search for the processes that are in scope.
 type scan struct {
 	*tracker
 	*procReader
-	began   int64
-	found   map[int]*member
-	census  map[int][]int
-	members []*member // zombies too
-	dying   []int     // orphans that are exiting, and no longer show whose they are
-	unsure  bool      // a member may have been missed
-	err     error     // why, if the reason is not a race
+	began          int64
+	found          map[int]*member
+	byParent       map[int][]int
+	members        []*member // includes zombies
+	exitingOrphans []int     // their environment is gone, and with it their marker
+	incomplete     bool      // a member may have been missed
+	err            error     // why, if the reason is not a race
 }
 
 func (t *tracker) scan() *scan {
 	s := &scan{tracker: t, procReader: newReader(), began: ticksNow(), found: map[int]*member{}}
 	defer s.release()
 	for _, root := range t.roots {
-		s.takeRoot(root)
+		s.addRoot(root)
 	}
-	for pid, m := range t.known {
+	for pid, m := range t.tracked {
 		if s.found[pid] != nil {
 			continue
 		}
-		if st, ok := s.look(pid); ok && st.start == m.start {
-			s.take(st)
+		if st, ok := s.tryStat(pid); ok && st.start == m.start {
+			s.add(st)
 		}
 	}
-	// Orphans come last, because whoever slipped from the walk above has become one.
+	// Orphans come last, because a process that the walk above missed when its parent exited is one by now.
 	switch t.reach {
 	case reachTree:
-		s.takeOrphans()
+		s.addOrphans()
 	case reachFamily:
-		s.takeFamily()
+		s.addFamily()
 	}
 
-	if s.err != nil { // Forget nobody for want of a look.
-		for pid, m := range t.known {
+	// A member that could not be read may still be alive, so it stays tracked.
+	if s.err != nil {
+		for pid, m := range t.tracked {
 			if s.found[pid] == nil {
 				s.found[pid] = m
 			}
 		}
 	}
-	t.known = s.found
+	t.tracked = s.found
 	if t.job != nil {
 		if s.err == nil {
-			t.job.judge(s.found)
+			t.job.classify(s.found)
 		}
-		s.members = slices.DeleteFunc(s.members, func(m *member) bool { return m.spared || !m.judged })
+		s.members = slices.DeleteFunc(s.members, func(m *member) bool { return m.spared || !m.classified })
 	}
 	return s
 }
 
-// check reports whether a read succeeded, and notes a failure that is not the process's own doing.
+// check reports whether a read succeeded. A failure marks the scan incomplete, unless the process is merely gone
+// or hidden.
 func (s *scan) check(err error) bool {
-	if err != nil && !outOfSight(err) {
-		s.unsure, s.err = true, err
+	if err != nil && !goneOrHidden(err) {
+		s.incomplete, s.err = true, err
 	}
 	return err == nil
 }
 
-func (s *scan) look(pid int) (procStat, bool) {
+func (s *scan) tryStat(pid int) (procStat, bool) {
 	st, err := s.stat(pid)
 	return st, s.check(err)
 }
 
-func (s *scan) takeRoot(root *Process) {
+func (s *scan) addRoot(root *Process) {
 	if root.holdsPid() {
-		st, ok := s.look(root.pid)
+		st, ok := s.tryStat(root.pid)
 		if root.holdsPid() {
 			if !ok { // /proc will not show it, but its pidfd works.
 				st = procStat{pid: root.pid, session: root.pid}
 			}
-			if m := s.known[root.pid]; m != nil && m.root == root {
-				m.start = st.start // The same process, even if one of the two looks failed.
+			if m := s.tracked[root.pid]; m != nil && m.root == root {
+				m.start = st.start // It is the same process, even if one of the two reads failed.
 			}
-			if m := s.take(st); m != nil {
+			if m := s.add(st); m != nil {
 				m.root = root
 			}
 			return
 		}
 	}
 	// The leader is gone, but its number cannot be reused while its process group lives on.
-	sure := root.ended.Load()
+	ownedUntil := root.ended.Load()
 	if s.reach >= reachTree && root.send(0, toGroup) == nil {
-		sure = s.began
+		ownedUntil = s.began
 	}
-	s.sessions[root.pid] = max(s.sessions[root.pid], sure)
+	s.sessions[root.pid] = max(s.sessions[root.pid], ownedUntil)
 }
 
-// take makes members of a process and its descendants. It returns nil for one that is guarded.
-func (s *scan) take(st procStat) *member {
+// add makes members of a process and its descendants. It returns nil for one that Family.Guard refuses.
+func (s *scan) add(st procStat) *member {
 	if m := s.found[st.pid]; m != nil {
 		m.procStat = st
 		return m
@@ -136,14 +141,14 @@ func (s *scan) take(st procStat) *member {
 	if s.family.Guard(st.pid) != nil {
 		return nil
 	}
-	m := s.known[st.pid]
+	m := s.tracked[st.pid]
 	if m == nil || m.start != st.start {
 		m = &member{}
 	}
 	m.procStat, m.root = st, nil
 	s.found[st.pid] = m
 	s.members = append(s.members, m)
-	// A session is entered only by birth, so one that was founded in the tree holds nobody else.
+	// A process joins a session only by being forked in it, so a session that a member created holds only members.
 	if s.reach == reachTree || st.session == st.pid {
 		s.sessions[st.session] = s.began
 	}
@@ -151,129 +156,135 @@ func (s *scan) take(st procStat) *member {
 		return m
 	}
 	for _, pid := range s.children(st.pid, st.threads > 1) {
-		// A child older than the scan bears no reused pid, and is ours even if it was orphaned just now.
-		if child, ok := s.look(pid); ok && (child.start <= s.began || s.isParent(st, child)) {
-			s.take(child)
+		// A child that is older than the scan cannot have a reused pid, so it is a member even if it was orphaned
+		// just now.
+		if child, ok := s.tryStat(pid); ok && (child.start <= s.began || s.isParent(st, child)) {
+			s.add(child)
 		}
 	}
 	return m
 }
 
 func (s *scan) isParent(parent, child procStat) bool {
-	now, ok := s.look(child.ppid)
+	now, ok := s.tryStat(child.ppid)
 	return ok && now.pid == parent.pid && now.start == parent.start
 }
 
-// settle shows each listed process to decide, until a listing holds no process that could have
-// handed over to a child unseen: none that is new and already dead, and none left undecided.
-// That is what makes an empty scan certain, even against a process that forks and exits in a loop.
-func (s *scan) settle(list func() []int, decide func(procStat) bool) {
+// visitUntilStable passes each listed process to decide, which returns false if it must see the process again. It
+// lists again as long as a listing holds a process that may have forked an unseen child: one that is new and
+// already dead or exiting, or one that is undecided. That makes an empty scan certain, even against a process that
+// forks and exits in a loop.
+func (s *scan) visitUntilStable(list func() []int, decide func(procStat) bool) {
 	done := map[int]bool{}
 	for range maxRounds {
-		settled := true
+		stable := true
 		for _, pid := range list() {
 			if done[pid] {
 				continue
 			}
-			st, ok := s.look(pid)
+			st, ok := s.tryStat(pid)
 			done[pid] = !ok || decide(st)
-			settled = settled && ok && done[pid] && !st.exiting()
+			stable = stable && ok && done[pid] && !st.exiting()
 		}
-		if settled {
+		if stable {
 			return
 		}
 	}
-	s.unsure = true
+	s.incomplete = true
 }
 
-// takeOrphans finds the tree's part of the keeper's children. Every descendant is below one of those.
-func (s *scan) takeOrphans() {
-	f := s.family
-	var others []procStat
-	s.settle(func() []int {
-		s.census = nil
-		var pids []int
-		for _, pid := range s.dying { // Their children must speak for themselves.
-			pids = append(pids, s.children(pid, true)...)
-		}
-		// The kernel hands orphans to a subreaper's first thread.
-		return slices.DeleteFunc(append(pids, s.children(f.Keeper, false)...), func(pid int) bool {
-			m := s.found[pid]
-			return pid == f.Worker || m != nil && m.ppid == f.Keeper || m == nil && f.leads(pid)
-		})
-	}, func(st procStat) bool {
+// addOrphans finds the tree's part of the keeper's children. Every descendant is below one of those.
+func (s *scan) addOrphans() {
+	var unmatched []procStat
+	s.visitUntilStable(s.orphanCandidates, func(st procStat) bool {
 		if s.found[st.pid] != nil || s.inSession(st) {
-			s.take(st)
+			s.add(st)
 			return true
 		}
-		if st.session != s.roots[0].pid && f.leads(st.session) {
+		if st.session != s.roots[0].pid && s.family.leads(st.session) {
 			return true
 		}
 		marker, decided := s.markerOf(st)
 		switch {
 		case marker != "" && marker == s.marker:
-			s.take(st)
+			s.add(st)
 		case st.exiting() && !st.dead():
-			s.dying = append(s.dying, st.pid)
+			s.exitingOrphans = append(s.exitingOrphans, st.pid)
 		case decided:
-			others = append(others, st)
+			unmatched = append(unmatched, st)
 		}
 		return decided
 	})
-	s.takeSessions(others)
+	s.addBySession(unmatched)
 }
 
-// takeFamily finds all that the keeper started, whether or not it is still there to hold them.
-func (s *scan) takeFamily() {
-	if s.keeperLives() {
-		s.settle(func() []int {
-			s.census = nil
+// orphanCandidates lists the processes that may be orphans of the tree and are not yet known to be.
+func (s *scan) orphanCandidates() []int {
+	f := s.family
+	s.byParent = nil
+	var pids []int
+	// An exiting orphan shows no marker, so each of its children is examined separately.
+	for _, pid := range s.exitingOrphans {
+		pids = append(pids, s.children(pid, true)...)
+	}
+	// The kernel hands orphans to a subreaper's first thread.
+	return slices.DeleteFunc(append(pids, s.children(f.Keeper, false)...), func(pid int) bool {
+		m := s.found[pid]
+		return pid == f.Worker || m != nil && m.ppid == f.Keeper || m == nil && f.leads(pid)
+	})
+}
+
+// addFamily finds all that the keeper started, whether or not the keeper is still alive.
+func (s *scan) addFamily() {
+	if s.keeperAlive() {
+		s.visitUntilStable(func() []int {
+			s.byParent = nil
 			return s.children(s.family.Keeper, true)
 		}, func(st procStat) bool {
 			if st.ppid == s.family.Keeper {
-				s.take(st)
+				s.add(st)
 			}
 			return true
 		})
-		if s.keeperLives() {
+		if s.keeperAlive() {
 			return
 		}
 	}
-	var others []procStat
-	s.settle(s.allPids, func(st procStat) bool {
+	var unmatched []procStat
+	s.visitUntilStable(s.allPids, func(st procStat) bool {
 		marker, decided := s.markerOf(st)
 		if strings.HasPrefix(marker, s.family.Instance+".") {
-			s.take(st)
+			s.add(st)
 		} else {
-			others = append(others, st)
+			unmatched = append(unmatched, st)
 		}
 		return decided
 	})
-	s.takeSessions(others)
+	s.addBySession(unmatched)
 }
 
-// keeperLives goes by our own parentage, since the keeper's pid may be a stranger's by now.
-func (s *scan) keeperLives() bool {
+// keeperAlive checks that we are the keeper or its child, since a dead keeper's pid may have been reused.
+func (s *scan) keeperAlive() bool {
 	if s.family.Keeper == unix.Getpid() {
 		return true
 	}
-	st, ok := s.look(s.family.Keeper)
+	st, ok := s.tryStat(s.family.Keeper)
 	return ok && !st.exiting() && s.family.Keeper == unix.Getppid()
 }
 
 // inSession reports whether a process was born into a session while that was the tree's.
 func (s *scan) inSession(st procStat) bool {
-	sure := s.sessions[st.session]
-	return sure > 0 && st.pid != st.session && st.start <= sure+toTicks(reuseTime)
+	ownedUntil := s.sessions[st.session]
+	return ownedUntil > 0 && st.pid != st.session && st.start <= ownedUntil+toTicks(pidReuseDelay)
 }
 
-// takeSessions takes those whose session has turned out to be the tree's, which may bring in more sessions.
-func (s *scan) takeSessions(others []procStat) {
+// addBySession adds the processes whose session has turned out to be the tree's, which may bring in more sessions.
+func (s *scan) addBySession(unmatched []procStat) {
 	for before := -1; before != len(s.members); {
 		before = len(s.members)
-		for _, st := range others {
+		for _, st := range unmatched {
 			if s.found[st.pid] == nil && s.inSession(st) {
-				s.take(st)
+				s.add(st)
 			}
 		}
 	}
@@ -297,6 +308,6 @@ func (s *scan) markerOf(st procStat) (marker string, decided bool) {
 	if st.exiting() {
 		return "", true
 	}
-	now, ok := s.look(st.pid)
+	now, ok := s.tryStat(st.pid)
 	return "", ok && !now.exiting() && (now.emptyEnv || errors.Is(err, os.ErrPermission))
 }

@@ -18,8 +18,8 @@ const MarkerVar = "DESKBRID_TREE"
 type Family struct {
 	Keeper, Worker int
 	Instance       string
-	// Leads reports whether pid is a running child of the keeper's own starting, which saves reading
-	// /proc about it. It may be nil, and may be called from any goroutine.
+	// Leads reports whether pid is a running child that the keeper itself started, which saves reading /proc about
+	// it. It may be nil, and may be called from any goroutine.
 	Leads func(pid int) bool
 }
 
@@ -59,10 +59,10 @@ type Scope struct {
 type reach int
 
 const (
-	reachSelf   reach = iota
-	reachBelow        // descendants, by parentage
-	reachTree         // those, and the keeper's orphans that came from the root
-	reachFamily       // all that the keeper started
+	reachSelf        reach = iota
+	reachDescendants       // descendants, by parentage
+	reachTree              // those, and the keeper's orphans that came from the root
+	reachFamily            // all that the keeper started
 )
 
 // Only is p alone.
@@ -70,10 +70,10 @@ func (f Family) Only(p *Process) Scope {
 	return Scope{family: f, reach: reachSelf, roots: []*Process{p}}
 }
 
-// Below is any process and its descendants by parentage. One that was orphaned before we saw it
-// has gone to init and cannot be told from a bystander. The daemon and its children are left out.
+// Below is any process and its descendants by parentage. One that was orphaned before we saw it has gone to init
+// and cannot be told from an unrelated process. The daemon and its children are left out.
 func (f Family) Below(p *Process) Scope {
-	return Scope{family: f, reach: reachBelow, roots: []*Process{p}}
+	return Scope{family: f, reach: reachDescendants, roots: []*Process{p}}
 }
 
 // Tree is a child of the keeper and all its descendants, also after it has ended (see SetEnded).
@@ -96,8 +96,8 @@ func (f Family) Everything(leaders ...*Process) Scope {
 	return Scope{family: f, reach: reachFamily, roots: leaders}
 }
 
-// subject returns the process that the scope was asked about, or nil if it is no member.
-func (s Scope) subject() *Process {
+// target returns the process that the scope was asked about, or nil if it is no member.
+func (s Scope) target() *Process {
 	if s.reach == reachFamily || s.job != nil {
 		return nil
 	}

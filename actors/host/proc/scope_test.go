@@ -10,10 +10,11 @@ import (
 )
 
 func TestTreeOutlivesItsLeader(t *testing.T) {
+	const bigEnv = `env -i BIG=$(printf %0100000d 0) ` + MarkerVar + `=$` + MarkerVar
 	asKeeper(t, func(k *testKeeper) {
 		for name, script := range map[string]string{
 			"by marker":                      `setsid sleep 300 & echo $!`,
-			"by marker, after 100 KB":        `env -i BIG=$(printf %0100000d 0) ` + MarkerVar + `=$` + MarkerVar + ` setsid sleep 300 & echo $!`,
+			"by marker, after 100 KB":        bigEnv + ` setsid sleep 300 & echo $!`,
 			"by session":                     `env -i sleep 300 & echo $!`,
 			"by session, in another group":   `set -m; env -i sleep 300 & echo $!`,
 			"by a session founded in a tree": `setsid sh -c 'env -i sleep 300 & echo $!; sleep 300 &'`,
@@ -44,15 +45,15 @@ def work():
     time.sleep(300)
 threading.Thread(target=work).start()
 ctypes.CDLL(None).pthread_exit(0)`)
-		headless, child := c.number(), c.number()
-		k.awaitState(headless, 'Z')
+		orphan, child := c.number(), c.number()
+		k.awaitState(orphan, 'Z')
 		c.status()
-		wantPids(t, c.tree().Members(), headless, child)
+		wantPids(t, c.tree().Members(), orphan, child)
 
-		info, err := new(Lister).Info(headless)
+		info, err := new(Lister).Info(orphan)
 		orFatal(t, err)
-		if !Exists(headless) || info.State == "zombie" || info.program != "python3" {
-			t.Errorf("a process with a live thread: exists %v, %+v", Exists(headless), info)
+		if !Exists(orphan) || info.State == "zombie" || info.program != "python3" {
+			t.Errorf("a process with a live thread: exists %v, %+v", Exists(orphan), info)
 		}
 		k.finish(NewStop(c.tree(), unix.SIGTERM), false)
 		c.wantExtinct()
@@ -97,8 +98,8 @@ os.execlp('sleep', 'sleep', '300')`, stay))
 				_, found := slices.BinarySearch(got, pid)
 				return !found
 			})
-			if missing && !s.unsure || s.unsure && !reaping {
-				t.Fatalf("a child is missing: %v; unsure: %v", missing, s.unsure)
+			if missing && !s.incomplete || s.incomplete && !reaping {
+				t.Fatalf("a child is missing: %v; unsure: %v", missing, s.incomplete)
 			}
 		}
 	})

@@ -14,7 +14,7 @@ func OwnDescriptors() ([]int, error) {
 	const dir = "/proc/self/fd"
 	r := newReader()
 	defer r.release()
-	fds, err := r.numbered(dir)
+	fds, err := r.numericEntries(dir)
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: dir, Err: err}
 	}

@@ -27,7 +27,9 @@ func TestIgnoredSignals(t *testing.T) {
 		signal.Ignore(unix.SIGHUP, unix.SIGTTOU, unix.Signal(64))
 		ignored, err := IgnoredSignals()
 		orFatal(t, err)
-		for sig, want := range map[unix.Signal]bool{unix.SIGHUP: true, unix.SIGTTOU: true, 64: true, unix.SIGTERM: false} {
+		for sig, want := range map[unix.Signal]bool{
+			unix.SIGHUP: true, unix.SIGTTOU: true, 64: true, unix.SIGTERM: false,
+		} {
 			if slices.Contains(ignored, sig) != want {
 				t.Errorf("%d is ignored: %v; got %d", sig, want, ignored)
 			}

@@ -60,7 +60,7 @@ func parseProcStat(line []byte) (procStat, error) {
 		return procStat{}, fmt.Errorf("malformed stat line %q", line)
 	}
 	field := statNumbers(line[shut+2:])
-	if field[20] == 0 { // Reaped while the line was made: its ids are placeholders.
+	if field[20] == 0 { // The process was reaped while the line was made, so its ids are placeholders.
 		return procStat{}, unix.ESRCH
 	}
 	return procStat{

@@ -9,40 +9,40 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// exitTime is how long a stop waits for an exiting orphan, which may be a stranger and stuck.
-const exitTime = 500 * time.Millisecond
+// orphanExitTimeout is how long a stop waits for an exiting orphan, which may be no member and may be stuck.
+const orphanExitTimeout = 500 * time.Millisecond
 
 // A Stop ends the processes of a scope. It never waits: its owner calls Step from time to time,
 // and decides when the grace period is over. It is not safe for concurrent use.
 type Stop struct {
 	*tracker
-	first syscall.Signal
-	asked *Mark // those who began before it have had the first signal from an earlier Stop
-	last  []int // who remained when there last was somebody
+	firstSignal syscall.Signal
+	signalledAt *Mark // processes older than this had firstSignal from an earlier Stop
+	lastAlive   []int // the last result of Step that was not empty
 
-	emptied time.Time // when the scope was first found empty
-	dying   []int     // the orphans that were exiting then
+	emptySince     time.Time // when the scope was first found empty
+	exitingOrphans []int     // those that were exiting at that time
 }
 
 // NewStop prepares to end scope, asking first with the given signal. Nothing is sent before Step.
 func NewStop(scope Scope, first syscall.Signal) *Stop {
-	s := &Stop{tracker: newTracker(scope), first: first, last: []int{scope.family.Keeper}}
+	s := &Stop{tracker: newTracker(scope), firstSignal: first, lastAlive: []int{scope.family.Keeper}}
 	if len(scope.roots) > 0 {
-		s.last[0] = scope.roots[0].pid
+		s.lastAlive[0] = scope.roots[0].pid
 	}
 	return s
 }
 
-// Resume carries on from a Stop that sent its first signal just after asked, so that nobody gets that twice.
-func (s *Stop) Resume(asked Mark) { s.asked = &asked }
+// Resume carries on from a Stop that sent its first signal just after asked, so that no process gets it twice.
+func (s *Stop) Resume(asked Mark) { s.signalledAt = &asked }
 
 // Step looks for members and signals each once: with the first signal and CONT, or, if kill, with KILL.
 //
-// It returns who remains, sorted. None means that all are dead for certain, and reaped if that is up to
-// the keeper; when in doubt it repeats its last answer. The only error is ErrForbidden, when the process
-// that the scope is about may not be signalled, and then no other has been.
+// It returns the pids that remain, sorted. None means that all are dead for certain, and reaped if that is up to
+// the keeper; if it finds none but cannot be certain, it repeats its last answer. The only error is ErrForbidden,
+// when the process that the scope is about may not be signalled, and then no other has been.
 func (s *Stop) Step(kill bool) (alive []int, err error) {
-	if p := s.subject(); p != nil {
+	if p := s.target(); p != nil {
 		if err := s.family.Signal(p, 0); errors.Is(err, ErrForbidden) && p.Alive() {
 			return []int{p.pid}, err
 		}
@@ -53,7 +53,7 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 			found, err = s.killAll()
 		} else {
 			found = s.scan()
-			err = s.signalAll(s.unasked(found), s.first)
+			err = s.signalAll(s.withoutCleanup(found), s.firstSignal)
 		}
 		return err
 	})
@@ -62,37 +62,38 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 			alive = append(alive, m.pid)
 		}
 	}
-	if len(alive) == 0 && !found.unsure && !s.lingers(found.dying, time.Now()) {
+	if len(alive) == 0 && !found.incomplete && !s.awaitsExitingOrphan(found.exitingOrphans, time.Now()) {
 		return nil, nil
 	}
 	if len(alive) > 0 {
 		slices.Sort(alive)
-		s.last = alive
+		s.lastAlive = alive
 	}
-	return slices.Clone(s.last), nil
+	return slices.Clone(s.lastAlive), nil
 }
 
-// lingers reports whether an orphan that was exiting when the scope became empty still is. It may
+// awaitsExitingOrphan reports whether an orphan that was exiting when the scope became empty still is. It may
 // have been a member, and holds its ports and locks until it is done.
-func (s *Stop) lingers(dying []int, now time.Time) bool {
-	if s.emptied.IsZero() {
-		s.emptied, s.dying = now, dying
+func (s *Stop) awaitsExitingOrphan(exitingOrphans []int, now time.Time) bool {
+	if s.emptySince.IsZero() {
+		s.emptySince, s.exitingOrphans = now, exitingOrphans
 	}
-	return now.Sub(s.emptied) < exitTime && slices.ContainsFunc(dying, func(pid int) bool { return slices.Contains(s.dying, pid) })
+	wasExiting := func(pid int) bool { return slices.Contains(s.exitingOrphans, pid) }
+	return now.Sub(s.emptySince) < orphanExitTimeout && slices.ContainsFunc(exitingOrphans, wasExiting)
 }
 
 // Close forgets the members. It leaves the scope's Processes open.
-func (s *Stop) Close() { s.known = nil }
+func (s *Stop) Close() { s.tracked = nil }
 
-// unasked leaves out the newcomers below a member that was asked to end and is still at it: they may be
-// its cleanup. They are asked once it has gone, or killed with it.
-func (s *Stop) unasked(found *scan) *scan {
+// withoutCleanup leaves out the new descendants of a member that has had the signal and is still alive, since they
+// may be doing its cleanup. They get the signal once it has gone, or are killed with it.
+func (s *Stop) withoutCleanup(found *scan) *scan {
 	for _, m := range found.members {
-		if m.sent == 0 && s.asked != nil && !s.asked.precedes(m.procStat) {
-			m.sent = s.first
+		if m.sent == 0 && s.signalledAt != nil && !s.signalledAt.precedes(m.procStat) {
+			m.sent = s.firstSignal
 		}
 	}
-	cleansUp := func(m *member) bool {
+	belowSignalled := func(m *member) bool {
 		for range len(found.members) {
 			m = found.found[m.ppid]
 			if m == nil || m.sent != 0 {
@@ -102,27 +103,31 @@ func (s *Stop) unasked(found *scan) *scan {
 		return m != nil && m.sent != 0 && !m.dead()
 	}
 	rest := *found
-	rest.members = slices.DeleteFunc(slices.Clone(found.members), func(m *member) bool { return m.sent == 0 && cleansUp(m) })
+	rest.members = slices.DeleteFunc(slices.Clone(found.members), func(m *member) bool {
+		return m.sent == 0 && belowSignalled(m)
+	})
 	return &rest
 }
 
-// killAll kills the members, and then those that they forked meanwhile. These are frozen until no more
-// turn up, and only then killed: in a tree that forks up to a limit, each death makes room for a birth.
+// killAll kills the members, and then those that they forked meanwhile. It stops the new ones with STOP until no
+// more turn up, and only then kills them: in a tree that forks up to a limit, each kill makes room for another
+// fork.
 func (s *Stop) killAll() (*scan, error) {
 	found := s.scan()
-	if leader := s.subject(); s.reach == reachTree && leader != nil && s.family.Guard(leader.pid) == nil {
-		_ = leader.send(unix.SIGKILL, toGroup) // No fork outruns this, where the kernel has it.
+	if leader := s.target(); s.reach == reachTree && leader != nil && s.family.Guard(leader.pid) == nil {
+		// A signal to the group also reaches a child that is being forked. Before Linux 6.9 the call just fails.
+		_ = leader.send(unix.SIGKILL, toGroup)
 	}
 	if err := s.signalAll(found, unix.SIGKILL); err != nil {
 		return found, err
 	}
 	for range maxRounds {
-		if len(found.members) == 0 && !found.unsure {
+		if len(found.members) == 0 && !found.incomplete {
 			break
 		}
 		found = s.scan()
-		quiet := !found.unsure && !slices.ContainsFunc(found.members, func(m *member) bool { return m.sent == 0 })
-		if quiet || s.signalAll(found, unix.SIGSTOP) != nil {
+		foundNew := slices.ContainsFunc(found.members, func(m *member) bool { return m.sent == 0 })
+		if !foundNew && !found.incomplete || s.signalAll(found, unix.SIGSTOP) != nil {
 			break
 		}
 	}
@@ -173,7 +178,7 @@ func (s *Stop) signal(m *member, sig syscall.Signal) error {
 	r := newReader()
 	defer r.release()
 	switch st, err := r.stat(m.pid); {
-	case outOfSight(err) || err == nil && st.start != m.start:
+	case goneOrHidden(err) || err == nil && st.start != m.start:
 		return ErrNotFound
 	case err != nil:
 		return err

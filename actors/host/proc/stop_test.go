@@ -38,7 +38,9 @@ func TestStopEndsAnEscapeeAndNothingElse(t *testing.T) {
 			k.Leads = func(pid int) bool { return pid == other.pid }
 
 			stop := NewStop(c.tree(), unix.SIGTERM)
-			until(t, "only the escapee is left", func() bool { return slices.Equal(k.step(stop, false), []int{orphan}) })
+			until(t, "only the escapee is left", func() bool {
+				return slices.Equal(k.step(stop, false), []int{orphan})
+			})
 			if got := c.status().Signal(); got != unix.SIGTERM {
 				t.Errorf("the leader died of %v", got)
 			}
@@ -101,12 +103,14 @@ func TestStopWaitsForTheKeeperToReap(t *testing.T) {
 
 func TestStopOutrunsForks(t *testing.T) {
 	// Each gives up by itself, should the test die.
-	const prelude = "signal.signal(signal.SIGTERM, signal.SIG_IGN)\nend = time.time() + 30\nprint()\nwhile time.time() < end:\n"
+	const prelude = "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n" +
+		"end = time.time() + 30\nprint()\nwhile time.time() < end:\n"
 	loops := map[string]string{
-		"forking":            " if not os.fork(): os.setsid(); time.sleep(30); break\n time.sleep(0.001)",
-		"hopping":            " if os.fork(): os._exit(0)",
-		"hopping sessions":   " if os.fork(): os._exit(0)\n os.setsid()",
-		"hopping, with exec": ` os.environ['H'] = '[ $((N+=1)) -lt 9999 ] && N=$N setsid sh -c "$H" &'; os.execlp('sh', 'sh', '-c', os.environ['H'])`,
+		"forking":          " if not os.fork(): os.setsid(); time.sleep(30); break\n time.sleep(0.001)",
+		"hopping":          " if os.fork(): os._exit(0)",
+		"hopping sessions": " if os.fork(): os._exit(0)\n os.setsid()",
+		"hopping, with exec": ` os.environ['H'] = '[ $((N+=1)) -lt 9999 ] && N=$N setsid sh -c "$H" &'; ` +
+			`os.execlp('sh', 'sh', '-c', os.environ['H'])`,
 	}
 	asInit(t, func(k *testKeeper) {
 		for name, loop := range loops {
@@ -131,7 +135,8 @@ func TestStopWaitsForAnOrphanThatIsExiting(t *testing.T) {
 	asKeeper(t, func(k *testKeeper) {
 		for range 3 {
 			// Its environment goes first, then its many pages, and only then its descriptors.
-			c := k.python("if os.fork(): os._exit(0)\nos.setsid()\nheld = b'x' * (64 << 20)\nprint(os.getpid())\ninput()\nos._exit(0)")
+			c := k.python("if os.fork(): os._exit(0)\nos.setsid()\n" +
+				"held = b'x' * (64 << 20)\nprint(os.getpid())\ninput()\nos._exit(0)")
 			orphan := c.number()
 			c.status()
 			c.say("exit")
@@ -149,11 +154,13 @@ func TestStopWaitsForAnOrphanThatIsExiting(t *testing.T) {
 
 func TestStrangersThatExitHoldAStopUpOnlyBriefly(t *testing.T) {
 	var stop Stop
-	if now := time.Now(); !stop.lingers([]int{7, 8}, now) || !stop.lingers([]int{8, 9}, now.Add(exitTime/2)) {
+	now := time.Now()
+	if !stop.awaitsExitingOrphan([]int{7, 8}, now) ||
+		!stop.awaitsExitingOrphan([]int{8, 9}, now.Add(orphanExitTimeout/2)) {
 		t.Error("it did not wait")
-	} else if stop.lingers([]int{9}, now) {
+	} else if stop.awaitsExitingOrphan([]int{9}, now) {
 		t.Error("it waits for one that began to exit after the scope was empty")
-	} else if stop.lingers([]int{8}, now.Add(exitTime)) {
+	} else if stop.awaitsExitingOrphan([]int{8}, now.Add(orphanExitTimeout)) {
 		t.Error("it waits for one that is stuck")
 	}
 }
@@ -223,7 +230,9 @@ func TestOnlySparesDescendants(t *testing.T) {
 func TestGuard(t *testing.T) {
 	t.Parallel()
 	f := Family{Keeper: 10, Worker: 11}
-	for pid, refused := range map[int]bool{-10: true, -1: true, 0: true, 1: true, 2: false, 10: true, 11: true, 12: false} {
+	for pid, refused := range map[int]bool{
+		-10: true, -1: true, 0: true, 1: true, 2: false, 10: true, 11: true, 12: false,
+	} {
 		if err := f.Guard(pid); errors.Is(err, ErrForbidden) != refused {
 			t.Errorf("Guard(%d) = %v", pid, err)
 		}
@@ -236,7 +245,9 @@ func TestNoScopeIncludesTheWorker(t *testing.T) {
 		nameless := k.awaitOrphan(c.number())
 		f := k.Family
 		f.Worker = worker.pid
-		for _, scope := range []Scope{f.Only(worker.Process), f.Below(worker.Process), f.Tree(worker.Process, worker.marker)} {
+		for _, scope := range []Scope{
+			f.Only(worker.Process), f.Below(worker.Process), f.Tree(worker.Process, worker.marker),
+		} {
 			if _, err := NewStop(scope, unix.SIGTERM).Step(true); !errors.Is(err, ErrForbidden) {
 				t.Errorf("Step = %v, want ErrForbidden", err)
 			}
@@ -304,7 +315,7 @@ func TestReusedPidBringsInNobody(t *testing.T) {
 			spare.Go(func() {
 				runtime.LockOSThread()
 				defer runtime.UnlockOSThread()
-				k.awaitTicks(2 * tick)
+				k.awaitTicks(2 * tickDuration)
 			})
 		}
 		spare.Wait()
@@ -326,7 +337,7 @@ func TestReusedPidBringsInNobody(t *testing.T) {
 		old.say("")
 		old.status()
 		old.SetEnded(time.Now())
-		k.awaitTicks(reuseTime)
+		k.awaitTicks(pidReuseDelay)
 
 		heir := startAt("(env -i sleep 300 & echo $!); read line")
 		orphan := k.awaitOrphan(heir.number())
