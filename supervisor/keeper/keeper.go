@@ -1,9 +1,11 @@
 // Package keeper is the daemon's parent process, and the worker's link to it.
 //
-// The keeper spawns and reaps every child, and holds a copy of each descriptor
-// that the worker gives it. It knows nothing of terminals, requests or
-// settings, so it seldom has to change: that is what lets an old keeper serve a
+// The keeper spawns and reaps every child, and holds a copy of each descriptor that the worker gives it. It knows
+// nothing of terminals, requests or settings, so it seldom has to change: that is what lets an old keeper serve a
 // new worker. All its state belongs to one loop.
+//
+// The package is part of the daemon. Its released names keep working, but programs should use the packages
+// messages and bridge/client.
 package keeper
 
 import (
@@ -26,7 +28,7 @@ import (
 // Options is what the keeper is given.
 type Options struct {
 	Binary    string     // the path at which a restart looks for the worker
-	Argv      []string   // the worker's
+	Argv      []string   // the worker's arguments
 	Listeners host.Files // handed to each worker
 	Log       zerolog.Logger
 	Orders    <-chan os.Signal // from CatchOrders
@@ -42,19 +44,20 @@ type keeper struct {
 	holdings map[string]*host.Holding
 	children map[int]*host.Holding // not yet reaped, by pid
 
-	worker    *worker          // the one in charge; nil between two
-	candidate *worker          // one that is starting
-	proven    *build           // the last that served, and so the one to use after a crash
-	again     bool             // a SIGHUP has come since the candidate was chosen
-	crashes   int              // in a row
-	respawn   <-chan time.Time // the end of the backoff
-	inbox     chan letter
+	worker         *worker          // the active worker; nil while it is being replaced
+	candidate      *worker          // a worker that is starting, to become the active one
+	lastGood       *build           // the last build that served, and so the one to use after a crash
+	restartPending bool             // a SIGHUP has come since the candidate was chosen
+	crashes        int              // how many workers have crashed in a row
+	respawn        <-chan time.Time // fires when it is time to replace a crashed worker
+	events         chan workerEvent
 
 	stopping bool
 	failure  error
 }
 
-// CatchOrders takes the signals that a keeper obeys. It comes before anything that they could leave behind.
+// CatchOrders catches the signals that a keeper obeys. Call it before creating anything that would be left behind
+// if one of them killed the process.
 func CatchOrders() <-chan os.Signal {
 	orders := make(chan os.Signal, 8)
 	signal.Notify(orders, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
@@ -63,7 +66,8 @@ func CatchOrders() <-chan os.Signal {
 
 // Run is the keeper. It returns when the daemon has stopped, or could not start.
 func Run(opts Options) error {
-	// Orphans are handed to the main thread. Parking it, if we are on it, leaves only them on its list of children.
+	// Orphans are handed to the main thread. If we are on it, parking it keeps it from spawning, so that its list
+	// of children holds only orphans.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	result := make(chan error)
@@ -80,7 +84,7 @@ func run(opts Options) error {
 		return err
 	}
 	k := &keeper{
-		Options: opts, spawner: spawner, inbox: make(chan letter),
+		Options: opts, spawner: spawner, events: make(chan workerEvent),
 		family:   family{Keeper: os.Getpid(), Instance: rand.Text()[:10], Started: time.Now()},
 		holdings: map[string]*host.Holding{}, children: map[int]*host.Holding{},
 	}
@@ -95,30 +99,35 @@ func run(opts Options) error {
 		select {
 		case <-exits:
 			k.reap()
-		case l := <-k.inbox:
-			k.receive(l)
+		case event := <-k.events:
+			k.handleEvent(event)
 		case <-k.respawn:
-			k.recover()
+			k.respawnWorker()
 		case sig := <-k.Orders:
-			k.Log.Info().Str("signal", unix.SignalName(sig.(syscall.Signal))).Msg("received")
-			switch {
-			case sig == unix.SIGHUP:
-				k.restart(0)
-			case k.stopping && k.worker != nil:
-				k.worker.kill() // asked twice: it may be stuck, and the sweep does its job
-			default:
-				k.stop(nil)
-			}
+			k.handleSignal(sig)
 		}
-		if k.again && k.candidate == nil && (k.worker == nil || k.worker.serving) {
-			k.again = false
+		if k.restartPending && k.candidate == nil && (k.worker == nil || k.worker.serving) {
+			k.restartPending = false
 			k.restart(0)
 		}
 	}
-	return errors.Join(k.failure, k.sweep())
+	return errors.Join(k.failure, k.endRemaining())
 }
 
-// serve does what the worker in charge asks.
+func (k *keeper) handleSignal(sig os.Signal) {
+	k.Log.Info().Str("signal", unix.SignalName(sig.(syscall.Signal))).Msg("received")
+	switch {
+	case sig == unix.SIGHUP:
+		k.restart(0)
+	case k.stopping && k.worker != nil:
+		// A second request means that the worker may be stuck. endRemaining then ends the children.
+		k.worker.kill()
+	default:
+		k.stop(nil)
+	}
+}
+
+// serve does what the active worker asks.
 func (k *keeper) serve(w *worker, f frame) {
 	switch f.Op {
 	case opHold:
@@ -132,7 +141,7 @@ func (k *keeper) serve(w *worker, f frame) {
 	case opProbe:
 		go func() { w.send(frame{Op: opResult, Seq: f.Seq, Foreground: new(proc.Probe(f.TTY, f.Pid))}) }()
 	case opServing:
-		k.promote(w)
+		k.workerServing(w)
 	case opRestart:
 		k.restart(f.Seq)
 	case opStop:
@@ -145,7 +154,7 @@ func (k *keeper) serve(w *worker, f frame) {
 func (k *keeper) hold(f frame) frame {
 	h, reply := &f.Holding, result(f.Seq, nil)
 	var err error
-	if !f.complete() || crowds(h.Files) {
+	if !f.complete() || usesReservedDescriptors(h.Files) {
 		err = unix.EMFILE
 	} else if f.Command != nil {
 		for i, name := range fileStdio {
@@ -169,12 +178,12 @@ func (k *keeper) hold(f frame) frame {
 	return reply
 }
 
-// crowds reports whether files take any of the last descriptors, without which no worker could be started.
-// The kernel gives out the lowest that is free.
-func crowds(files host.Files) bool {
+// usesReservedDescriptors reports whether files take any of the last descriptors, without which no worker could be
+// started. The kernel gives out the lowest that is free, so a high number means that few are left.
+func usesReservedDescriptors(files host.Files) bool {
 	const reserve = 12
 	var limit unix.Rlimit
-	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // fails only for a bad resource
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only for a bad resource.
 	for _, fd := range files {
 		if uint64(fd+reserve) >= limit.Cur {
 			return true
@@ -189,14 +198,15 @@ func (k *keeper) forget(key string) {
 		return
 	}
 	if k.children[h.Pid] == h {
-		// Nobody could stop it later. It is not reaped, so the group is still its own.
+		// Once forgotten, the child could never be stopped. It is not reaped, so its group id cannot have been
+		// reused.
 		_ = unix.Kill(-h.Pid, unix.SIGKILL)
 	}
 	h.Files.CloseAll()
 	delete(k.holdings, key)
 }
 
-// reap is the daemon's only wait: a second one would steal statuses from it.
+// reap is the daemon's only call of wait, because a second caller would take exit statuses away from it.
 func (k *keeper) reap() {
 	for {
 		var status syscall.WaitStatus
@@ -207,21 +217,26 @@ func (k *keeper) reap() {
 		if pid <= 0 {
 			return
 		}
-		if h := k.children[pid]; h != nil {
-			delete(k.children, pid)
-			h.Exit = &host.Exit{Status: status, At: time.Now()}
-			if k.worker != nil {
-				k.worker.send(frame{Op: opExited, Holding: host.Holding{Key: h.Key, Exit: h.Exit}})
-			}
-			continue
+		k.reaped(pid, status)
+	}
+}
+
+// reaped records the exit of a child or a worker. The exit of an orphan needs no record.
+func (k *keeper) reaped(pid int, status syscall.WaitStatus) {
+	if h := k.children[pid]; h != nil {
+		delete(k.children, pid)
+		h.Exit = &host.Exit{Status: status, At: time.Now()}
+		if k.worker != nil {
+			k.worker.send(frame{Op: opExited, Holding: host.Holding{Key: h.Key, Exit: h.Exit}})
 		}
-		for _, w := range []*worker{k.worker, k.candidate} {
-			if w != nil && w.pid == pid {
-				w.status = &status
-				// What it has sent stays readable, and something that it left running cannot keep the link open.
-				_ = w.link.conn.CloseRead()
-				k.bury(w)
-			}
+		return
+	}
+	for _, w := range []*worker{k.worker, k.candidate} {
+		if w != nil && w.pid == pid {
+			w.status = &status
+			// Its frames stay readable, and a process that it left running cannot keep the link open.
+			_ = w.link.conn.CloseRead()
+			k.workerExited(w)
 		}
 	}
 }
@@ -236,19 +251,19 @@ func (k *keeper) stop(failure error) {
 		k.candidate.kill()
 	}
 	if k.worker != nil {
-		k.worker.dismiss(opShutdown)
+		k.worker.orderExit(opShutdown)
 	}
 }
 
-// sweep ends what is left, which is nothing unless the worker was not there to do it.
-func (k *keeper) sweep() error {
-	const grace = 3 * time.Second
+// endRemaining ends every process that is left. There is none unless the worker was not there to end them.
+func (k *keeper) endRemaining() error {
+	const gracePeriod = 3 * time.Second
 	for _, h := range k.holdings {
-		h.Files.CloseAll() // hangs up the terminals
+		h.Files.CloseAll() // This hangs up the terminals.
 	}
 	everything := proc.Family{Keeper: k.family.Keeper, Instance: k.family.Instance}.Everything()
-	defer k.reap() // the last to die
-	if left := host.End(everything, grace, k.reap); left != nil {
+	defer k.reap() // This reaps the processes that die last.
+	if left := host.End(everything, gracePeriod, k.reap); left != nil {
 		return fmt.Errorf("processes %v outlived KILL", left)
 	}
 	return nil

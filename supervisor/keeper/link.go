@@ -130,7 +130,7 @@ func (l *link) receive() (f frame, err error) {
 	}
 	var fds []int
 	if control, _ := unix.ParseSocketControlMessage(l.oob[:oobn]); len(control) > 0 {
-		fds, _ = unix.ParseUnixRights(&control[0]) // what is missing shows in complete
+		fds, _ = unix.ParseUnixRights(&control[0]) // frame.complete reports any that are missing.
 	}
 	if _, err = io.ReadFull(l.conn, length[n:]); err == nil {
 		body := make([]byte, binary.LittleEndian.Uint32(length[:]))

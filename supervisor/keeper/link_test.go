@@ -47,12 +47,15 @@ var noon = time.Date(2026, 6, 27, 12, 0, 0, 5, time.UTC)
 
 // version1 is what keepers that are running now say and expect. Lines may be added; none may change.
 var version1 = map[string]frame{
-	`{"op":"hello","key":"","version":1,"family":{"keeper":7,"instance":"ABC","started":"2026-06-27T12:00:00.000000005Z"},"settings":"e30="}`: {
-		Op: opHello, Version: linkVersion, Family: &family{Keeper: 7, Instance: "ABC", Started: noon}, Settings: []byte("{}"),
+	`{"op":"hello","key":"","version":1,` +
+		`"family":{"keeper":7,"instance":"ABC","started":"2026-06-27T12:00:00.000000005Z"},"settings":"e30="}`: {
+		Op: opHello, Version: linkVersion,
+		Family: &family{Keeper: 7, Instance: "ABC", Started: noon}, Settings: []byte("{}"),
 	},
 	`{"op":"ready","key":"","version":1,"error":"no"}`: {Op: opReady, Version: linkVersion, Error: "no"},
 	`{"op":"holding","key":"k","label":"e30=","pid":9,"exit":{"status":2304,"at":"2026-06-27T12:00:00.000000005Z"}}`: {
-		Op: opHolding, Holding: host.Holding{Key: "k", Label: []byte("{}"), Pid: 9, Exit: &host.Exit{Status: 9 << 8, At: noon}},
+		Op:      opHolding,
+		Holding: host.Holding{Key: "k", Label: []byte("{}"), Pid: 9, Exit: &host.Exit{Status: 9 << 8, At: noon}},
 	},
 	`{"op":"begin","key":""}`:    {Op: opBegin},
 	`{"op":"serving","key":""}`:  {Op: opServing},
@@ -62,18 +65,28 @@ var version1 = map[string]frame{
 		Op: opHold, Seq: 1, Holding: host.Holding{Key: "k"},
 		Command: &host.Command{Path: "/bin/sh", Argv: []string{"sh"}, Env: []string{"A=b"}, Dir: "/", TTY: true},
 	},
-	`{"op":"release","key":"k","names":["stdin"]}`:           {Op: opRelease, Holding: host.Holding{Key: "k"}, Names: []string{"stdin"}},
-	`{"op":"forget","key":"k"}`:                              {Op: opForget, Holding: host.Holding{Key: "k"}},
-	`{"op":"probe","seq":2,"key":"","pid":9,"tty":34816}`:    {Op: opProbe, Seq: 2, Holding: host.Holding{Pid: 9}, TTY: 34816},
+	`{"op":"release","key":"k","names":["stdin"]}`: {
+		Op: opRelease, Holding: host.Holding{Key: "k"}, Names: []string{"stdin"},
+	},
+	`{"op":"forget","key":"k"}`: {Op: opForget, Holding: host.Holding{Key: "k"}},
+	`{"op":"probe","seq":2,"key":"","pid":9,"tty":34816}`: {
+		Op: opProbe, Seq: 2, Holding: host.Holding{Pid: 9}, TTY: 34816,
+	},
 	`{"op":"restart","seq":3,"key":""}`:                      {Op: opRestart, Seq: 3},
 	`{"op":"stop","key":""}`:                                 {Op: opStop},
 	`{"op":"result","seq":1,"key":"","error":"e","errno":2}`: {Op: opResult, Seq: 1, Error: "e", Errno: unix.ENOENT},
 	`{"op":"result","seq":2,"key":"","foreground":{"activity":"reading",` +
-		`"program":{"pid":9,"started":1,"stack":2,"name":"n","exe":"/n","args":["n"],"forked":true},"leader":{"pid":8,"started":3,"name":"l"},` +
-		`"launching":true,"read_size":4,"buffered":true,"depth":5}}`: {Op: opResult, Seq: 2, Foreground: &proc.Foreground{
-		Activity: proc.Reading, Program: proc.Program{PID: 9, Started: 1, Stack: 2, Name: "n", Exe: "/n", Args: []string{"n"}, Forked: true},
-		Leader: proc.Program{PID: 8, Started: 3, Name: "l"}, Launching: true, ReadSize: 4, Buffered: true, Depth: 5,
-	}},
+		`"program":{"pid":9,"started":1,"stack":2,"name":"n","exe":"/n","args":["n"],"forked":true},` +
+		`"leader":{"pid":8,"started":3,"name":"l"},` +
+		`"launching":true,"read_size":4,"buffered":true,"depth":5}}`: {
+		Op: opResult, Seq: 2, Foreground: &proc.Foreground{
+			Activity: proc.Reading,
+			Program: proc.Program{
+				PID: 9, Started: 1, Stack: 2, Name: "n", Exe: "/n", Args: []string{"n"}, Forked: true,
+			},
+			Leader: proc.Program{PID: 8, Started: 3, Name: "l"}, Launching: true, ReadSize: 4, Buffered: true, Depth: 5,
+		},
+	},
 	`{"op":"exited","key":"k","exit":{"status":15,"at":"2026-06-27T12:00:00.000000005Z"}}`: {
 		Op: opExited, Holding: host.Holding{Key: "k", Exit: &host.Exit{Status: 15, At: noon}},
 	},
@@ -116,7 +129,8 @@ func TestFilesTravelByNameWithAFrameOfAnySize(t *testing.T) {
 		check(t, err)
 	}
 	go func() {
-		_, _, err := theirs.conn.WriteMsgUnix(packet(`{"op":"holding","attached":["b","a"]}`), unix.UnixRights(files["b"], files["a"]), nil)
+		rights := unix.UnixRights(files["b"], files["a"])
+		_, _, err := theirs.conn.WriteMsgUnix(packet(`{"op":"holding","attached":["b","a"]}`), rights, nil)
 		large := frame{Holding: host.Holding{Key: strings.Repeat("k", 1<<20), Files: files}}
 		if err = errors.Join(err, theirs.send(large)); err != nil {
 			t.Error(err)
@@ -172,8 +186,10 @@ func TestWorkerThatLosesItsKeeperWaitsForNothing(t *testing.T) {
 }
 
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
-	for crashes, want := range map[int]time.Duration{0: 0, 1: 50 * time.Millisecond, 3: 200 * time.Millisecond, 8: 5 * time.Second, 1000: 5 * time.Second} {
-		if got := backoff(crashes); got != want {
+	for crashes, want := range map[int]time.Duration{
+		0: 0, 1: 50 * time.Millisecond, 3: 200 * time.Millisecond, 8: 5 * time.Second, 1000: 5 * time.Second,
+	} {
+		if got := respawnDelay(crashes); got != want {
 			t.Errorf("after %d crashes it is %v", crashes, got)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // Remote is the worker's end of the link. It implements host.Keeper.
 type Remote struct {
 	Family  proc.Family
-	Started time.Time // when the keeper was
+	Started time.Time // when the keeper started
 	// Settings are those of the worker that this one replaces after a crash, or nil if it must read its own.
 	Settings []byte
 
@@ -40,7 +40,7 @@ const (
 
 var errKeeperGone = messages.Unavailable.Errorf("the daemon is stopping: its keeper is gone")
 
-// Connect meets the keeper that started this process.
+// Connect opens the link to the keeper that started this process.
 func Connect() (*Remote, error) {
 	l, err := newLink(linkFD)
 	if err != nil {
@@ -116,7 +116,8 @@ func (r *Remote) Listen(reaped func(key string, exit host.Exit), order func(Orde
 	order(Orphaned)
 }
 
-// tell ignores a failure: it means that the keeper is gone, and Listen says so.
+// tell sends a frame that gets no reply. It ignores a failure, which means that the keeper is gone: Listen reports
+// that.
 func (r *Remote) tell(f frame) { _ = r.link.send(f) }
 
 func (r *Remote) ask(f frame) (frame, error) {
@@ -166,7 +167,8 @@ func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err er
 	return reply.Pid, reply.Files[host.FilePidfd], err
 }
 
-// Release implements host.Keeper. Like Forget, it spares its actor any wait for a busy keeper.
+// Release implements host.Keeper. Like Forget, it sends from a goroutine, so that no actor waits for a busy
+// keeper.
 func (r *Remote) Release(key string, names ...string) {
 	go r.tell(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
 }

@@ -66,7 +66,7 @@ func resetToDefault(sig syscall.Signal) {
 // spawn starts cmd as the leader of a new session. Extra descriptors follow its stdio.
 func (s *spawner) spawn(cmd *host.Command, pidfd *int, extra ...int) (int, error) {
 	attr := &syscall.ProcAttr{
-		Dir: cmd.Dir, Env: merge(s.environ, cmd.Env),
+		Dir: cmd.Dir, Env: mergeEnv(s.environ, cmd.Env),
 		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: cmd.TTY, PidFD: pidfd},
 	}
 	for _, fd := range append(cmd.Stdio[:], extra...) {
@@ -81,8 +81,8 @@ func (s *spawner) spawn(cmd *host.Command, pidfd *int, extra ...int) (int, error
 	return syscall.ForkExec(cmd.Path, cmd.Argv, attr)
 }
 
-// merge joins lists of NAME=value. Of two with one name, the later wins.
-func merge(lists ...[]string) []string {
+// mergeEnv joins lists of NAME=value. Of two with one name, the later wins.
+func mergeEnv(lists ...[]string) []string {
 	var merged []string
 	at := map[string]int{}
 	for _, list := range lists {
