@@ -1,13 +1,13 @@
-# What a shell is taught before its first command. It is typed as one line, so every statement ends in a
+# What is typed into a shell before its first command. It is typed as one line, so every statement ends in a
 # semicolon and comments have lines to themselves. Words in capitals stand for the dialect's own.
-# A plain command in bash pays for every word of the alias, __dk_begin and __dk_end, and for nothing else.
+# A plain command in bash runs only the alias, __dk_begin and __dk_end, so every word in those adds to its latency.
 #
 #   __dk_n  the nonce          __dk_t  the command's text   __dk_d  what to show instead, if anything
 #   __dk_s  $?                 __dk_u  $_                   __dk_g  the printf format that shows it
 #   __dk_c  what eval gets     __dk_k  its status, once it has reached its end
 
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
-# The empty line brings bash's parser to its senses after an open quote in an eval of the command's own.
+# The empty line resets bash's parser after an open quote in an eval of the command's own.
 __dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} QUIET';
 __dk_keep() { __dk_k=$? __dk_u=$1; };
 

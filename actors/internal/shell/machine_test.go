@@ -10,70 +10,71 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-var events = map[string]func(r *rig){
-	"command": func(r *rig) { r.call(messages.TerminalRun{Command: "true"}) },
-	"data":    func(r *rig) { r.call(messages.TerminalRun{Data: "y\n"}) },
-	"C-c":     func(r *rig) { r.call(messages.TerminalRun{Keys: []string{"C-c"}}) },
-	"wait":    func(r *rig) { r.call(messages.TerminalRun{}) },
-	"client leaves": func(r *rig) {
-		for _, call := range r.calls {
-			r.Left(call)
+var events = map[string]func(h *fakeHost){
+	"command": func(h *fakeHost) { h.call(messages.TerminalRun{Command: "true"}) },
+	"data":    func(h *fakeHost) { h.call(messages.TerminalRun{Data: "y\n"}) },
+	"C-c":     func(h *fakeHost) { h.call(messages.TerminalRun{Keys: []string{"C-c"}}) },
+	"wait":    func(h *fakeHost) { h.call(messages.TerminalRun{}) },
+	"client leaves": func(h *fakeHost) {
+		for _, call := range h.calls {
+			h.Left(call)
 		}
 	},
-	"person types": func(r *rig) { r.Input([]byte("ls")) },
-	"output":       func(r *rig) { r.print("text\r\n") },
-	"ready mark":   func(r *rig) { r.mark(markReady) },
-	"loaded mark":  func(r *rig) { r.mark(markLoaded) },
-	"start mark":   func(r *rig) { r.mark(markStart) },
-	"end mark":     func(r *rig) { r.mark(markEnd) },
-	"old mark":     func(r *rig) { r.print(markOpen + "old;e;0;/\a") },
-	"prompt":       (*rig).seePrompt,
-	"reader":       func(r *rig) { r.seeProgram(proc.Reading) },
-	"sleeper":      func(r *rig) { r.seeProgram(proc.Elsewhere) },
-	"timeout":      func(r *rig) { r.pass(30 * time.Second) },
-	"kill_after":   func(r *rig) { r.pass(time.Minute) },
-	"stopped":      func(r *rig) { r.Stopped(false) },
-	"exit":         func(r *rig) { r.Exited(1) },
-	"crash":        (*rig).crash,
+	"person types": func(h *fakeHost) { h.Input([]byte("ls")) },
+	"output":       func(h *fakeHost) { h.print("text\r\n") },
+	"ready mark":   func(h *fakeHost) { h.mark(markReady) },
+	"loaded mark":  func(h *fakeHost) { h.mark(markLoaded) },
+	"start mark":   func(h *fakeHost) { h.mark(markStart) },
+	"end mark":     func(h *fakeHost) { h.mark(markEnd) },
+	"old mark":     func(h *fakeHost) { h.print(markOpen + "old;e;0;/\a") },
+	"prompt":       (*fakeHost).seePrompt,
+	"reader":       func(h *fakeHost) { h.seeProgram(proc.Reading) },
+	"sleeper":      func(h *fakeHost) { h.seeProgram(proc.Elsewhere) },
+	"timeout":      func(h *fakeHost) { h.pass(30 * time.Second) },
+	"kill_after":   func(h *fakeHost) { h.pass(time.Minute) },
+	"stopped":      func(h *fakeHost) { h.Stopped(false) },
+	"exit":         func(h *fakeHost) { h.Exited(1) },
+	"crash":        (*fakeHost).crash,
 }
 
-// reach takes a new rig to a state. In all but idle and ended, a caller waits whose command has a minute to live.
-func (r *rig) reach(s state) {
+// reach takes a new fakeHost to a state. In all but idle and ended, a caller waits whose command has a minute to
+// live.
+func (h *fakeHost) reach(s state) {
 	switch s {
 	case idle:
-		r.reach(running)
-		r.mark(markEnd)
+		h.reach(running)
+		h.mark(markEnd)
 	case finding:
-		r.call(messages.TerminalRun{Command: strings.Repeat("long ", maxPiece), KillAfter: 60_000})
-	case greeting:
-		r.reach(finding)
-		r.seePrompt()
+		h.call(messages.TerminalRun{Command: strings.Repeat("long ", maxPiece), KillAfter: 60_000})
+	case settingUp:
+		h.reach(finding)
+		h.seePrompt()
 	case opening:
-		r.reach(greeting)
-		r.mark(markEnd)
-		r.print("$ ")
+		h.reach(settingUp)
+		h.mark(markEnd)
+		h.print("$ ")
 	case loading:
-		r.reach(opening)
-		r.mark(markReady)
+		h.reach(opening)
+		h.mark(markReady)
 	case starting:
-		r.reach(loading)
-		r.mark(markLoaded)
+		h.reach(loading)
+		h.mark(markLoaded)
 	case running:
-		r.reach(starting)
-		r.mark(markStart)
+		h.reach(starting)
+		h.mark(markStart)
 	case stopping:
-		r.reach(running)
-		r.pass(time.Minute)
-		r.call(messages.TerminalRun{})
-	case asking:
-		r.reach(running)
-		r.seePrompt()
-	case measuring:
-		r.reach(asking)
-		r.mark(markEnd)
+		h.reach(running)
+		h.pass(time.Minute)
+		h.call(messages.TerminalRun{})
+	case askingStatus:
+		h.reach(running)
+		h.seePrompt()
+	case measuringPrompt:
+		h.reach(askingStatus)
+		h.mark(markEnd)
 	case ended:
-		r.reach(running)
-		r.Exited(1)
+		h.reach(running)
+		h.Exited(1)
 	}
 }
 
@@ -88,10 +89,10 @@ var outcomes = map[state]map[string]string{
 		"prompt": "greeting", "reader": "idle busy", "timeout": "idle busy", "kill_after": "idle busy",
 		"exit": "ended exited", "crash": "idle",
 	},
-	greeting: {
+	settingUp: {
 		"command": "greeting busy", "data": "greeting busy", "wait": "greeting busy",
-		"end mark": "finding", "prompt": "finding", "reader": "finding", "timeout": "greeting busy", "kill_after": "greeting busy",
-		"exit": "ended exited",
+		"end mark": "finding", "prompt": "finding", "reader": "finding",
+		"timeout": "greeting busy", "kill_after": "greeting busy", "exit": "ended exited",
 	},
 	opening: {
 		"command": "opening busy", "data": "opening busy", "wait": "opening busy",
@@ -109,22 +110,25 @@ var outcomes = map[state]map[string]string{
 		"timeout": "starting timeout", "kill_after": "starting timeout", "exit": "ended exit",
 	},
 	running: {
-		"command": "running busy", "data": "running busy", "wait": "running busy", "client leaves": "running unavailable",
-		"end mark": "idle done", "prompt": "asking", "reader": "running input",
+		"command": "running busy", "data": "running busy", "wait": "running busy",
+		"client leaves": "running unavailable", "end mark": "idle done",
+		"prompt": "asking", "reader": "running input",
 		"timeout": "running timeout", "kill_after": "stopping timeout", "exit": "ended exit",
 	},
 	stopping: {
-		"command": "stopping busy", "data": "stopping busy", "wait": "stopping busy", "client leaves": "stopping unavailable",
-		"timeout": "stopping timeout", "kill_after": "stopping timeout", "stopped": "running", "exit": "ended exit",
+		"command": "stopping busy", "data": "stopping busy", "wait": "stopping busy",
+		"client leaves": "stopping unavailable", "timeout": "stopping timeout",
+		"kill_after": "stopping timeout", "stopped": "running", "exit": "ended exit",
 	},
-	asking: {
+	askingStatus: {
 		"command": "asking busy", "data": "asking busy", "wait": "asking busy", "client leaves": "asking unavailable",
 		"end mark": "measuring", "prompt": "running", "reader": "running",
 		"timeout": "asking timeout", "kill_after": "asking timeout", "exit": "ended exit",
 	},
-	measuring: {
-		"command": "measuring busy", "data": "measuring busy", "wait": "measuring busy", "client leaves": "measuring unavailable",
-		"prompt": "idle done", "timeout": "measuring timeout", "kill_after": "measuring timeout", "exit": "ended done",
+	measuringPrompt: {
+		"command": "measuring busy", "data": "measuring busy", "wait": "measuring busy",
+		"client leaves": "measuring unavailable", "prompt": "idle done",
+		"timeout": "measuring timeout", "kill_after": "measuring timeout", "exit": "ended done",
 	},
 	ended: {
 		"command": "ended exited", "data": "ended exited", "C-c": "ended exited", "wait": "ended exit",
@@ -140,29 +144,31 @@ func TestEveryEventInEveryState(t *testing.T) {
 		}
 		for name, event := range events {
 			t.Run(string(from)+"/"+name, func(t *testing.T) {
-				synctest.Test(t, func(t *testing.T) {
-					r := newRig()
-					r.reach(from)
-					if r.Phase != from {
-						t.Fatalf("reached %s", r.Phase)
-					}
-					r.replies = nil
-					event(r)
-					want, changes := listed[name]
-					if !changes {
-						want = string(from)
-					}
-					if got := strings.Join(append([]string{r.State()}, r.replies...), " "); got != want {
-						t.Errorf("got %q, want %q", got, want)
-					}
-					r.pass(time.Minute)
-					for _, call := range r.calls {
-						if !call.Answered() {
-							t.Errorf("%+v outlived its timeout", call.Request)
-						}
-					}
-				})
+				want, changes := listed[name]
+				if !changes {
+					want = string(from)
+				}
+				synctest.Test(t, func(t *testing.T) { checkOutcome(t, from, event, want) })
 			})
+		}
+	}
+}
+
+func checkOutcome(t *testing.T, from state, event func(*fakeHost), want string) {
+	h := newFakeHost()
+	h.reach(from)
+	if h.Phase != from {
+		t.Fatalf("reached %s", h.Phase)
+	}
+	h.replies = nil
+	event(h)
+	if got := strings.Join(append([]string{h.State()}, h.replies...), " "); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	h.pass(time.Minute)
+	for _, call := range h.calls {
+		if !call.Answered() {
+			t.Errorf("%+v outlived its timeout", call.Request)
 		}
 	}
 }
@@ -170,17 +176,17 @@ func TestEveryEventInEveryState(t *testing.T) {
 func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {
 	for silence := time.Millisecond; silence < 20*time.Second; silence *= 3 {
 		synctest.Test(t, func(t *testing.T) {
-			r := newRig()
-			r.reach(running)
-			r.see(lineModes, proc.Foreground{Activity: proc.Elsewhere}, silence)
-			r.print("Go? ")
-			r.see(lineModes, proc.Foreground{Activity: proc.Reading}, quiet-time.Millisecond)
-			if len(r.replies) > 0 {
-				t.Errorf("%q came before the program was quiet", r.replies)
+			h := newFakeHost()
+			h.reach(running)
+			h.see(lineModes, proc.Foreground{Activity: proc.Elsewhere}, silence)
+			h.print("Go? ")
+			h.see(lineModes, proc.Foreground{Activity: proc.Reading}, quietPeriod-time.Millisecond)
+			if len(h.replies) > 0 {
+				t.Errorf("%q came before the program was quiet", h.replies)
 			}
-			r.see(lineModes, proc.Foreground{Activity: proc.Reading}, 250*time.Millisecond-quiet)
-			if len(r.replies) != 1 {
-				t.Errorf("after %v of silence, the replies are %q", silence, r.replies)
+			h.see(lineModes, proc.Foreground{Activity: proc.Reading}, 250*time.Millisecond-quietPeriod)
+			if len(h.replies) != 1 {
+				t.Errorf("after %v of silence, the replies are %q", silence, h.replies)
 			}
 		})
 	}
@@ -188,74 +194,74 @@ func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {
 
 func TestNothingIsProbedForACommandThatNobodyAwaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.reach(idle)
-		r.terminal = editorModes
-		r.print("$ ")
-		r.call(messages.TerminalRun{Command: "sleep 600"})
-		r.mark(markStart)
-		r.Left(r.calls[1])
-		r.pass(time.Minute)
-		if r.Phase != running || r.probed {
-			t.Errorf("%s, and probed is %v", r.Phase, r.probed)
+		h := newFakeHost()
+		h.reach(idle)
+		h.terminal = editorModes
+		h.print("$ ")
+		h.call(messages.TerminalRun{Command: "sleep 600"})
+		h.mark(markStart)
+		h.Left(h.calls[1])
+		h.pass(time.Minute)
+		if h.Phase != running || h.probed {
+			t.Errorf("%s, and probed is %v", h.Phase, h.probed)
 		}
 	})
 }
 
 func TestAShellThatNeverAnswersIsGivenUpOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.reach(finding)
+		h := newFakeHost()
+		h.reach(finding)
 		for range 2 * maxTries {
-			r.seePrompt()
+			h.seePrompt()
 		}
-		if r.Phase != idle || len(r.replies) != 1 || r.replies[0] != "busy" {
-			t.Errorf("%s, with the replies %q", r.Phase, r.replies)
+		if h.Phase != idle || len(h.replies) != 1 || h.replies[0] != "busy" {
+			t.Errorf("%s, with the replies %q", h.Phase, h.replies)
 		}
 	})
 }
 
 func TestAPromptDoesNotCutOffOutputThatIsOnItsWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.reach(running)
-		r.seeProgram(proc.Working)
-		r.behind = true
-		r.seePrompt()
-		r.print("the last line\r\n")
-		r.mark(markEnd)
-		if got := r.Last; got == nil || got.NextOffset-got.StartOffset != int64(len("the last line\r\n")) {
-			t.Errorf("%s, with the result %+v", r.Phase, got)
+		h := newFakeHost()
+		h.reach(running)
+		h.seeProgram(proc.Working)
+		h.behind = true
+		h.seePrompt()
+		h.print("the last line\r\n")
+		h.mark(markEnd)
+		if got := h.Last; got == nil || got.NextOffset-got.StartOffset != int64(len("the last line\r\n")) {
+			t.Errorf("%s, with the result %+v", h.Phase, got)
 		}
 	})
 }
 
 func TestABackgroundFloodDoesNotHideAPrompt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.reach(running)
-		r.behind = true
-		r.seePrompt()
-		r.print(strings.Repeat("y", ptyHolds))
-		r.seePrompt()
-		if r.Phase != asking {
-			t.Errorf("it is %s", r.Phase)
+		h := newFakeHost()
+		h.reach(running)
+		h.behind = true
+		h.seePrompt()
+		h.print(strings.Repeat("y", maxPTYBuffer))
+		h.seePrompt()
+		if h.Phase != askingStatus {
+			t.Errorf("it is %s", h.Phase)
 		}
 	})
 }
 
 func TestEchoComesBackAfterACrashInMidCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.reach(opening)
-		r.terminal = lineModes
-		r.mark(markReady)
-		if r.terminal == lineModes {
+		h := newFakeHost()
+		h.reach(opening)
+		h.terminal = lineModes
+		h.mark(markReady)
+		if h.terminal == lineModes {
 			t.Fatal("echo is on while loading")
 		}
-		r.crash()
-		if r.terminal != lineModes {
-			t.Errorf("the modes are %+v", r.terminal)
+		h.crash()
+		if h.terminal != lineModes {
+			t.Errorf("the modes are %+v", h.terminal)
 		}
 	})
 }
@@ -264,12 +270,14 @@ func TestMarksAreFoundHoweverOutputIsSplit(t *testing.T) {
 	const text = "a\x1b]77\x1b]7717;no mark\r\nb"
 	for size := 1; size < 40; size++ {
 		synctest.Test(t, func(t *testing.T) {
-			r := newRig()
-			r.reach(running)
-			for rest := text + markOpen + r.Job.Nonce + ";e;3;/a;b\a$ "; rest != ""; rest = rest[min(size, len(rest)):] {
-				r.print(rest[:min(size, len(rest))])
+			h := newFakeHost()
+			h.reach(running)
+			output := text + markOpen + h.Job.Nonce + ";e;3;/a;b\a$ "
+			for rest := output; rest != ""; rest = rest[min(size, len(rest)):] {
+				h.print(rest[:min(size, len(rest))])
 			}
-			if got := r.Last; got == nil || *got.ExitCode != 3 || got.Cwd != "/a;b" || got.NextOffset-got.StartOffset != int64(len(text)) {
+			if got := h.Last; got == nil || *got.ExitCode != 3 || got.Cwd != "/a;b" ||
+				got.NextOffset-got.StartOffset != int64(len(text)) {
 				t.Errorf("in pieces of %d: %+v", size, got)
 			}
 		})
@@ -278,8 +286,10 @@ func TestMarksAreFoundHoweverOutputIsSplit(t *testing.T) {
 
 func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 	for line, want := range map[string]kind{
-		"bash": bash, "bash --rcfile rc -il": bash, "bash -o vi": bash, "bash -s arg": bash, "zsh-5.9 -f": zsh, "dash -": posix,
-		"bash script": "", "bash -ic true": "", "bash -- script": "", "zsh -o xtrace script": "", "fish": "", "python3": "",
+		"bash": bash, "bash --rcfile rc -il": bash, "bash -o vi": bash, "bash -s arg": bash,
+		"zsh-5.9 -f": zsh, "dash -": posix,
+		"bash script": "", "bash -ic true": "", "bash -- script": "", "zsh -o xtrace script": "",
+		"fish": "", "python3": "",
 	} {
 		args := strings.Fields(line)
 		if got := kindOf(proc.Program{Exe: "/bin/" + args[0], Args: args}); got != want {
@@ -290,8 +300,9 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 
 func TestTheGreetingFitsInALine(t *testing.T) {
 	for name, d := range dialects {
-		if size := len(d.lessonLine(newNonce(), "")); size > 3900 {
-			t.Errorf("%s is sent %d bytes, which with the wipe and the status is more than the kernel takes", name, size)
+		if size := len(d.helpersLine(newNonce(), "")); size > 3900 {
+			t.Errorf("%s is sent %d bytes, which with the wipe and the status is more than the kernel takes",
+				name, size)
 		}
 	}
 }

@@ -14,14 +14,14 @@ type mark struct {
 	nonce  string
 	kind   markKind
 	status int    // of markEnd
-	cwd    string // likewise; empty if it has a control character
+	cwd    string // of markEnd; empty if it has a control character
 }
 
 type markKind string
 
 const (
 	markReady  markKind = "r" // the shell is reading the command
-	markLoaded markKind = "l" // it has all of it, and waits for Enter
+	markLoaded markKind = "l" // the shell has the whole command, and waits for Enter
 	markStart  markKind = "s"
 	markEnd    markKind = "e"
 )
@@ -39,8 +39,8 @@ func markFormat(nonce string, kind markKind) string {
 	return fmt.Sprintf(`\033]7717;%s;%s\007`, nonce, kind)
 }
 
-// cutMark returns the bytes before the first mark in p, the mark, and its length. Without a mark, what
-// follows before may be the start of one.
+// cutMark returns the bytes before the first mark in p, the mark, and its length. If p has no whole mark the
+// length is 0, and the part of p that is not returned may be the start of one.
 func cutMark(p []byte) (before []byte, m mark, size int) {
 	for from := 0; ; from++ {
 		i := bytes.Index(p[from:], []byte(markOpen))

@@ -4,12 +4,13 @@ import (
 	"path"
 	"strings"
 
-	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 )
 
-// A known is a shell that was seen at its prompt.
-type known struct {
+// A shellProcess describes a shell that was seen at its prompt.
+type shellProcess struct {
 	Kind    kind   `json:"Kind"`
 	Exe     string `json:"Exe"`
 	PID     int    `json:"PID"`
@@ -21,18 +22,22 @@ type known struct {
 }
 
 // is reports whether both are the same process, with no exec between.
-func (k known) is(other known) bool {
-	return k.PID == other.PID && k.Started == other.Started && k.Stack == other.Stack && k.Exe == other.Exe
+func (s shellProcess) is(other shellProcess) bool {
+	return s.PID == other.PID && s.Started == other.Started && s.Stack == other.Stack && s.Exe == other.Exe
 }
 
-// waitsElsewhere reports whether other is the same program as k, waiting at another place than k's prompt:
-// at a continuation prompt, or in `read -e` or `vared`.
-func (k known) waitsElsewhere(other known) bool {
-	const slack = 96 // between read and poll at one place; a continuation prompt is at least 144 deeper
-	return k.comparableTo(other) && max(k.Depth, other.Depth)-min(k.Depth, other.Depth) > slack
+// waitsElsewhere reports whether other is the same program as s, waiting at another place than the prompt at which
+// s was seen: at a continuation prompt, or in `read -e` or `vared`.
+func (s shellProcess) waitsElsewhere(other shellProcess) bool {
+	// At one prompt, the stack depths of read and poll differ by up to this. A continuation prompt is at least 144
+	// bytes deeper.
+	const slack = 96
+	return s.comparableTo(other) && max(s.Depth, other.Depth)-min(s.Depth, other.Depth) > slack
 }
 
-func (k known) comparableTo(other known) bool { return k.Exe == other.Exe && k.Editor == other.Editor }
+func (s shellProcess) comparableTo(other shellProcess) bool {
+	return s.Exe == other.Exe && s.Editor == other.Editor
+}
 
 // kindOf returns the dialect of a shell that takes commands from its terminal, or "".
 func kindOf(p proc.Program) kind {
@@ -93,16 +98,19 @@ func (k kind) editing(t Terminal) bool {
 	return t.Lflag&unix.ISIG == 0
 }
 
-// prompting returns the shell that is waiting for a command line, if one is.
-func prompting(fg proc.Foreground, t Terminal) (known, bool) {
+// shellAtPrompt returns the shell that is waiting for a command line, if one is.
+func shellAtPrompt(fg proc.Foreground, t Terminal) (shellProcess, bool) {
 	p := fg.Program
-	k := known{Kind: kindOf(p), Exe: p.Exe, PID: p.PID, Started: p.Started, Stack: p.Stack, Group: t.Group, Depth: fg.Depth}
-	if fg.Activity != proc.Reading || k.Kind == "" {
-		return known{}, false
+	s := shellProcess{
+		Kind: kindOf(p), Exe: p.Exe, PID: p.PID, Started: p.Started, Stack: p.Stack,
+		Group: t.Group, Depth: fg.Depth,
 	}
-	// Without an editor, it is the read itself that tells the parser from the read builtin.
+	if fg.Activity != proc.Reading || s.Kind == "" {
+		return shellProcess{}, false
+	}
+	// Without a line editor, only the arguments of the read call tell the shell's parser from its read builtin.
 	var parsing bool
-	switch k.Kind {
+	switch s.Kind {
 	case bash:
 		parsing = fg.ReadSize == 1024
 	case zsh:
@@ -110,6 +118,6 @@ func prompting(fg proc.Foreground, t Terminal) (known, bool) {
 	case posix:
 		parsing = fg.ReadSize > 1
 	}
-	k.Editor = !parsing
-	return k, parsing || k.Kind.editing(t)
+	s.Editor = !parsing
+	return s, parsing || s.Kind.editing(t)
 }

@@ -7,31 +7,31 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// A record is the part of a Machine that survives a crash. It is saved before anything is typed and
-// after each reply; what the output has caused since is found again by replaying it.
+// A record is the part of a Machine that survives a crash. It is saved before anything is typed and after each
+// reply; Restore finds later changes again by replaying the output. The JSON names never change.
 type record struct {
-	Phase  state                 `json:"Phase"`
-	Offset int64                 `json:"Offset"` // of the next byte of output
-	From   int64                 `json:"From"`   // where the last command's began
-	Shell  known                 `json:"Shell"`
-	Status int                   `json:"Status"` // its $?
-	Modes  *uint32               `json:"Modes"`  // the Lflag to put back, while we have changed it
-	Met    known                 `json:"Met"`    // the shell that is being greeted or asked
-	Nonce  string                `json:"Nonce"`  // of that greeting
-	Others others                `json:"Others"`
-	Job    *job                  `json:"Job"`
-	Last   *messages.TerminalRan `json:"Last"` // how the last command ended, once that has been reported
+	Phase    state                 `json:"Phase"`
+	Offset   int64                 `json:"Offset"` // of the next byte of output
+	From     int64                 `json:"From"`   // where the last command's output began
+	Shell    shellProcess          `json:"Shell"`
+	Status   int                   `json:"Status"` // the shell's $?
+	Modes    *uint32               `json:"Modes"`  // the Lflag to put back, while we have changed it
+	Pending  shellProcess          `json:"Met"`    // the shell that a handshake is under way with
+	Nonce    string                `json:"Nonce"`  // of that handshake
+	External externalInput         `json:"Others"`
+	Job      *job                  `json:"Job"`
+	Last     *messages.TerminalRan `json:"Last"` // how the last command ended, once that has been reported
 }
 
 func (m *Machine) save() {
-	saved, _ := json.Marshal(&m.record) // it has no type that can fail
+	saved, _ := json.Marshal(&m.record) // No field has a type that can fail.
 	m.host.Save(saved)
-	m.savedAt = m.Offset
+	m.savedOffset = m.Offset
 }
 
 // Checkpoint saves the record if Restore would otherwise need output from before now.
 func (m *Machine) Checkpoint() {
-	if m.Job != nil && (m.Job.End == nil || m.savedAt <= m.Job.Out.To) {
+	if m.Job != nil && (m.Job.End == nil || m.savedOffset <= m.Job.Out.To) {
 		m.save()
 	}
 }
@@ -46,23 +46,23 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 			r, err = record{Phase: idle, Offset: end}, fmt.Errorf("cannot restore the state of terminal.run: %w", err)
 		}
 	}
-	if r.Job == nil && r.Phase != greeting {
+	if r.Job == nil && r.Phase != settingUp {
 		r.Offset = end
 	}
 	m.record = r
-	m.Others.Touched = true // the last write may have missed the record
+	m.External.Typed = true // The last input before the crash may be missing from the record.
 	m.restoreModes()
 	switch m.Phase {
 	case finding:
 		m.enter(idle)
 	case opening, loading, starting:
-		// Either the start mark comes, or checkAnswered takes back what was typed.
+		// Either the start mark comes, or checkAnswered cancels what was typed.
 		m.enter(starting)
 	case stopping:
 		m.stop()
-	case measuring:
+	case measuringPrompt:
 		m.enter(running)
-	case idle, greeting, running, asking, ended:
+	case idle, settingUp, running, askingStatus, ended:
 		m.enter(m.Phase)
 	}
 	missed := m.host.Kept(m.Offset)

@@ -11,29 +11,30 @@ import (
 //go:embed helpers.sh
 var helpers string
 
-// What is typed at the prompt. Each reads the rest of its work from the terminal, where the line
-// editor does not see it, and is wiped off the screen. The blank keeps it out of many histories.
+// These are typed at the prompt. The handshake and the trigger each read a second line straight from the terminal,
+// where the line editor does not see it, and are then erased from the screen. Their leading blank keeps them out
+// of many histories.
 const (
-	hello   = ` { __dk_s=$?;BUILTIN read -r __dk;EVAL "$__dk";} QUIET&&:`
-	trigger = ` __dk`
+	handshake = ` { __dk_s=$?;BUILTIN read -r __dk;EVAL "$__dk";} QUIET&&:`
+	trigger   = ` __dk`
 	// clearLine is C-e C-u, after a blank so that an empty line rings no bell.
 	clearLine = " \x05\x15"
 	interrupt = "\x03"
 )
 
-// say prints on the terminal, wherever the shell's output has been sent.
-const say = `__dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };`
+// sayFunction defines __dk_say, which prints on the terminal wherever the shell's output has been sent.
+const sayFunction = `__dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };`
 
 // maxPiece is how much of a command goes on one line. Quoted, it stays below the kernel's 4095 bytes.
 const maxPiece = 1000
 
 // A dialect is what differs between shells.
 type dialect struct {
-	hello, setup string
-	forget       string // takes hello out of the history
-	words        *strings.Replacer
-	quote        func(rune) string // inside the quotes that open begins
-	open         string
+	handshake, setup string
+	forget           string // takes the handshake out of the history
+	words            *strings.Replacer
+	quote            func(rune) string // inside the quotes that open begins
+	open             string
 	// extend stands between a variable and what is appended to it.
 	extend string
 	// enter reaches the shell as a newline while its line editor is on.
@@ -55,26 +56,30 @@ var dialects = map[kind]dialect{
 			`__dk_forget() { __dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
 			`builtin history -d $((${__dk_l%%[!\ 0-9]*})); };`,
 		forget: "__dk_forget;",
-		open:   "$'", extend: "+=", quote: escaped, enter: "\n",
+		open:   "$'", extend: "+=", quote: quoteANSIC, enter: "\n",
 		// Through builtin, eval would forget that `set -e` is suspended.
-	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty", "QUIET", "2>&-", "RESUME", `&&: "$_"`,
-		// This replaces the line that is running.
+	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
+		"QUIET", "2>&-", "RESUME", `&&: "$_"`,
+		// history -s replaces the entry of the line that is running, which is the trigger.
 		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`),
 	zsh: dialect{
 		setup: `__dk_nl=$'\n'; setopt aliases;` +
-			// A refused line lingers for the Up key, unless fc -p gives it a list of its own, which zsh then drops.
-			`__dk_forget() { emulate -L zsh; setopt no_err_exit; [[ $1 != *'read -r __dk;'* ]] || { builtin fc -p; return 1; };` +
+			// zsh keeps a line that the hook refuses for the Up key, unless fc -p gives the line a history list of
+			// its own, which zsh then drops.
+			`__dk_forget() { emulate -L zsh; setopt no_err_exit; ` +
+			`[[ $1 != *'read -r __dk;'* ]] || { builtin fc -p; return 1; };` +
 			`[[ $1 != ' __dk'[[:space:]]* ]]; };` +
-			`typeset -ga zshaddhistory_functions; zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
-		// Its editor has the kernel swap CR and LF.
-		open: "$'", extend: "+=", quote: escaped, enter: "\r",
-		// Its printf does not report a failed write, it complains of a closed stderr, and a function's
-		// `set +x` ends with the function.
+			`typeset -ga zshaddhistory_functions; ` +
+			`zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
+		// zsh's line editor has the kernel swap CR and LF.
+		open: "$'", extend: "+=", quote: quoteANSIC, enter: "\r",
+		// zsh needs other words because its printf does not report a failed write, it complains of a closed
+		// stderr, and a function's `set +x` ends with the function.
 	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
 		"QUIET", "2>/dev/null", "RESUME", "||:;set +x", "REMEMBER", `builtin print -rs -- "$__dk_t"`),
 	posix: dialect{
 		setup: `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
-		open:  "'", extend: "=$NAME", quote: spliced, enter: "\n",
+		open:  "'", extend: "=$NAME", quote: quotePOSIX, enter: "\n",
 	}.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
 		"QUIET", "2>&-", "RESUME", "||:", "REMEMBER", ":"),
 }
@@ -88,20 +93,20 @@ func (d dialect) with(words ...string) dialect {
 		}
 	}
 	d.words = strings.NewReplacer(words...)
-	d.hello, d.setup = d.words.Replace(hello), d.words.Replace(say+d.setup)
+	d.handshake, d.setup = d.words.Replace(handshake), d.words.Replace(sayFunction+d.setup)
 	return d
 }
 
-// escaped quotes for $'…'. No control character is typed, since the terminal would act on it.
-func escaped(r rune) string {
+// quoteANSIC quotes for $'…'. No control character is typed, since the terminal would act on it.
+func quoteANSIC(r rune) string {
 	if r < ' ' || r == 0x7f || r == '\'' || r == '\\' {
 		return fmt.Sprintf(`\%03o`, r)
 	}
 	return string(r)
 }
 
-// spliced quotes for a shell that has only '…'.
-func spliced(r rune) string {
+// quotePOSIX quotes for a shell that has only '…'.
+func quotePOSIX(r rune) string {
 	switch {
 	case r == '\'':
 		return `'\''`
@@ -137,8 +142,9 @@ func (d dialect) assign(variable, text string) (lines []string) {
 	return lines
 }
 
-// carry returns the lines that take a command to the shell.
-func (d dialect) carry(command string) []string {
+// commandPieces returns the lines that put a command in the shell's variables, with a printable copy to show if it
+// has control characters.
+func (d dialect) commandPieces(command string) []string {
 	lines := d.assign("__dk_t", command)
 	shown := strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
@@ -152,21 +158,23 @@ func (d dialect) carry(command string) []string {
 	return lines
 }
 
-// plain reports whether a command is sure to be complete, and is safe to type without quotes.
-func plain(command string) bool {
+// isPlain reports whether a command is sure to be complete, and is safe to type without quotes.
+func isPlain(command string) bool {
 	first, _, _ := strings.Cut(command, " ")
 	switch first {
 	case "", "case", "coproc", "for", "function", "if", "select", "time", "until", "while":
 		return false
 	}
 	const signs = " +,-./:=@_~"
-	return len(command) < maxPiece && command[0] != '-' && !strings.HasSuffix(command, " ") && !strings.ContainsFunc(command, func(r rune) bool {
+	needsQuotes := func(r rune) bool {
 		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(signs, r)
-	})
+	}
+	return len(command) < maxPiece && command[0] != '-' && !strings.HasSuffix(command, " ") &&
+		!strings.ContainsFunc(command, needsQuotes)
 }
 
-// tidy makes of a command what typing it would: CRLF is a newline, and the last Enter is no part of it.
-func tidy(command string) string {
+// normalizeCommand treats a command as typing it would: CRLF is a newline, and the last Enter is no part of it.
+func normalizeCommand(command string) string {
 	command = strings.ReplaceAll(command, "\r\n", "\n")
 	if trimmed := strings.TrimSuffix(command, "\n"); trimmed != "" {
 		return trimmed
@@ -174,40 +182,44 @@ func tidy(command string) string {
 	return command
 }
 
-// Each of the following is one line for the shell. A wipe is a printf format.
+// Each of the following functions returns one line for the shell. Their erase is a printf format that takes what
+// was typed off the screen.
 
 // reportLine reports $? and the directory, in a shell that has the helpers.
-func (d dialect) reportLine(nonce, wipe string) string {
-	return d.forget + fmt.Sprintf(`__dk_n=%s __dk_k=$__dk_s __dk=; __dk_say '%s'; __dk_end`, nonce, wipe)
+func (d dialect) reportLine(nonce, erase string) string {
+	return d.forget + fmt.Sprintf(`__dk_n=%s __dk_k=$__dk_s __dk=; __dk_say '%s'; __dk_end`, nonce, erase)
 }
 
-// pupilLine has the shell say that it has left its line editor, and read the lesson.
-func (d dialect) pupilLine(nonce, wipe string) string {
-	return fmt.Sprintf(d.words.Replace(say+`__dk_say '%s%s'; BUILTIN read -r __dk; EVAL "$__dk"`), wipe, markFormat(nonce, markReady))
+// bootstrapLine has the shell report that it has left its line editor, and then read and run the helpersLine.
+func (d dialect) bootstrapLine(nonce, erase string) string {
+	format := d.words.Replace(sayFunction + `__dk_say '%s%s'; BUILTIN read -r __dk; EVAL "$__dk"`)
+	return fmt.Sprintf(format, erase, markFormat(nonce, markReady))
 }
 
-// lessonLine installs the helpers, and reports after an Enter. By then echo is back, so that the line
-// editor does not take its absence for the user's wish.
-func (d dialect) lessonLine(nonce, wipe string) string {
-	return d.setup + fmt.Sprintf(d.words.Replace(`__dk_say '%s'; BUILTIN read -r __dk;`), markFormat(nonce, markLoaded)) + d.reportLine(nonce, wipe)
+// helpersLine installs the helpers, waits for an Enter, and then reports as reportLine does. The wait lets the
+// Machine turn echo back on first, or the line editor would take it that the user wants echo off.
+func (d dialect) helpersLine(nonce, erase string) string {
+	awaitEnter := fmt.Sprintf(d.words.Replace(`__dk_say '%s'; BUILTIN read -r __dk;`), markFormat(nonce, markLoaded))
+	return d.setup + awaitEnter + d.reportLine(nonce, erase)
 }
 
-// The next three follow the trigger. Should the alias be gone, each is a command that does nothing.
+// The next three lines follow the trigger. If the alias is gone, the shell runs the line as a command that does
+// nothing.
 
 // plainLine shows and starts a plain command.
-func plainLine(nonce, wipe, command string) string {
-	return ": " + nonce + " " + wipe + `%s\n ` + command
+func plainLine(nonce, erase, command string) string {
+	return ": " + nonce + " " + erase + `%s\n ` + command
 }
 
 // startLine shows and starts a command that is one piece.
-func startLine(nonce, wipe, piece string) string {
-	return "true " + nonce + " " + wipe + `%s\n ` + piece
+func startLine(nonce, erase, piece string) string {
+	return "true " + nonce + " " + erase + `%s\n ` + piece
 }
 
 // readyLine has the shell say that it has left its line editor, so that echo can be turned off, and
 // read the pieces.
-func readyLine(nonce, wipe string) string {
-	return fmt.Sprintf(`true %s - __dk_load '%s%s'`, nonce, wipe, markFormat(nonce, markReady))
+func readyLine(nonce, erase string) string {
+	return fmt.Sprintf(`true %s - __dk_load '%s%s'`, nonce, erase, markFormat(nonce, markReady))
 }
 
 // loadedLine shows a command that has come in pieces. An empty line then starts it.
@@ -215,9 +227,9 @@ func loadedLine(nonce, lineEnd string) string {
 	return fmt.Sprintf(`__dk_g=%%.0s;__dk_say '%%s%s%s' "${__dk_d:-$__dk_t}"`, lineEnd, markFormat(nonce, markLoaded))
 }
 
-// wipe pads a line that is about to be typed at the cursor's column, and returns the printf format that
+// padForErase pads a line that is about to be typed at the cursor's column, and returns the printf format that
 // removes it after Enter and leaves the cursor in column to.
-func wipe(line string, col, cols, to int) (padded, format string) {
+func padForErase(line string, col, cols, to int) (padded, format string) {
 	if (col+len(line))%cols == 0 {
 		line += " " // editors differ on where a full row leaves the cursor
 	}

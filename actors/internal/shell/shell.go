@@ -1,9 +1,16 @@
-// Package shell is terminal.run: it types commands into a live shell, and knows when each has
-// finished or is waiting for an answer.
+// Package shell is terminal.run: it types commands into a live shell, and knows when each has finished or is
+// waiting for an answer.
 //
-// A Machine never blocks and has no goroutine. Its owner tells it what happens, one event at a time, and
-// carries out what it asks of the Host. It trusts two sources only: marks that the shell prints with a
-// fresh nonce, and the kernel's account of who is blocked on the terminal.
+// A shell does not say where a command's output starts and ends, or what its status was. So before the first
+// command, this package types a few shell functions and an alias, __dk, into the shell: the helpers, in
+// helpers.sh. To run a command it types the alias, called the trigger, and then the command. The helpers read the
+// command, run it, and print an invisible escape sequence, called a mark, before and after it. Each mark carries a
+// random nonce, so that no other output can pass for one. The handshake is a line that needs no helpers: it asks a
+// shell for $?, and installs them if they are missing. The shell erases all these extra lines from the screen.
+//
+// A Machine never blocks and has no goroutine. Its owner tells it what happens, one event at a time, and carries
+// out what it asks of the Host. It trusts two sources only: marks with a fresh nonce, and probes, which ask the
+// kernel what is blocked on the terminal.
 package shell
 
 import (
@@ -50,35 +57,37 @@ type Terminal struct {
 	Iflag, Lflag uint32
 }
 
-// A state is where a Machine is in the life of a command.
+// A state is where a Machine is in the life of a command. The values are saved, so they never change.
 type state string
 
 const (
-	idle      state = "idle"      // no command is in flight
-	finding   state = "finding"   // a caller has something to type; what is in the foreground?
-	greeting  state = "greeting"  // a shell that is new to us is being taught the helpers
-	opening   state = "opening"   // the trigger is typed; the shell has yet to leave its line editor
-	loading   state = "loading"   // the shell is reading a command, with echo off
-	starting  state = "starting"  // all is typed; the start mark has yet to come
-	running   state = "running"   // a command, or a program that someone else started, has the terminal
-	stopping  state = "stopping"  // kill_after is ending the command's processes
-	asking    state = "asking"    // a prompt came with no end mark; the shell is being asked for $?
-	measuring state = "measuring" // it is printing its prompt again, which shows what to cut from the output
-	ended     state = "ended"     // the terminal's own process has exited
+	idle            state = "idle"      // no command is in flight
+	finding         state = "finding"   // a caller has something to type; a probe must say what would get it
+	settingUp       state = "greeting"  // the handshake with a shell that may lack the helpers is under way
+	opening         state = "opening"   // the trigger is typed; the shell has yet to leave its line editor
+	loading         state = "loading"   // the shell is reading a command, with echo off
+	starting        state = "starting"  // all is typed; the start mark has yet to come
+	running         state = "running"   // a command, or a program that someone else started, has the terminal
+	stopping        state = "stopping"  // kill_after is ending the command's processes
+	askingStatus    state = "asking"    // a prompt came with no end mark; a handshake is asking for $?
+	measuringPrompt state = "measuring" // the shell prints its prompt again, which shows what to cut off
+	ended           state = "ended"     // the terminal's own process has exited
 )
 
 const (
-	// quiet is how long a program that is blocked on the terminal must have printed nothing to be asking.
-	quiet = 30 * time.Millisecond
+	// quietPeriod is how long a program that is blocked on the terminal must have printed nothing before it counts
+	// as waiting for input.
+	quietPeriod = 30 * time.Millisecond
 	// Probes start soon after something happens, and slow down to a pace that finds a prompt in time.
-	firstProbe, slowestProbe = time.Millisecond, 100 * time.Millisecond
-	// lateProbe is for where a mark or a prompt usually comes first, and makes a probe needless.
-	lateProbe = 8 * time.Millisecond
+	firstProbeDelay, maxProbeInterval = time.Millisecond, 100 * time.Millisecond
+	// lateProbeDelay applies where a mark or a prompt usually comes first, and makes a probe needless.
+	lateProbeDelay = 8 * time.Millisecond
 
-	// What is not at a prompt may be about to be, for this long after the last input:
-	passing = 250 * time.Millisecond // any program
-	hooks   = time.Second            // a shell, or what may be one of its prompt hooks
-	startup = 10 * time.Second       // a shell that is new to us
+	// A foreground that is not at a prompt may be on its way to one. These are how long to wait for that after the
+	// last input.
+	transitionTimeout = 250 * time.Millisecond // for any program
+	hookTimeout       = time.Second            // for a shell, or what may be one of its prompt hooks
+	startupTimeout    = 10 * time.Second       // for a shell that is new to us
 
 	// maxTries bounds how often something that the shell did not answer is typed again.
 	maxTries = 3
@@ -91,14 +100,14 @@ type job struct {
 	Began       time.Time   `json:"Began"`
 	KillAt      time.Time   `json:"KillAt"`
 	Killed      bool        `json:"Killed"`
-	Escalated   bool        `json:"Escalated"`   // to KILL
-	Sealed      bool        `json:"Sealed"`      // a prompt has ended its output
+	Escalated   bool        `json:"Escalated"`   // stopping it took KILL
+	OutputEnded bool        `json:"Sealed"`      // a prompt has ended its output
 	Interrupted bool        `json:"Interrupted"` // C-c was typed
-	End         *ending     `json:"End"`
+	End         *jobEnd     `json:"End"`
 	Out         *transcript `json:"Out"`
 }
 
-type ending struct {
+type jobEnd struct {
 	Status int       `json:"Status"`
 	Cwd    string    `json:"Cwd"`
 	At     time.Time `json:"At"`

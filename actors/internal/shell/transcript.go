@@ -18,7 +18,8 @@ type transcript struct {
 	Lost   int64           `json:"Lost"` // bytes that were overwritten while no worker ran
 	Budget messages.Budget `json:"Budget"`
 	Cols   int             `json:"Cols"`
-	// Held is the newest output. If the command ends without a mark, it turns out to end in a prompt.
+	// Held is the newest output. It is held back because, if the command ends without a mark, it ends in a prompt
+	// that must be cut off.
 	Held []byte `json:"Held"`
 	// Text has what came before that. Most commands never need it until they end.
 	Text *collector `json:"Text"`
@@ -80,7 +81,8 @@ func (t *transcript) release(n int) {
 func (t *transcript) dropPrompt(next []byte) {
 	end := len(t.Held) - len(next)
 	if len(next) == 0 || !bytes.HasSuffix(t.Held, next) {
-		// It shows a clock or a status. It still has as many lines, and begins alike.
+		// The prompt has changed, as one that shows a clock or a status does. It still has as many lines, and
+		// begins alike.
 		end = len(t.Held)
 		for range bytes.Count(next, []byte("\n")) + 1 {
 			end = bytes.LastIndexByte(t.Held[:max(end, 0)], '\n')

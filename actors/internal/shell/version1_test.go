@@ -34,7 +34,9 @@ func TestRecordOfVersion1IsReadAndWrittenAsEver(t *testing.T) {
 		t.Errorf("it came back as %s", saved)
 	}
 
-	states := []state{idle, finding, greeting, opening, loading, starting, running, stopping, asking, measuring, ended}
+	states := []state{
+		idle, finding, settingUp, opening, loading, starting, running, stopping, askingStatus, measuringPrompt, ended,
+	}
 	const want = `["idle","finding","greeting","opening","loading","starting","running","stopping","asking",` +
 		`"measuring","ended","bash","zsh","sh"]`
 	var names []any
@@ -52,13 +54,13 @@ func TestCommandThatVersion1TypedIsFollowedToItsEnd(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig()
-		r.saved = []byte(`{"Phase":"running","Shell":{"Kind":"bash","PID":100},"Job":{"Nonce":"job","Out":{` +
+		h := newFakeHost()
+		h.saved = []byte(`{"Phase":"running","Shell":{"Kind":"bash","PID":100},"Job":{"Nonce":"job","Out":{` +
 			`"Held":"bTIzNA==","Text":"` + base64.StdEncoding.EncodeToString(checkpoint) + `"}}}`)
-		r.crash()
-		r.print("\r\n\x1b]7717;job;e;3;/a\a")
-		events["wait"](r)
-		if got := r.Last; got == nil || *got.ExitCode != 3 || !strings.HasSuffix(got.Output, "has FAIL 234\n") {
+		h.crash()
+		h.print("\r\n\x1b]7717;job;e;3;/a\a")
+		events["wait"](h)
+		if got := h.Last; got == nil || *got.ExitCode != 3 || !strings.HasSuffix(got.Output, "has FAIL 234\n") {
 			t.Errorf("the result is %+v", got)
 		}
 	})

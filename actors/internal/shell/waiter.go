@@ -5,11 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/keys"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
-	"golang.org/x/sys/unix"
 )
 
 // A waiter is a terminal.run that has no reply yet.
@@ -19,7 +20,7 @@ type waiter struct {
 	unsent  bool // it has a command that has not started, or input that is not typed
 	late    bool // the command ended before its input could be typed
 	gone    bool
-	job     *job // that its command became
+	job     *job // the job that runs its command
 	matcher *text.Matcher
 }
 
@@ -41,13 +42,13 @@ func (w *waiter) onInput() bool {
 func (w *waiter) deadline() time.Time {
 	timeout := w.Timeout.Duration()
 	if w.unsent {
-		timeout = max(timeout, 2*hooks)
+		timeout = max(timeout, 2*hookTimeout)
 	}
 	return w.call.Began.Add(timeout)
 }
 
-// attend checks a new caller, and applies its settings to the command in flight.
-func (m *Machine) attend(w *waiter) error {
+// admit checks a new caller, and applies its settings to the command in flight.
+func (m *Machine) admit(w *waiter) error {
 	if _, err := keys.Encode(w.Keys, false); err != nil {
 		return messages.InvalidParams.Errorf("parameter \"keys\": %v", err)
 	}
@@ -82,7 +83,7 @@ func (m *Machine) newJob(w *waiter) *job {
 	_, cols := m.host.Screen().Size()
 	out := &transcript{From: m.Offset, To: m.Offset, Budget: w.Budget, Cols: cols}
 	if m.host.Screen().AltScreen() && w.Command == "" {
-		out.add([]byte("\x1b[?1049h"), m.Offset) // it was entered before we listened
+		out.add([]byte("\x1b[?1049h"), m.Offset) // The program switched screens before this transcript began.
 	}
 	return &job{Began: time.Now(), Out: out}
 }
@@ -121,7 +122,7 @@ func (m *Machine) sent(w *waiter) {
 	}
 }
 
-// match gives new output to those who wait for a pattern.
+// match gives new output to the callers that wait for a pattern.
 func (m *Machine) match(p []byte) {
 	for i := 0; i < len(m.waiters); i++ {
 		if w := m.waiters[i]; w.matcher != nil {
@@ -133,13 +134,13 @@ func (m *Machine) match(p []byte) {
 	}
 }
 
-// expire answers those whose time is up, and forgets those who are gone and have had their say.
+// expire answers the callers whose time is up, and drops those whose client is gone once their input is typed.
 func (m *Machine) expire() {
 	now := time.Now()
 	for i := len(m.waiters) - 1; i >= 0; i-- {
 		switch w := m.waiters[i]; {
 		case w.gone && !w.unsent:
-			m.dismiss(w)
+			m.removeWaiter(w)
 			w.call.Cancel()
 		case now.Before(w.deadline()), m.Phase == ended:
 		case m.Job != nil && m.Phase != idle && (w.job == m.Job || !w.unsent):
@@ -164,7 +165,7 @@ func (m *Machine) reportInput(secret bool) {
 // reportProgress answers a caller while the command runs on.
 func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
 	if w.gone || w.call.Peer.Gone() {
-		m.dismiss(w)
+		m.removeWaiter(w)
 		w.call.Cancel()
 		return
 	}
@@ -176,7 +177,7 @@ func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
 // reportEnd answers a caller with how the last command ended.
 func (m *Machine) reportEnd(w *waiter) {
 	if j := m.Job; j != nil && j.End != nil {
-		defer m.save() // after the reply, which need not wait for it
+		defer m.save() // The reply need not wait for the save.
 		m.Job = nil
 		m.Last = &messages.TerminalRan{
 			Reason: messages.ReasonDone, ExitCode: &j.End.Status, Cwd: j.End.Cwd,
@@ -188,8 +189,8 @@ func (m *Machine) reportEnd(w *waiter) {
 		j.Out.take(m.Last, w.Budget, true)
 	}
 	if m.Last == nil {
-		m.fail(w, messages.InvalidParams.Errorf("no command has run on this terminal, so there is nothing to wait for; "+
-			"give command, data or keys"))
+		m.fail(w, messages.InvalidParams.Errorf(
+			"no command has run on this terminal, so there is nothing to wait for; give command, data or keys"))
 		return
 	}
 	m.reply(w, *m.Last)
@@ -221,34 +222,37 @@ func (m *Machine) refuseLate(w *waiter) {
 		m.reportEnd(w)
 		return
 	}
-	m.fail(w, messages.Exited.Errorf("data was not sent: the shell is at its prompt, where it would run as a command; "+
-		"use command for that, or give no input to get the last result"))
+	m.fail(w, messages.Exited.Errorf("data was not sent: the shell is at its prompt, "+
+		"where it would run as a command; use command for that, or give no input to get the last result"))
 }
 
 func (m *Machine) refuseBusy(w *waiter) {
-	name, why := cmp.Or(m.suspect, m.foregroundName()), "and commands are typed only at the prompt of bash, zsh or sh"
+	name := cmp.Or(m.lastForeground, m.foregroundName())
+	why := "and commands are typed only at the prompt of bash, zsh or sh"
 	if kindNamed(name) != "" {
 		why = "running a builtin or a script, and is not at its prompt"
 	}
-	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, %s; answer it with data or keys, or wait for it", name, why))
+	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, %s; "+
+		"answer it with data or keys, or wait for it", name, why))
 }
 
 func (m *Machine) foregroundName() string {
 	leader := proc.Name(m.host.Terminal().Group) // It is empty if a pipeline has outlived its leader.
-	return cmp.Or(leader, m.suspect, "a program")
+	return cmp.Or(leader, m.lastForeground, "a program")
 }
 
 func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {
 	if s := m.host.Screen(); s.AltScreen() {
 		row, col, visible := s.Cursor()
-		reply.AltScreen, reply.Lines, reply.Cursor = true, s.Lines(), &messages.Cursor{Row: row, Col: col, Visible: visible}
+		reply.AltScreen, reply.Lines = true, s.Lines()
+		reply.Cursor = &messages.Cursor{Row: row, Col: col, Visible: visible}
 	}
-	m.dismiss(w)
+	m.removeWaiter(w)
 	w.call.Reply(&reply)
 }
 
 func (m *Machine) fail(w *waiter, err error) {
-	m.dismiss(w)
+	m.removeWaiter(w)
 	w.call.Fail(err)
 }
 
@@ -258,6 +262,6 @@ func (m *Machine) failAll(err error) {
 	}
 }
 
-func (m *Machine) dismiss(w *waiter) {
+func (m *Machine) removeWaiter(w *waiter) {
 	m.waiters = slices.DeleteFunc(m.waiters, func(other *waiter) bool { return other == w })
 }

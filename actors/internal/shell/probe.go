@@ -1,0 +1,133 @@
+package shell
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// maxPTYBuffer is more output than the kernel keeps for a terminal's reader.
+const maxPTYBuffer = 128 << 10
+
+// schedule says when the Machine next probes the kernel, and when its next Tick is due.
+type schedule struct {
+	probeAt       time.Time
+	probeInterval time.Duration // doubles while nothing happens
+	probing       bool
+	stale         bool // something has been typed, or the state has changed, since the probe was sent
+	inputWasRead  bool // all input had been read when the probe was sent
+	alarm         time.Time
+	flushedOffset int64 // at a prompt, the offset by which all earlier output has surely arrived
+}
+
+// A probeResult is a probe's answer, corrected for the input and output that were still in the terminal.
+type probeResult struct {
+	proc.Foreground
+	shell    shellProcess
+	atPrompt bool
+	caughtUp bool // all output has arrived, or all from before the prompt if a background job keeps printing
+	quiet    bool // nothing has been typed or printed for a while
+	secret   bool
+}
+
+// launchFinished reports whether the shell has finished starting what is in the foreground.
+func (r probeResult) launchFinished() bool {
+	asleep := r.Activity == proc.Elsewhere || r.Activity == proc.Hidden
+	return !r.Launching && (r.Activity == proc.Reading || asleep && kindOf(r.Program) == "")
+}
+
+// probeIn plans a probe after d, and has the answer of any that is under way ignored.
+func (m *Machine) probeIn(d time.Duration) {
+	m.probeAt, m.probeInterval = time.Now().Add(d), max(d, firstProbeDelay)
+	m.stale, m.flushedOffset = true, 0
+}
+
+func (m *Machine) probeBy(at time.Time) {
+	if at.Before(m.probeAt) {
+		m.probeAt = at
+	}
+}
+
+// needsProbes reports whether anything depends on what a probe would say.
+func (m *Machine) needsProbes() bool {
+	switch m.Phase {
+	case idle, stopping, ended:
+		return false
+	case running:
+		// After an interrupt, the end must be noticed before a person's next command joins the output.
+		return len(m.waiters) > 0 || m.Launching() || !m.Job.KillAt.IsZero() ||
+			m.Job.Interrupted && time.Since(m.lastInput) < hookTimeout
+	}
+	return true
+}
+
+func (m *Machine) probeIfDue() {
+	if m.probing || !m.needsProbes() || time.Now().Before(m.probeAt) {
+		return
+	}
+	// Until a program has read what was typed, the kernel may still show it blocked.
+	m.inputWasRead, _ = m.host.Drained()
+	m.probing, m.stale = true, false
+	m.host.Probe(m.host.Terminal().Group)
+}
+
+// interpretProbe makes a probeResult of a probe's answer, and plans the next probe. The answer is not fresh, and
+// must be ignored, if something has happened since the probe was sent.
+func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh bool) {
+	m.probing = false
+	if m.stale || !m.needsProbes() {
+		return probeResult{}, false
+	}
+	now, t := time.Now(), m.host.Terminal()
+	m.probeAt, m.probeInterval = now.Add(m.probeInterval), min(2*m.probeInterval, maxProbeInterval)
+	m.lastForeground = fg.Program.Name
+
+	input, output := m.host.Drained()
+	if fg.Activity == proc.Reading && (!input || !m.inputWasRead) {
+		fg.Activity = proc.Working
+	}
+	result = probeResult{Foreground: fg, secret: t.Lflag&(unix.ICANON|unix.ECHO) == unix.ICANON}
+	result.shell, result.atPrompt = shellAtPrompt(fg, t)
+	if !result.atPrompt {
+		m.flushedOffset = 0
+	} else if m.flushedOffset == 0 {
+		m.flushedOffset = m.Offset + maxPTYBuffer
+	}
+	result.caughtUp = output ||
+		m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout && m.Offset >= m.flushedOffset
+
+	quietAt := m.lastOutput.Add(quietPeriod)
+	if m.lastInput.After(m.lastOutput) {
+		quietAt = m.lastInput.Add(quietPeriod)
+	}
+	result.quiet = input && output && !now.Before(quietAt)
+	if quietAt.After(now) && m.Phase == running {
+		m.probeBy(quietAt)
+	}
+	return result, true
+}
+
+// setAlarm asks for a Tick by the time that the next thing is due.
+func (m *Machine) setAlarm() {
+	next := m.alarm
+	due := func(at time.Time) {
+		if !at.IsZero() && (next.IsZero() || at.Before(next)) {
+			next = at
+		}
+	}
+	if m.needsProbes() && !m.probing {
+		due(m.probeAt)
+	}
+	if m.Phase == running && !m.Job.Killed {
+		due(m.Job.KillAt)
+	}
+	for _, w := range m.waiters {
+		due(w.deadline())
+	}
+	if !next.Equal(m.alarm) {
+		m.alarm = next
+		m.host.Alarm(next)
+	}
+}

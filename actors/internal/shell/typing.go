@@ -1,0 +1,151 @@
+package shell
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// startHandshake asks a shell for $?, and installs the helpers if it may lack them. The shell code setStatus, if
+// any, runs first.
+func (m *Machine) startHandshake(next state, shell shellProcess, setStatus string) {
+	m.Pending, m.Nonce = shell, newNonce()
+	d, hasHelpers := dialects[shell.Kind], m.Shell.is(shell) && m.tries == 0
+	typed, erase, enter := m.clearKeys()+d.handshake, `\r\033[K`, "\n"
+	if shell.Editor {
+		typed, erase = m.erasableLine(d.handshake, false)
+		enter = d.enter
+	}
+	line := d.reportLine(m.Nonce, erase)
+	switch {
+	case hasHelpers:
+	case shell.Editor:
+		// The line editor would turn echo on again before a line as long as the helpers had arrived.
+		line = d.bootstrapLine(m.Nonce, erase)
+	default:
+		line = d.setup + line
+	}
+	m.External = externalInput{}
+	m.enter(next)
+	if shell.Editor {
+		m.save()
+	} else {
+		m.disableEcho()
+	}
+	m.host.Type([]byte(typed + enter + setStatus + line + enter))
+}
+
+// typeHelpers types the helpers, with echo off, once the bootstrapLine is waiting for them.
+func (m *Machine) typeHelpers() {
+	// If echo is on, the Enter that follows the helpers moves the cursor down, and erase moves it back.
+	erase := ""
+	m.disableEcho()
+	if *m.Modes&unix.ECHO != 0 {
+		erase = `\033[A`
+	}
+	m.host.Type([]byte(dialects[m.Pending.Kind].helpersLine(m.Nonce, erase) + "\n"))
+}
+
+func (m *Machine) finishHandshake() {
+	m.restoreModes()
+	m.Shell, m.promptDrawn = m.Pending, false
+}
+
+// typeCommand types a caller's command at the prompt of m.Shell.
+func (m *Machine) typeCommand(w *waiter) {
+	m.Job, m.Last = m.newJob(w), nil
+	m.Job.Nonce, m.Job.Since = newNonce(), proc.NewMark()
+	if w.KillAfter > 0 {
+		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
+	}
+	w.job = m.Job
+	d, command, nonce := dialects[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
+	if !m.Shell.Editor {
+		typed := m.clearKeys() + trigger + "\n" + readyLine(nonce, "") + "\n"
+		m.pieces, m.External = d.commandPieces(command), externalInput{}
+		m.typePieces([]byte(typed))
+		return
+	}
+
+	// The editor has echo off, and leaves what follows its line to the shell's read.
+	typed, erase := m.erasableLine(trigger, true)
+	next := starting
+	var line string
+	if m.Shell.Kind == bash && isPlain(command) {
+		line = plainLine(nonce, erase, command)
+	} else {
+		m.pieces = d.commandPieces(command)
+		if len(m.pieces) == 1 {
+			line = startLine(nonce, erase, m.pieces[0])
+		} else {
+			next, line = opening, readyLine(nonce, erase)
+		}
+	}
+	m.External = externalInput{}
+	m.enter(next)
+	m.save()
+	m.host.Type([]byte(typed + d.enter + line + d.enter))
+}
+
+// typePieces types typed and then the pieces of the command, with echo off.
+func (m *Machine) typePieces(typed []byte) {
+	m.enter(loading)
+	// If echo is off, the Enter that starts the command shows nothing, so the shell prints the newline.
+	lineEnd := ""
+	m.disableEcho()
+	if *m.Modes&unix.ECHO == 0 {
+		lineEnd = `\n`
+	}
+	for _, piece := range append(m.pieces, loadedLine(m.Job.Nonce, lineEnd)) {
+		typed = append(append(typed, piece...), '\n')
+	}
+	m.host.Type(typed)
+}
+
+// cancelLine empties the shell's line with C-c, the only key that also gets out of a search, vi's command mode or
+// an open quote.
+func (m *Machine) cancelLine() {
+	m.External.Typed, m.External.Cleared, m.lastInput = true, true, time.Now()
+	m.host.Type([]byte(interrupt))
+	m.probeIn(firstProbeDelay)
+}
+
+// erasableLine returns what to type for a line, and the format that takes it off the screen again, with or
+// without the prompt before it.
+func (m *Machine) erasableLine(line string, keepPrompt bool) (typed, format string) {
+	_, col, _ := m.host.Screen().Cursor()
+	_, cols := m.host.Screen().Size()
+	to := 0
+	if keepPrompt {
+		to = col
+	}
+	line, format = padForErase(line, col, cols, to)
+	return m.clearKeys() + line, format
+}
+
+// clearKeys returns the keys that remove what a program left unread, if anything can have been.
+func (m *Machine) clearKeys() string {
+	if m.External.Typed {
+		return clearLine
+	}
+	return ""
+}
+
+// disableEcho turns echo off, and line mode on, without which a shell would read ahead of its read builtin.
+func (m *Machine) disableEcho() {
+	m.Modes = new(m.host.Terminal().Lflag)
+	m.save()
+	m.host.SetLocalModes(*m.Modes&^unix.ECHO | unix.ICANON)
+}
+
+func (m *Machine) restoreModes() {
+	if m.Modes != nil {
+		m.host.SetLocalModes(*m.Modes)
+		// The record is saved at once, or Restore would turn echo on under a command that has turned it off for a
+		// password.
+		m.Modes = nil
+		m.save()
+	}
+}
