@@ -25,20 +25,20 @@ var prefixes = map[string]modifiers{
 	"c": ctrl, "ctrl": ctrl, "control": ctrl, "m": meta, "meta": meta, "alt": meta, "s": shift, "shift": shift,
 }
 
-// characters are the named keys that send one character.
-var characters = map[string]rune{
+// characterKeys are the named keys that send one character.
+var characterKeys = map[string]rune{
 	"enter": '\r', "return": '\r', "tab": '\t', "escape": esc, "esc": esc, "space": ' ',
 	"bspace": 0x7f, "backspace": 0x7f,
 }
 
-// function is a key that sends a sequence.
-type function struct {
+// functionKey is a key that sends a sequence.
+type functionKey struct {
 	number int
 	final  byte
 	cursor bool // application cursor mode changes it
 }
 
-var functions = map[string]function{
+var functionKeys = map[string]functionKey{
 	"up": {1, 'A', true}, "down": {1, 'B', true}, "right": {1, 'C', true}, "left": {1, 'D', true},
 	"home": {1, 'H', true}, "end": {1, 'F', true},
 	"ic": tilde(2), "insert": tilde(2), "ins": tilde(2),
@@ -50,15 +50,17 @@ var functions = map[string]function{
 	"f9": tilde(20), "f10": tilde(21), "f11": tilde(23), "f12": tilde(24),
 }
 
-func tilde(number int) function { return function{number: number, final: '~'} }
+func tilde(number int) functionKey { return functionKey{number: number, final: '~'} }
 
 // Errors never quote a name: a password sent as a key by mistake would end up in logs.
 var (
 	errUnknown = errors.New("is not a key name: use one character, or Enter, Tab, BTab, Escape, Space, BSpace, " +
 		"Up, Down, Left, Right, Home, End, PageUp, PageDown, Insert, Delete or F1 to F12, " +
 		"after any of C-, M- and S-; send text as data")
-	errNoCtrl  = errors.New("has no control code: C- goes with a letter, Space, one of @[\\]^_/?- or 2 to 8, or a named key")
-	errNoShift = errors.New("has no shifted form: S- goes with a letter or a named key; send the shifted character itself")
+	errNoCtrl = errors.New("has no control code: " +
+		"C- goes with a letter, Space, one of @[\\]^_/?- or 2 to 8, or a named key")
+	errNoShift = errors.New("has no shifted form: " +
+		"S- goes with a letter or a named key; send the shifted character itself")
 )
 
 // Encode returns the bytes for pressing each key in turn. appCursor is the terminal's application cursor mode.
@@ -82,10 +84,10 @@ func appendKey(out []byte, name string, appCursor bool) ([]byte, error) {
 	if name == "btab" {
 		name, mods = "tab", mods|shift
 	}
-	if r, ok := characters[name]; ok {
+	if r, ok := characterKeys[name]; ok {
 		return appendCharacter(out, r, mods)
 	}
-	f, ok := functions[name]
+	f, ok := functionKeys[name]
 	switch {
 	case !ok:
 		return nil, errUnknown
@@ -161,7 +163,8 @@ const pasteStart, pasteEnd = "\x1b[200~", "\x1b[201~"
 // take the rest as typed.
 func Paste(data []byte) ([]byte, error) {
 	if i := bytes.Index(data, []byte(pasteEnd)); i >= 0 {
-		return nil, fmt.Errorf("data holds the end-of-paste sequence ESC [201~ at byte %d; remove it, or send it without paste", i)
+		return nil, fmt.Errorf("data holds the end-of-paste sequence ESC [201~ at byte %d; "+
+			"remove it, or send it without paste", i)
 	}
 	return fmt.Appendf(nil, "%s%s%s", pasteStart, data, pasteEnd), nil
 }

@@ -38,8 +38,8 @@ func TestApplicationCursorMode(t *testing.T) {
 
 func TestBadNameIsPlacedButNotQuoted(t *testing.T) {
 	for name, cause := range map[string]error{
-		"hunter2": errUnknown, "": errUnknown, "C-": errUnknown, "F13": errUnknown, "x-y": errUnknown, "\xff": errUnknown,
-		"C-é": errNoCtrl, "C-1": errNoCtrl, "S-1": errNoShift,
+		"hunter2": errUnknown, "": errUnknown, "C-": errUnknown, "F13": errUnknown, "x-y": errUnknown,
+		"\xff": errUnknown, "C-é": errNoCtrl, "C-1": errNoCtrl, "S-1": errNoShift,
 	} {
 		got, err := Encode([]string{"a", name}, false)
 		if got != nil || err == nil || err.Error() != "keys[1] "+cause.Error() {

@@ -2,7 +2,7 @@ package screen
 
 // control carries out a C0 control, which may come in the middle of a sequence.
 func (s *Screen) control(c byte) {
-	s.mend()
+	s.closeRow()
 	switch c {
 	case '\b':
 		s.backspace()
@@ -28,7 +28,7 @@ func (s *Screen) control(c byte) {
 
 // escape carries out "ESC inter final".
 func (s *Screen) escape(inter []byte, final byte) {
-	s.mend()
+	s.closeRow()
 	switch string(inter) {
 	case "(", ")":
 		s.graphics[inter[0]-'('] = final == '0'
@@ -77,7 +77,7 @@ func (s *Screen) csi(a *args) {
 		s.pen = s.pen.apply(a) // the row stays open, so a redraw in many colours cuts it once
 		return
 	}
-	s.mend()
+	s.closeRow()
 	switch [3]byte{a.prefix, a.inter, a.final} {
 	case [3]byte{0, 0, a.final}:
 		s.plainCSI(a)

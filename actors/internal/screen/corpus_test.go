@@ -114,10 +114,13 @@ func TestRecordingsMatchTmux(t *testing.T) {
 			if !slices.Equal(got.Lines, want) {
 				t.Errorf("got\n%s\nwant\n%s", strings.Join(got.Lines, "\n"), strings.Join(want, "\n"))
 			}
-			if got.Row != r.Cursor.Row || got.Col != r.Cursor.Col || got.Alt != r.AltScreen || got.Modes.AppCursor != r.AppCursor {
-				t.Errorf("cursor %d,%d, alt %v, app cursor %v; want %+v", got.Row, got.Col, got.Alt, got.Modes.AppCursor, r)
+			if got.Row != r.Cursor.Row || got.Col != r.Cursor.Col ||
+				got.Alt != r.AltScreen || got.Modes.AppCursor != r.AppCursor {
+				t.Errorf("cursor %d,%d, alt %v, app cursor %v; want %+v",
+					got.Row, got.Col, got.Alt, got.Modes.AppCursor, r)
 			}
-			for name, feed := range map[string]feeder{"a byte at a time": bytewise, "through snapshots": restoring(t, 50)} {
+			feeders := map[string]feeder{"a byte at a time": bytewise, "through snapshots": restoring(t, 50)}
+			for name, feed := range feeders {
 				if split := look(r.play(data, feed)); !reflect.DeepEqual(split, got) {
 					t.Errorf("%s:\n%+v\nwhole:\n%+v", name, split, got)
 				}

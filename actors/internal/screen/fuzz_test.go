@@ -13,7 +13,8 @@ func checkInvariants(t *testing.T, s *Screen) {
 		l := s.row(y)
 		rec, _, _ := cutRecord(l.pack(nil))
 		var read line
-		if !read.unpack(rec) || read.width != l.width || read.pen != l.pen || read.fill != l.fill || int(l.width) > s.cols {
+		if !read.unpack(rec) || read.width != l.width || read.pen != l.pen || read.fill != l.fill ||
+			int(l.width) > s.cols {
 			t.Fatalf("row %d of width %d is %+v, and reads back as %+v", y, s.cols, *l, read)
 		}
 	}

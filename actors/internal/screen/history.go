@@ -15,8 +15,8 @@ const blockStep = 192
 type history struct {
 	blocks []block // oldest first; none is empty
 	limit  int
-	n      int // lines that count, at most limit
-	held   int // lines in the blocks: older ones than those n linger until their whole block can go
+	n      int // lines in the scrollback, at most limit
+	held   int // lines in the blocks: those older than the n stay until their whole block can go
 	recent int // lines that a taller screen takes back: those that scrolled off since it was last cleared
 	newest int // where the last record starts in the last block
 }
@@ -70,7 +70,8 @@ func (h *history) reserve(need int) *block {
 
 func (h *history) addBlock(need int) {
 	var room []byte
-	// Past the first, blocks go only if far too many are spare, or the next few lines would need them back.
+	// The oldest block is reused if its lines are no longer needed. More are dropped only if far too many are
+	// spare, because the next few lines would need them back.
 	for keep := h.n; len(h.blocks) > 0 && h.held-h.blocks[0].lines >= keep; keep = h.n + h.n/2 {
 		room = h.blocks[0].records[:0]
 		h.held -= h.blocks[0].lines

@@ -9,12 +9,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// restyle, followed by a style as a uvarint, changes the style in the middle of a line's text.
-const restyle = 0x01
+// styleMarker, followed by a style as a uvarint, changes the style in the middle of a line's text.
+const styleMarker = 0x01
 
 // line is one row. It can only be appended to: an edit builds the row anew from pieces of the old one.
 type line struct {
-	text    []byte // printable UTF-8 and restyles; a restyle always has a character with a width after it
+	text    []byte // printable UTF-8 and style markers; a character with a width follows each marker
 	pen     style  // the style at the end of text
 	fill    style  // the style of the blank cells after text
 	width   int32  // cells that text covers
@@ -40,10 +40,10 @@ func (l *line) setPen(pen style) {
 }
 
 func appendStyle(b []byte, st style) []byte {
-	return binary.AppendUvarint(append(b, restyle), uint64(st))
+	return binary.AppendUvarint(append(b, styleMarker), uint64(st))
 }
 
-// readStyle returns the style of the restyle that starts b, and its length.
+// readStyle returns the style of the style marker that starts b, and its length.
 func readStyle(b []byte) (style, int) {
 	st, n := binary.Uvarint(b[1:])
 	return style(st), n + 1
@@ -69,7 +69,7 @@ func (l *line) seek(p pos, col int) pos {
 	}
 	for {
 		off, pen := p.off, p.pen
-		if l.text[off] == restyle {
+		if l.text[off] == styleMarker {
 			st, n := readStyle(l.text[off:])
 			off, pen = off+n, st
 		}
@@ -91,7 +91,7 @@ func (l *line) extend(src *line, a, b pos) {
 	if a.off == b.off {
 		return
 	}
-	if src.text[a.off] != restyle {
+	if src.text[a.off] != styleMarker {
 		l.setPen(a.pen)
 	}
 	l.text = append(l.text, src.text[a.off:b.off]...)
@@ -117,7 +117,7 @@ func (l *line) copyCells(src *line, from, to int) {
 // writePlain writes a line's text without its styles.
 func writePlain(b *strings.Builder, text []byte) {
 	for {
-		i := bytes.IndexByte(text, restyle)
+		i := bytes.IndexByte(text, styleMarker)
 		if i < 0 {
 			b.Write(text)
 			return
@@ -129,12 +129,12 @@ func writePlain(b *strings.Builder, text []byte) {
 }
 
 // pack appends the line as a record, the form it has in the scrollback and in a snapshot: a uvarint of the
-// length and the wrapped bit, the text, and a last restyle if there is a fill.
+// length and the wrapped bit, the text, and a last style marker if there is a fill.
 func (l *line) pack(b []byte) []byte {
 	text := l.text
 	if l.fill != 0 {
 		text = appendStyle(text, l.fill)
-		l.text = text[:len(l.text)] // keep the room, if it had to grow
+		l.text = text[:len(l.text)] // Keep the larger buffer, if it had to grow.
 	}
 	head := uint64(len(text)) << 1
 	if l.wrapped {
@@ -168,7 +168,7 @@ func (l *line) unpack(rec record) bool {
 	l.wrapped = rec.wrapped
 	text, needBase := rec.text, true
 	for i := 0; i < len(text); {
-		if text[i] == restyle {
+		if text[i] == styleMarker {
 			st, n := readStyle(text[i:])
 			if n < 2 {
 				return false

@@ -73,7 +73,7 @@ func (s *Screen) Feed(p []byte) {
 			}
 			n = s.print(p)
 		case c == '\r' && len(p) > 1 && p[1] == '\n':
-			s.mend()
+			s.closeRow()
 			s.x, n = 0, 2
 			s.lineFeed(s.pen.erased())
 		case c == esc && len(p) > 1 && p[1] == '[':
@@ -89,7 +89,7 @@ func (s *Screen) Feed(p []byte) {
 		}
 		p = p[n:]
 	}
-	s.mend()
+	s.closeRow()
 }
 
 func (s *Screen) enter(st state) { s.state, s.seq = st, s.seq[:0] }

@@ -16,7 +16,7 @@ const maxCluster = 21
 func (s *Screen) print(p []byte) int {
 	if !s.graphics[s.shift] {
 		if n, width, last := measure(p, s.cols-s.x); n > 0 {
-			l := s.open()
+			l := s.openRow()
 			l.setPen(s.pen)
 			l.text = append(l.text, p[:n]...)
 			s.advance(l, width)
@@ -36,8 +36,9 @@ func (s *Screen) print(p []byte) int {
 	return size
 }
 
-// printLines is the short cut for a flood. On a blank bottom row, it takes the whole lines of plain ASCII that
-// start p and returns their length, which may be 0. Those that would scroll away again never touch a row.
+// printLines is the fast path for a flood. On a blank bottom row, it takes the whole lines of plain ASCII that
+// start p and returns their length, which may be 0. Lines that would scroll off at once go straight to the
+// scrollback.
 func (s *Screen) printLines(p []byte) int {
 	l := s.row(s.y)
 	if s.y != s.rows-1 || s.top != 0 || s.bottom != s.y || l.width != 0 || l.fill != 0 || l.wrapped ||
@@ -129,13 +130,13 @@ func (s *Screen) put(r rune, count int) {
 		if !s.has(modeWrap) {
 			return
 		}
-		s.mend()
+		s.closeRow()
 		s.row(s.y).wrapped = true
 		s.x = 0
 		s.lineFeed(0)
 	}
 	count = min(count, (s.cols-s.x)/w)
-	l := s.open()
+	l := s.openRow()
 	l.setPen(s.pen)
 	for range count {
 		l.text = utf8.AppendRune(l.text, r)
@@ -149,7 +150,7 @@ func (s *Screen) advance(l *line, width int) {
 	l.width += int32(width)
 	s.x += width
 	if s.x == s.cols && !s.has(modeWrap) {
-		s.mend()
+		s.closeRow()
 		s.x--
 	}
 }
@@ -163,7 +164,7 @@ func (s *Screen) combine(mark rune) {
 	if x < int(l.width) && l.seek(pos{}, x).col < x {
 		s.x++ // step out of a wide character, which opening the row would destroy
 	}
-	s.open()
+	s.openRow()
 	size := utf8.RuneLen(mark)
 	for rest := l.text; ; {
 		r, n := utf8.DecodeLastRune(rest)
@@ -176,21 +177,21 @@ func (s *Screen) combine(mark rune) {
 		l.text = utf8.AppendRune(l.text, mark)
 	}
 	if s.x != x {
-		s.mend()
+		s.closeRow()
 		s.x = x
 	}
 }
 
-// open returns the cursor's row, made to end at the cursor. Anything but printing must mend it first.
-func (s *Screen) open() *line {
+// openRow returns the cursor's row, made to end at the cursor. Anything but printing must call closeRow first.
+func (s *Screen) openRow() *line {
 	l := s.row(s.y)
 	if int(l.width) != s.x {
-		s.split(l)
+		s.endRowAtCursor(l)
 	}
 	return l
 }
 
-func (s *Screen) split(l *line) {
+func (s *Screen) endRowAtCursor(l *line) {
 	if int(l.width) < s.x {
 		l.pad(s.x, l.fill)
 		return
@@ -199,14 +200,14 @@ func (s *Screen) split(l *line) {
 	s.editing, s.editedAt = true, s.x
 }
 
-// mend puts back the rest of a row that open cut.
-func (s *Screen) mend() {
+// closeRow puts back the rest of a row that openRow cut.
+func (s *Screen) closeRow() {
 	if s.editing {
-		s.rejoin()
+		s.restoreTail()
 	}
 }
 
-func (s *Screen) rejoin() {
+func (s *Screen) restoreTail() {
 	l := s.row(s.y)
 	from := int(l.width)
 	if s.has(modeInsert) {

@@ -13,7 +13,7 @@ const (
 	maxTitles  = 10
 
 	primaryAttributes = "\x1b[?62;22c" // a VT220 with colour
-	// A low version, so that editors do not turn on xterm's extended key reports.
+	// The version is low, so that editors do not turn on xterm's extended key reports.
 	secondaryAttributes = "\x1b[>1;10;0c"
 	terminalName        = "\x1bP>|deskbrid\x1b\\"
 
@@ -21,8 +21,8 @@ const (
 	background = 0x000000
 )
 
-// Answers drains the replies that the program's queries are owed, to be written to its input. Past 16 KiB
-// without a drain, further replies are dropped whole.
+// Answers drains the replies to the program's queries, to be written to its input. Past 16 KiB without a drain,
+// further replies are dropped whole.
 func (s *Screen) Answers() []byte {
 	answers := s.answers
 	s.answers = nil

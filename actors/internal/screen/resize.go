@@ -48,9 +48,9 @@ func (s *Screen) crop(cols int) {
 	s.cols, s.x = cols, min(s.x, cols)
 }
 
-// reflow pours the scrollback and the screen into a new scrollback, and takes the screen back off its end.
+// reflow wraps the scrollback and the screen into a new scrollback, and then takes the screen's rows off its end.
 func (s *Screen) reflow(cols int) {
-	f := flow{cols: cols, out: history{limit: s.history.limit + s.rows}}
+	f := reflower{cols: cols, out: history{limit: s.history.limit + s.rows}}
 	var l line
 	s.history.each(s.history.n, func(rec record) {
 		l.unpack(rec)
@@ -83,8 +83,8 @@ func (s *Screen) reflow(cols int) {
 
 const noCursor = -1
 
-// flow wraps rows to a new width, and follows the cursor through that.
-type flow struct {
+// reflower wraps rows to a new width, and follows the cursor through that.
+type reflower struct {
 	cols  int
 	out   history
 	row   line // being filled
@@ -93,8 +93,8 @@ type flow struct {
 	atEnd bool // the cursor was past its row's text, so it goes to the end of the line
 }
 
-// add pours in one row, which has the cursor at column x.
-func (f *flow) add(src *line, x int) {
+// add takes one row, which has the cursor at column x.
+func (f *reflower) add(src *line, x int) {
 	f.atEnd = f.atEnd || x >= int(src.width)
 	for a := (pos{}); a.col < int(src.width); {
 		b := src.seek(a, a.col+f.cols-int(f.row.width))
@@ -122,7 +122,7 @@ func (f *flow) add(src *line, x int) {
 	}
 }
 
-func (f *flow) finishRow() {
+func (f *reflower) finishRow() {
 	f.out.push(&f.row)
 	f.row.reset(0)
 	f.count++

@@ -21,8 +21,8 @@ type Screen struct {
 	last        rune // what REP repeats
 	history     history
 
-	// While editing, the cursor's row ends at the cursor, so that printing can append. What the row held
-	// is in old, and mend puts back the part that was not overwritten.
+	// While editing, the cursor's row ends at the cursor, so that printing can append. What the row held is in
+	// old, and closeRow puts back the part that was not overwritten.
 	editing  bool
 	old      line
 	editedAt int

@@ -68,7 +68,11 @@ var sequences = []struct{ name, in, want string }{
 	{"control inside a sequence", "abc\x1b[\r2Cx", "abx @0,3"},
 	{"cancelled sequences", "\x1b[3\x18a\x1b]0;t\x1ab", "ab @0,2"},
 	{"strings are skipped", "\x1bPq\a#0\x1b\\a\x1b_G\x1b\\b\x1b]52;c;eA==\ac", "abc @0,3"},
-	{"malformed sequences", "\x1b[1?Ca\x1b[" + strings.Repeat("1;", 40) + "Cb\x1b[" + strings.Repeat("1", 300) + "Cc", "abc @0,3"},
+	{
+		"malformed sequences",
+		"\x1b[1?Ca\x1b[" + strings.Repeat("1;", 40) + "Cb\x1b[" + strings.Repeat("1", 300) + "Cc",
+		"abc @0,3",
+	},
 }
 
 func TestSequences(t *testing.T) {
@@ -88,7 +92,10 @@ var queries = []struct{ in, want string }{
 	{"\x1b[?2004h\x1b[?2004$p\x1b[?1049$p\x1b[?2026$p\x1b[4$p", "\x1b[?2004;1$y\x1b[?1049;2$y\x1b[?2026;0$y\x1b[4;2$y"},
 	{"\x1b]10;?;?\a", "\x1b]10;rgb:e5e5/e5e5/e5e5\a\x1b]11;rgb:0000/0000/0000\a"},
 	{"\x1b]12;?\x1b\\", "\x1b]12;rgb:e5e5/e5e5/e5e5\x1b\\"},
-	{"\x1b]4;1;?;67;?;255;?;256;?\a", "\x1b]4;1;rgb:cdcd/0000/0000\a\x1b]4;67;rgb:5f5f/8787/afaf\a\x1b]4;255;rgb:eeee/eeee/eeee\a"},
+	{
+		"\x1b]4;1;?;67;?;255;?;256;?\a",
+		"\x1b]4;1;rgb:cdcd/0000/0000\a\x1b]4;67;rgb:5f5f/8787/afaf\a\x1b]4;255;rgb:eeee/eeee/eeee\a",
+	},
 	// Nothing that a program chose comes back as input, and an echoed answer is not a question.
 	{"\x1b]2;rm\a\x1b[21t\x1b]52;c;?\a", ""},
 	{"\x1b[0n\x1b[?62;22c\x1b[>1;10;0c\x1b[8;4;10t\x1b]11;rgb:0000/0000/0000\a", ""},
@@ -130,14 +137,18 @@ func TestSpans(t *testing.T) {
 		"\x1b[2;3;4;5;7;8;9ma\x1b[22;23;24;25;27;28;29mb": {
 			{Len: 1, Dim: true, Italic: true, Underline: true, Blink: true, Inverse: true, Hidden: true, Strike: true},
 		},
-		"\x1b[38;5;200;48;2;1;2;3ma\x1b[38:5:200;48:2::1:2:3mb\x1b[48:2:1:2:3mc": {{Len: 3, Fg: firstPalette + 200, Bg: firstRGB + 0x010203}},
+		"\x1b[38;5;200;48;2;1;2;3ma\x1b[38:5:200;48:2::1:2:3mb\x1b[48:2:1:2:3mc": {
+			{Len: 3, Fg: firstPalette + 200, Bg: firstRGB + 0x010203},
+		},
 		"\x1b[91;104ma\x1b[39;49mb":            {{Len: 1, Fg: red + 8, Bg: blue + 8}},
 		"\x1b[4:3ma\x1b[4:0;58;5;1;38;5;999mb": {{Len: 1, Underline: true}},
 		"\x1b[>4;1ma":                          nil,
-		"\nab\x1b[1;44m\x1b[K\x1b[m\x1b[6Gx":   {{Row: 1, Col: 2, Len: 3, Bg: blue}, {Row: 1, Col: 6, Len: 4, Bg: blue}},
-		"\x1b[31mabcd\x1b[m\x1b[2Gx":           {{Len: 1, Fg: red}, {Col: 2, Len: 2, Fg: red}},
-		"abc\r\x1b[44m\x1b[2P":                 {{Col: 8, Len: 2, Bg: blue}},
-		"\x1b[44m\x1b[S":                       {{Row: 3, Len: 10, Bg: blue}},
+		"\nab\x1b[1;44m\x1b[K\x1b[m\x1b[6Gx": {
+			{Row: 1, Col: 2, Len: 3, Bg: blue}, {Row: 1, Col: 6, Len: 4, Bg: blue},
+		},
+		"\x1b[31mabcd\x1b[m\x1b[2Gx": {{Len: 1, Fg: red}, {Col: 2, Len: 2, Fg: red}},
+		"abc\r\x1b[44m\x1b[2P":       {{Col: 8, Len: 2, Bg: blue}},
+		"\x1b[44m\x1b[S":             {{Row: 3, Len: 10, Bg: blue}},
 	} {
 		expect(t, fmt.Sprintf("%q", in), fed(in).Spans(), want)
 	}
@@ -209,7 +220,10 @@ func TestResize(t *testing.T) {
 		{"taller takes scrollback back", fourRows + "\r\ne", [][2]int{{6, 10}}, "", "a|b|c|d|e @4,1"},
 		{"but not what was cleared", fourRows + "\x1b[H\x1b[2Jx", [][2]int{{6, 10}}, "", "x @0,1"},
 		{"the alternate screen is cropped", "\x1b[?1049h012日456", [][2]int{{4, 4}}, "", "012 @0,3"},
-		{"the primary one waits", "0123456789ab\x1b[?1049h", [][2]int{{1, 1}, {4, 20}}, "\x1b[?1049l", "0123456789ab @0,12"},
+		{
+			"the primary one waits", "0123456789ab\x1b[?1049h", [][2]int{{1, 1}, {4, 20}},
+			"\x1b[?1049l", "0123456789ab @0,12",
+		},
 		{"sizes are clamped", "a日", [][2]int{{-1, 0}}, "", "a @0,0"},
 	} {
 		s := fed(c.in)
@@ -221,7 +235,8 @@ func TestResize(t *testing.T) {
 }
 
 func TestSnapshotAtEverySplit(t *testing.T) {
-	in := []byte(fourRows + "\n\x1b]2;é\a\x1b[22t\x1b[6n\x1b[1;44m\x1b[K\x1b[2;3r\x1b[?1049h\x1b[3g\x1b(0\x1b7q\x1b[2b😀" +
+	in := []byte(fourRows + "\n\x1b]2;é\a\x1b[22t\x1b[6n\x1b[1;44m\x1b[K\x1b[2;3r" +
+		"\x1b[?1049h\x1b[3g\x1b(0\x1b7q\x1b[2b😀" +
 		"\x1bPx\x1b\\\x1b]2;\a\x1b[23t\x1b8\tq\x1b[?1049l\x1b[3Hx\n")
 	want := look(fed(string(in)))
 	for i := range in {

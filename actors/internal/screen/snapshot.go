@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// snapshotVersion is a snapshot's first byte. Raise it when walk or the form of a record changes.
+// snapshotVersion is a snapshot's first byte. Raise it when serialize or the form of a record changes.
 const snapshotVersion = 1
 
 var errDamaged = errors.New("screen snapshot is damaged")
@@ -25,7 +25,7 @@ func (s *Screen) Save() []byte {
 		}
 	}
 	c := codec{buf: append(make([]byte, 0, size), snapshotVersion)}
-	s.walk(&c)
+	s.serialize(&c)
 	return c.buf
 }
 
@@ -38,15 +38,15 @@ func Restore(snapshot []byte) (*Screen, error) {
 		return nil, fmt.Errorf("screen snapshot has format %d, and this build reads %d", snapshot[0], snapshotVersion)
 	}
 	s, c := new(Screen), codec{buf: snapshot[1:], reading: true}
-	s.walk(&c)
+	s.serialize(&c)
 	if c.failed || len(c.buf) > 0 {
 		return nil, errDamaged
 	}
 	return s, nil
 }
 
-// walk lists the state once, for both saving and restoring, with the bounds that the emulator relies on.
-func (s *Screen) walk(c *codec) {
+// serialize lists the state once, for both saving and restoring, with the bounds that the emulator relies on.
+func (s *Screen) serialize(c *codec) {
 	c.grid(&s.grid)
 	alt := s.AltScreen()
 	c.flag(&alt)

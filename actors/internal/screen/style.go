@@ -25,7 +25,8 @@ func (c Color) RGB() (r, g, b uint8, ok bool) {
 	return uint8(c >> 16), uint8(c >> 8), uint8(c), true
 }
 
-// style is attributes, foreground and background, from the low bits up: the usual ones make short varints.
+// style packs attributes, foreground and background from the low bits up, so that common styles make short
+// varints.
 type style uint64
 
 const (
@@ -52,8 +53,13 @@ func (st style) with(shift int, c Color) style { return st&^(colorMask<<shift) |
 func (st style) erased() style { return st & (colorMask << bgShift) }
 
 var (
-	sgrSets   = [...]style{1: bold, 2: dim, 3: italic, 4: underline, 5: blink, 6: blink, 7: inverse, 8: hidden, 9: strike, 21: underline, 29: 0}
-	sgrClears = [...]style{0: ^style(0), 22: bold | dim, 23: italic, 24: underline, 25: blink, 27: inverse, 28: hidden, 29: strike}
+	sgrSets = [...]style{
+		1: bold, 2: dim, 3: italic, 4: underline, 5: blink, 6: blink, 7: inverse, 8: hidden, 9: strike,
+		21: underline, 29: 0,
+	}
+	sgrClears = [...]style{
+		0: ^style(0), 22: bold | dim, 23: italic, 24: underline, 25: blink, 27: inverse, 28: hidden, 29: strike,
+	}
 )
 
 // apply returns the style after an SGR sequence.

@@ -45,7 +45,8 @@ func newPane(t *testing.T) *pane {
 }
 
 func (p *pane) run(args ...string) string {
-	out, err := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", p.socket}, args...)...).CombinedOutput()
+	cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", p.socket}, args...)...)
+	out, err := cmd.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("tmux %v: %v: %s", args, err, out)
 	}
@@ -85,7 +86,8 @@ func (p *pane) compare(script []step) (ours, theirs []string) {
 		}
 	}
 	p.write(pending)
-	theirs = strings.Split(p.run("capture-pane", "-p", "-S", "-", ";", "display", "-p", "#{cursor_y},#{cursor_x}"), "\n")
+	captured := p.run("capture-pane", "-p", "-S", "-", ";", "display", "-p", "#{cursor_y},#{cursor_x}")
+	theirs = strings.Split(captured, "\n")
 	return slices.Concat(s.Scrollback(2000), s.Lines(), []string{fmt.Sprint(s.y, ",", s.x), ""}), theirs
 }
 

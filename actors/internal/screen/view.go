@@ -92,7 +92,7 @@ func (s *Screen) Spans() []Span {
 		l := s.row(y)
 		for text := l.text; len(text) > 0; {
 			r, n := utf8.DecodeRune(text)
-			if r == restyle {
+			if r == styleMarker {
 				var next style
 				next, n = readStyle(text)
 				change(next)

@@ -41,7 +41,7 @@ type wideStep struct {
 var matched = &state{Accepts: true, Matched: true}
 
 func newAutomaton(re *regexp.Regexp) *automaton {
-	// These are the steps that re itself came through, so they cannot fail.
+	// regexp.Compile has already taken these steps for re, so they cannot fail.
 	tree, _ := syntax.Parse(re.String(), syntax.Perl)
 	prog, _ := syntax.Compile(tree.Simplify())
 	a := &automaton{prog: prog, source: tree.String(), visited: make([]bool, len(prog.Inst))}
@@ -51,14 +51,14 @@ func newAutomaton(re *regexp.Regexp) *automaton {
 
 func (a *automaton) reset() {
 	for _, s := range a.states {
-		clear(s.ascii[:]) // or a state still in use would keep all the others alive
+		clear(s.ascii[:]) // Otherwise a state that is still in use would keep all the others alive.
 	}
 	a.states, a.wide = map[string]*state{}, map[wideStep]*state{}
 	a.start = a.intern(nil, -1)
 }
 
-// adopt returns the state for one from a checkpoint, which another build may have written.
-func (a *automaton) adopt(s *state) *state {
+// restoreState returns the state for one from a checkpoint, which another build may have written.
+func (a *automaton) restoreState(s *state) *state {
 	if s == nil || s.Matched {
 		return s
 	}
@@ -84,9 +84,9 @@ func (a *automaton) run(s *state, p []byte) *state {
 	return s
 }
 
-// misses returns the length of the whole lines at the start of p that do not match, each
+// skipNonMatching returns the length of the whole lines at the start of p that do not match, each
 // taken as a text of its own. It may stop short: it takes only steps that are known.
-func (a *automaton) misses(p []byte) (n int) {
+func (a *automaton) skipNonMatching(p []byte) (n int) {
 	s := a.start
 	for i, b := range p {
 		if b == '\n' && !s.Accepts {

@@ -12,7 +12,7 @@ import (
 const minKeep = 32 << 10
 
 // A Collector gathers the text of a run as it is printed, in memory that depends only on
-// its limit. Of longer output it keeps the head and the tail. Its grep judges lines of any
+// its limit. Of longer output it keeps the head and the tail. Its grep tests lines of any
 // length, but the context before a match is at most 1 MiB, or the limit if that is more.
 type Collector struct{ s collection }
 
@@ -39,7 +39,7 @@ func (c *Collector) SkipAltScreen() { c.s.Decoder.SkipAlt = true }
 func (c *Collector) SetCols(cols int) { c.s.Decoder.Page.Cols = cols }
 
 // Limit sets the most that Take returns and, unless grep is nil, which lines. What has been
-// collected is judged again, except for a middle that is already gone and stays omitted.
+// collected is tested again, except for a middle that is already gone and stays omitted.
 func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 	s := &c.s
 	s.MaxBytes = max(maxBytes, 0)
@@ -58,7 +58,7 @@ func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 		s.Filter.write(&s.Found, head)
 		return
 	}
-	// The lines that the gap cuts cannot be judged.
+	// The lines that the gap cuts cannot be tested.
 	head, tail = head[:bytes.LastIndexByte(head, '\n')+1], tail[bytes.IndexByte(tail, '\n')+1:]
 	s.Filter.write(&s.Found, head)
 	s.Found.skip(s.All.Missing + int64(len(s.All.Head)-len(head)+len(s.All.Tail)-len(tail)))
@@ -82,7 +82,7 @@ func (c *Collector) Skip(n int64) {
 }
 
 func (s *collection) drain() {
-	text := s.Decoder.Page.settled()
+	text := s.Decoder.Page.committed()
 	s.All.write(text)
 	if s.Filter != nil {
 		s.Filter.write(&s.Found, text)
@@ -100,7 +100,7 @@ func (c *Collector) Take(final bool) (text string, omitted int64) {
 		s.Decoder.finish()
 	}
 	if final || s.Filter == nil {
-		g.settle()
+		g.commit()
 	}
 	s.drain()
 	if s.Filter == nil {
@@ -108,8 +108,8 @@ func (c *Collector) Take(final bool) (text string, omitted int64) {
 	}
 	if final {
 		s.Filter.finish(&s.Found)
-	} else if s.Filter.offer(&s.Found, g.appendRow(nil), true) {
-		g.settle()
+	} else if s.Filter.passUnfinished(&s.Found, g.appendRow(nil), true) {
+		g.commit()
 		g.discard()
 	}
 	s.All = excerpt{Keep: s.All.Keep}
@@ -135,7 +135,7 @@ func (c *Collector) UnmarshalBinary(data []byte) error {
 			return fmt.Errorf("cannot restore collected output: %w", err)
 		}
 		s.Filter.automaton = newAutomaton(re)
-		s.Filter.State = s.Filter.automaton.adopt(s.Filter.State)
+		s.Filter.State = s.Filter.automaton.restoreState(s.Filter.State)
 	}
 	c.s = s
 	return nil

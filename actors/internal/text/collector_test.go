@@ -165,7 +165,9 @@ func TestARedrawAfterATakeIsNewText(t *testing.T) {
 }
 
 func TestTheAlternateScreenIsLeftOut(t *testing.T) {
-	for _, around := range [][2]string{{"[?47h", "[?47l"}, {"[?1047h", "[?1047l"}, {"[?1;1049h", "[?1049;1l"}, {"[?1049h", "c"}} {
+	for _, around := range [][2]string{
+		{"[?47h", "[?47l"}, {"[?1047h", "[?1047l"}, {"[?1;1049h", "[?1049;1l"}, {"[?1049h", "c"},
+	} {
 		c := NewCollector(100, nil, 0)
 		c.SkipAltScreen()
 		write(c, "before \x1b"+around[0]+"\r\x1b[Kthe editor\r\nand more\r\n\x1b"+around[1]+"after")

@@ -15,7 +15,7 @@ import (
 // blockSize is how much is decoded at a time, so that a large write needs no large buffer.
 const blockSize = 32 << 10
 
-// An observer is told what the settled text will not show.
+// An observer is told of the events that leave no trace in the committed text.
 type observer interface {
 	// redrawing comes before the cursor moves or part of the row is erased.
 	redrawing()
@@ -202,9 +202,9 @@ const (
 	lowBits  = 0x0101010101010101
 	highBits = 0x80 * lowBits
 
-	// acting has a bit for each control that is not text: BEL, BS, CR, SO, SI and ESC.
-	// The others are kept, since a NUL or a form feed on a pipe is data.
-	acting = 1<<bel | 1<<'\b' | 1<<'\r' | 1<<0x0e | 1<<0x0f | 1<<esc
+	// activeControls has a bit for each control that is not text: BEL, BS, CR, SO, SI and ESC. The others are
+	// kept, since a NUL or a form feed on a pipe is data.
+	activeControls = 1<<bel | 1<<'\b' | 1<<'\r' | 1<<0x0e | 1<<0x0f | 1<<esc
 )
 
 // controls sets the high bit of each byte of word that is below a space.
@@ -212,19 +212,19 @@ func controls(word uint64) uint64 {
 	return ^(word&^highBits + 0x60*lowBits | word) & highBits
 }
 
-// plainPrefix returns how many bytes of p come before a control that acts.
+// plainPrefix returns how many bytes of p come before the first of the activeControls.
 func plainPrefix(p []byte) int {
 	i := 0
 	for ; i+8 <= len(p); i += 8 {
 		word := binary.LittleEndian.Uint64(p[i:])
 		notLF := (word&^highBits ^ '\n'*lowBits) + 0x7f*lowBits
 		for found := controls(word) & notLF; found != 0; found &= found - 1 {
-			if at := i + bits.TrailingZeros64(found)/8; uint32(acting)>>p[at]&1 != 0 {
+			if at := i + bits.TrailingZeros64(found)/8; uint32(activeControls)>>p[at]&1 != 0 {
 				return at
 			}
 		}
 	}
-	for i < len(p) && uint32(acting)>>p[i]&1 == 0 {
+	for i < len(p) && uint32(activeControls)>>p[i]&1 == 0 {
 		i++
 	}
 	return i

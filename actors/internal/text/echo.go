@@ -23,8 +23,8 @@ const (
 	maxHeld = 16 << 10
 )
 
-// prompts are the endings by which a prompt is known when its editor does not announce
-// itself with bracketed paste, as Python's and older shells' do not.
+// prompts are the endings by which a prompt is recognised when its line editor does not turn on bracketed paste,
+// as those of Python and of older shells do not.
 var prompts = []string{"$ ", "# ", "% ", ">>> ", "... "}
 
 // weakPrompts also start lines of ordinary output, so they count only where the write went
@@ -36,20 +36,20 @@ var weakPrompts = []string{"> ", ") "}
 // once. A line editor's comes after a prompt when the editor gets to it, and may be redrawn
 // in any way until its line ends. A copy of the input that follows no prompt is output.
 type echo struct {
-	kernel  []typedLine // what the kernel has yet to echo
-	editor  typedSet
-	owed    int    // lines that an editor has yet to echo
-	opening []byte // the first line typed, earlier writes included
-	earlier int    // how much of that may have been echoed before this write
+	kernel     []typedLine // what the kernel has yet to echo
+	editor     typedSet
+	echoesLeft int    // lines that an editor has yet to echo
+	firstLine  []byte // the first line typed, earlier writes included
+	earlier    int    // how much of that may have been echoed before this write
 
-	raw     bool // the write went to a program that does its own echo, if any
-	editing bool // bracketed paste is on
-	session int  // goes up whenever that changes
-	first   bool // no line has ended yet
+	raw         bool // the write went to a program that does its own echo, if any
+	editing     bool // bracketed paste is on
+	session     int  // goes up whenever editing changes
+	onFirstLine bool // no line has ended yet
 
-	held    []byte // the settled part of the unfinished line
-	latched bool   // the rest of this line is an editor's echo...
-	prompt  []byte // ...and this came before it
+	held         []byte // the committed part of the unfinished line
+	inEditorEcho bool   // the rest of this line is an editor's echo
+	prompt       []byte // what came before that echo
 
 	line, out []byte // scratch
 }
@@ -60,7 +60,7 @@ func newEcho(typed []byte, tty TTY) *echo {
 	if len(lines) == 0 || tty.AltScreen && !tty.Echo {
 		return nil
 	}
-	e := &echo{raw: !tty.LineMode && !tty.Echo, session: 1, first: true}
+	e := &echo{raw: !tty.LineMode && !tty.Echo, session: 1, onFirstLine: true}
 	e.editing = e.raw && tty.Paste
 	if tty.Echo {
 		for _, line := range lines {
@@ -69,37 +69,38 @@ func newEcho(typed []byte, tty TTY) *echo {
 		}
 	}
 	if tty.LineMode && !tty.Echo {
-		lines = lines[1:] // a password
+		lines = lines[1:] // With echo off in line mode, the first line is a password.
 	} else if all := typedLines(slices.Concat(tty.Earlier, typed)); len(all) == len(lines) {
-		e.opening, e.earlier = all[0].text, max(0, len(all[0].text)-len(lines[0].text))
-		lines[0].text = e.opening
+		e.firstLine, e.earlier = all[0].text, max(0, len(all[0].text)-len(lines[0].text))
+		lines[0].text = e.firstLine
 	}
 	enter := bytes.IndexAny(typed, "\r\n")
-	if e.raw && !e.editing && enter < 0 && utf8.RuneCount(e.opening) == 1 {
-		return nil // a command key, as to a pager
+	if e.raw && !e.editing && enter < 0 && utf8.RuneCount(e.firstLine) == 1 {
+		return nil // A single key, such as a pager's command, is not echoed.
 	}
-	e.editor, e.owed = newTypedSet(lines)
+	e.editor, e.echoesLeft = newTypedSet(lines)
 
 	// An editor at its prompt prints nothing but the line until it has ended it. That covers
 	// what cannot be foreseen: history, completion and the text of earlier writes.
 	if e.editing && enter >= 0 && !bytes.ContainsAny(typed[:enter], interrupts) {
-		e.latched = true
-		if len(e.opening) > 0 {
-			e.pay(e.editor.find(e.opening, e.session))
+		e.inEditorEcho = true
+		if len(e.firstLine) > 0 {
+			e.markEchoed(e.editor.find(e.firstLine, e.session))
 		}
 	}
 	return e
 }
 
-// over reports that no more echo can come.
-func (e *echo) over() bool {
-	return len(e.kernel) == 0 && e.owed == 0 && !e.first && !e.editing && !e.latched && len(e.held) == 0
+// finished reports that no more echo can come.
+func (e *echo) finished() bool {
+	return len(e.kernel) == 0 && e.echoesLeft == 0 && len(e.held) == 0 &&
+		!e.onFirstLine && !e.editing && !e.inEditorEcho
 }
 
-func (e *echo) pay(typed *typedLine) {
-	if typed.owed > 0 {
-		typed.owed--
-		e.owed--
+func (e *echo) markEchoed(typed *typedLine) {
+	if typed.echoesLeft > 0 {
+		typed.echoesLeft--
+		e.echoesLeft--
 	}
 	if e.editing {
 		typed.session = e.session
@@ -111,14 +112,14 @@ func (e *echo) setEditing(on, rowEmpty bool) {
 	e.session++
 	e.editing = on
 	if !on && rowEmpty && len(e.held) == 0 {
-		e.latched = false // it echoed nothing, as after stty -echo
+		e.inEditorEcho = false // The editor echoed nothing, as after stty -echo.
 	}
 }
 
-// strip takes settled text and returns as much as is now known not to be echo.
+// strip takes committed text and returns as much as is now known not to be echo.
 func (e *echo) strip(text []byte) []byte {
 	e.out = e.out[:0]
-	for len(text) > 0 && !e.over() {
+	for len(text) > 0 && !e.finished() {
 		part, rest, ended := bytes.Cut(text, newline)
 		e.held = append(e.held, part...)
 		text = rest
@@ -132,52 +133,52 @@ func (e *echo) strip(text []byte) []byte {
 	return e.out
 }
 
-// release lets go of the start of a line that is longer than the kernel would echo.
+// release passes on the start of a line that is longer than the kernel would echo.
 func (e *echo) release() {
-	e.shown(e.held, len(e.held), true)
-	if e.latched {
+	e.withoutEcho(e.held, len(e.held), true)
+	if e.inEditorEcho {
 		e.held = e.held[:0]
 		return
 	}
 	n := charBefore(e.held, len(e.held)-maxHeld/2)
 	e.out = append(e.out, e.held[:n]...)
-	e.held, e.first = append(e.held[:0], e.held[n:]...), false
+	e.held, e.onFirstLine = append(e.held[:0], e.held[n:]...), false
 }
 
 // endLine passes on the held line without its echo, and not at all if that is all it was.
 func (e *echo) endLine() {
 	line, echoed := e.held, true
-	if e.latched {
+	if e.inEditorEcho {
 		line = e.prompt
 	} else if rest, ok := e.kernelEcho(line); ok {
 		line, e.kernel = rest, e.kernel[1:]
 	} else if at, typed, whole := e.editorEcho(line); whole {
 		line = line[:at]
-		e.pay(typed)
+		e.markEchoed(typed)
 	} else {
-		echoed = e.first && e.raw && len(line) == 0 // of an Enter alone
+		echoed = e.onFirstLine && e.raw && len(line) == 0 // An empty first line is the echo of an Enter alone.
 	}
 	if !echoed || len(line) > 0 {
 		e.out = append(append(e.out, line...), '\n')
 	}
-	e.held, e.prompt, e.latched, e.first = e.held[:0], nil, false, false
+	e.held, e.prompt, e.inEditorEcho, e.onFirstLine = e.held[:0], nil, false, false
 }
 
 // visible returns the unfinished line without its echo, given its last row and the cursor
 // in that.
 func (e *echo) visible(row []byte, cursor int, redrawing bool) []byte {
 	e.line = append(append(e.line[:0], e.held...), row...)
-	return e.shown(e.line, len(e.held)+cursor, redrawing)
+	return e.withoutEcho(e.line, len(e.held)+cursor, redrawing)
 }
 
-func (e *echo) shown(line []byte, cursor int, redrawing bool) []byte {
-	if e.latched {
+func (e *echo) withoutEcho(line []byte, cursor int, redrawing bool) []byte {
+	if e.inEditorEcho {
 		return e.prompt
 	}
 	if len(e.kernel) > 0 {
 		typed := e.kernel[0]
-		if e.first && typed.entered {
-			return nil // printed before the write, or its echo: the newline will tell
+		if e.onFirstLine && typed.entered {
+			return nil // This is earlier output or the echo, and only the newline will tell which.
 		}
 		if rest, ok := e.kernelEcho(line); ok && !typed.entered {
 			return rest
@@ -198,8 +199,8 @@ func (e *echo) shown(line []byte, cursor int, redrawing bool) []byte {
 	}
 	// From a redraw on, the line need no longer look like what was typed.
 	if redrawing && (!whole || typed.entered && (e.editing || wrapping)) {
-		e.latched, e.prompt = true, slices.Clone(line[:at])
-		e.pay(typed)
+		e.inEditorEcho, e.prompt = true, slices.Clone(line[:at])
+		e.markEchoed(typed)
 	}
 	return line[:at]
 }
@@ -218,7 +219,7 @@ func (e *echo) kernelEcho(line []byte) (rest []byte, ok bool) {
 		return slices.Concat(before, after), true
 	}
 	rest, ok = bytes.CutSuffix(line, typed.text)
-	if typed.keys || ok && e.first {
+	if typed.keys || ok && e.onFirstLine {
 		return nil, true // what comes before it is the late echo of an earlier write
 	}
 	return rest, ok
@@ -227,10 +228,10 @@ func (e *echo) kernelEcho(line []byte) (rest []byte, ok bool) {
 // editorEcho finds where, after a prompt, the rest of line is the start or the whole of a
 // typed line.
 func (e *echo) editorEcho(line []byte) (at int, typed *typedLine, whole bool) {
-	if e.first && e.raw && len(line) > 0 {
-		if i := bytes.Index(e.opening, line); i >= 0 && i <= e.earlier {
-			if typed := e.editor.find(e.opening, e.session); typed != nil {
-				return 0, typed, i+len(line) == len(e.opening)
+	if e.onFirstLine && e.raw && len(line) > 0 {
+		if i := bytes.Index(e.firstLine, line); i >= 0 && i <= e.earlier {
+			if typed := e.editor.find(e.firstLine, e.session); typed != nil {
+				return 0, typed, i+len(line) == len(e.firstLine)
 			}
 		}
 	}

@@ -131,7 +131,8 @@ var interpreters = []interpreter{
 	{[]string{"dash"}, `\$ $`, `host\$ `, shellCommand, shellBlock},
 	{
 		[]string{"python3", "-q"}, `>>> $`, `>>> `, "print(6*7); print('DONE')",
-		"import os, time; print('block' 'ed'); _ = any(time.sleep(.01) for _ in iter(lambda: os.path.exists('%s'), True))\n",
+		"import os, time; print('block' 'ed'); " +
+			"_ = any(time.sleep(.01) for _ in iter(lambda: os.path.exists('%s'), True))\n",
 	},
 }
 
@@ -152,7 +153,8 @@ func (in interpreter) inputs() map[string]string {
 		"lines":   "DONE=1\nDONE=2\n" + in.command + "\n",
 	}
 	for _, length := range []int{74, 76, 80} { // up to the margin, after each prompt and after none
-		inputs["margin "+strconv.Itoa(length)] = in.command + " #" + strings.Repeat("x", length-len(in.command)-6) + "DONE\n"
+		padding := strings.Repeat("x", length-len(in.command)-6)
+		inputs["margin "+strconv.Itoa(length)] = in.command + " #" + padding + "DONE\n"
 	}
 	return inputs
 }
@@ -160,79 +162,83 @@ func (in interpreter) inputs() map[string]string {
 func TestEchoOfRealInterpreters(t *testing.T) {
 	t.Parallel()
 	for _, in := range interpreters {
-		run := func(name string, test func(s *session, release func())) {
-			t.Run(in.argv[0]+"/"+name, func(t *testing.T) {
-				t.Parallel()
-				test(start(t, in.argv...))
-			})
-		}
-		atPrompt := func(name string, test func(s *session)) {
-			run(name, func(s *session, release func()) {
-				release()
-				s.await(in.ready)
-				test(s)
-			})
-		}
-		for name, typed := range in.inputs() {
-			atPrompt(name+" at the prompt", func(s *session) {
-				for range 2 {
-					s.write(typed)
-					in.finish(s)
-				}
-				if name != "lines" {
-					s.expect(in.prompt, "42\r\n")
-				}
-			})
-			run(name+" before the start", func(s *session, release func()) {
-				s.write(typed)
-				s.await(`\n`)
-				release()
-				in.finish(s)
-			})
-			atPrompt(name+" during a command", func(s *session) {
-				file := filepath.Join(s.TempDir(), "go")
-				s.write(strings.Replace(in.block, "%s", file, 1))
-				s.await(`blocked\r\n`)
-				s.write(typed)
-				must(s.T, os.WriteFile(file, nil, 0o600))
-				in.finish(s)
-			})
-		}
-		atPrompt("Enter alone", func(s *session) {
-			s.write(in.command)
-			s.await(`DONE`)
-			s.write("\r")
-			in.finish(s)
-		})
-		atPrompt("Enter ahead of the echo", func(s *session) {
-			s.write(in.command)
-			s.write("\r")
-			if !s.tty.Paste && !s.tty.Echo {
-				s.tty.Earlier = []byte(in.command) // only this can tell it from output
-			}
-			in.finish(s)
-		})
-		if name := in.argv[0]; name != "bash" && name != "zsh" {
-			continue
-		}
-		for name, typed := range in.inputs() {
-			atPrompt(name+" pasted", func(s *session) {
-				s.write("\x1b[200~" + strings.TrimSpace(typed) + "\x1b[201~\r")
-				in.finish(s)
-			})
-		}
-		atPrompt("history", func(s *session) {
-			for _, typed := range []string{in.command + "\n", "\x1b[A\r"} {
-				s.write(typed)
-				in.finish(s)
-			}
-		})
-		atPrompt("a line that starts like the prompt", func(s *session) {
-			s.write("host=1; " + in.command + "\n$ 2>/dev/null\n")
-			s.await(`null.*` + in.ready)
-			s.expect(`(?s)DONE.*\n.*\n.*\$ \z`, "42\r\n")
+		in.testEcho(t)
+	}
+}
+
+func (in interpreter) testEcho(t *testing.T) {
+	run := func(name string, test func(s *session, release func())) {
+		t.Run(in.argv[0]+"/"+name, func(t *testing.T) {
+			t.Parallel()
+			test(start(t, in.argv...))
 		})
 	}
+	atPrompt := func(name string, test func(s *session)) {
+		run(name, func(s *session, release func()) {
+			release()
+			s.await(in.ready)
+			test(s)
+		})
+	}
+	for name, typed := range in.inputs() {
+		atPrompt(name+" at the prompt", func(s *session) {
+			for range 2 {
+				s.write(typed)
+				in.finish(s)
+			}
+			if name != "lines" {
+				s.expect(in.prompt, "42\r\n")
+			}
+		})
+		run(name+" before the start", func(s *session, release func()) {
+			s.write(typed)
+			s.await(`\n`)
+			release()
+			in.finish(s)
+		})
+		atPrompt(name+" during a command", func(s *session) {
+			file := filepath.Join(s.TempDir(), "go")
+			s.write(strings.Replace(in.block, "%s", file, 1))
+			s.await(`blocked\r\n`)
+			s.write(typed)
+			must(s.T, os.WriteFile(file, nil, 0o600))
+			in.finish(s)
+		})
+	}
+	atPrompt("Enter alone", func(s *session) {
+		s.write(in.command)
+		s.await(`DONE`)
+		s.write("\r")
+		in.finish(s)
+	})
+	atPrompt("Enter ahead of the echo", func(s *session) {
+		s.write(in.command)
+		s.write("\r")
+		if !s.tty.Paste && !s.tty.Echo {
+			s.tty.Earlier = []byte(in.command) // only this can tell it from output
+		}
+		in.finish(s)
+	})
+	if name := in.argv[0]; name != "bash" && name != "zsh" {
+		return
+	}
+	for name, typed := range in.inputs() {
+		atPrompt(name+" pasted", func(s *session) {
+			s.write("\x1b[200~" + strings.TrimSpace(typed) + "\x1b[201~\r")
+			in.finish(s)
+		})
+	}
+	atPrompt("history", func(s *session) {
+		for _, typed := range []string{in.command + "\n", "\x1b[A\r"} {
+			s.write(typed)
+			in.finish(s)
+		}
+	})
+	atPrompt("a line that starts like the prompt", func(s *session) {
+		s.write("host=1; " + in.command + "\n$ 2>/dev/null\n")
+		s.await(`null.*` + in.ready)
+		s.expect(`(?s)DONE.*\n.*\n.*\$ \z`, "42\r\n")
+	})
 }
 
 func TestOutputIsNotTakenForEcho(t *testing.T) {

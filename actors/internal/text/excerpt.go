@@ -59,17 +59,17 @@ func (e *excerpt) take(limit int) (string, int64) {
 		tail = head
 	}
 
-	room := limit - len("\n"+notice(total))
+	room := limit - len("\n"+omissionNotice(total))
 	explain := room >= 0
 	if !explain {
 		room = limit
 	}
-	head = front(head, max(room/2, room-len(tail)))
-	tail = rear(tail, room-len(head))
+	head = headOf(head, max(room/2, room-len(tail)))
+	tail = tailOf(tail, room-len(head))
 	omitted := total - int64(len(head)+len(tail))
 	between := ""
 	if explain {
-		between = notice(omitted)
+		between = omissionNotice(omitted)
 		if len(head) > 0 && !bytes.HasSuffix(head, newline) {
 			between = "\n" + between
 		}
@@ -77,10 +77,12 @@ func (e *excerpt) take(limit int) (string, int64) {
 	return string(head) + between + string(tail), omitted
 }
 
-func notice(omitted int64) string { return fmt.Sprintf("[... %d bytes omitted ...]\n", omitted) }
+func omissionNotice(omitted int64) string {
+	return fmt.Sprintf("[... %d bytes omitted ...]\n", omitted)
+}
 
-// front returns at most the first n bytes of p: whole lines, unless that gives up half.
-func front(p []byte, n int) []byte {
+// headOf returns at most the first n bytes of p: whole lines, unless that gives up half.
+func headOf(p []byte, n int) []byte {
 	p = p[:charBefore(p, min(n, len(p)))]
 	if end := bytes.LastIndexByte(p, '\n') + 1; end > len(p)/2 {
 		return p[:end]
@@ -88,8 +90,8 @@ func front(p []byte, n int) []byte {
 	return p
 }
 
-// rear is front for the last n bytes.
-func rear(p []byte, n int) []byte {
+// tailOf is like headOf for the last n bytes.
+func tailOf(p []byte, n int) []byte {
 	start := max(len(p)-n, 0)
 	for start < len(p) && !utf8.RuneStart(p[start]) {
 		start++

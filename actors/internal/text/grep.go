@@ -8,8 +8,8 @@ import (
 // maxContext is the most bytes of context held before a match, unless more are to be returned.
 const maxContext = 1 << 20
 
-// filter passes on the lines that match, and the lines around them. It judges a line as it
-// streams by, so one of any length is judged whole while only its two ends are held.
+// filter passes on the lines that match, and the lines around them. It tests a line as it
+// streams by, so one of any length is tested whole while only its two ends are held.
 type filter struct {
 	Pattern string
 	Context int
@@ -34,8 +34,8 @@ func (f *filter) write(out *excerpt, p []byte) {
 	f.Line.Keep = max(out.Keep, maxContext)
 	for len(p) > 0 {
 		if f.State == nil && f.After == 0 {
-			if n := f.automaton.misses(p); n > 0 {
-				f.remember(p[:n])
+			if n := f.automaton.skipNonMatching(p); n > 0 {
+				f.keepAsContext(p[:n])
 				p = p[n:]
 				continue
 			}
@@ -46,21 +46,21 @@ func (f *filter) write(out *excerpt, p []byte) {
 			f.Line.write(p)
 			return
 		}
-		f.judge(out, f.search(p[:i]), p[:i+1])
+		f.endLine(out, f.search(p[:i]), p[:i+1])
 		p = p[i+1:]
 	}
 }
 
-// finish judges a last line that has no newline.
+// finish tests a last line that has no newline.
 func (f *filter) finish(out *excerpt) {
 	if f.State != nil {
-		f.judge(out, f.State, nil)
+		f.endLine(out, f.State, nil)
 	}
 }
 
-// offer passes on the unfinished line, which row completes so far, if it is wanted as it
+// passUnfinished passes on the unfinished line, which row completes so far, if it is wanted as it
 // stands. Otherwise row is not taken, and may still be redrawn.
-func (f *filter) offer(out *excerpt, row []byte, asContext bool) bool {
+func (f *filter) passUnfinished(out *excerpt, row []byte, asContext bool) bool {
 	if f.State == nil && len(row) == 0 {
 		return false
 	}
@@ -81,8 +81,8 @@ func (f *filter) search(p []byte) *state {
 	return f.automaton.run(f.State, p)
 }
 
-// judge ends the line, of which rest is the part that is not held.
-func (f *filter) judge(out *excerpt, s *state, rest []byte) {
+// endLine ends the line, of which rest is the part that is not held.
+func (f *filter) endLine(out *excerpt, s *state, rest []byte) {
 	switch {
 	case s.Accepts:
 		f.pass(out, rest)
@@ -91,7 +91,7 @@ func (f *filter) judge(out *excerpt, s *state, rest []byte) {
 		f.pass(out, rest)
 		f.After = max(f.After-1, 0)
 	default:
-		f.remember(rest)
+		f.keepAsContext(rest)
 	}
 	if f.State != nil {
 		f.Line.reset()
@@ -113,9 +113,9 @@ func (f *filter) pass(out *excerpt, rest []byte) {
 	out.write(rest)
 }
 
-// remember keeps lines that do not match, the first of which may have begun in Line.
-func (f *filter) remember(rest []byte) {
-	if f.Context == 0 || f.Line.Missing > 0 { // or the line is longer than the most context
+// keepAsContext keeps lines that do not match, the first of which may have begun in Line.
+func (f *filter) keepAsContext(rest []byte) {
+	if f.Context == 0 || f.Line.Missing > 0 { // Missing means that the line exceeds maxContext.
 		f.Before, f.Lines = f.Before[:0], 0
 		return
 	}
@@ -123,7 +123,7 @@ func (f *filter) remember(rest []byte) {
 	added := bytes.Count(rest, newline)
 	f.Lines += added
 	if added > f.Context {
-		// Of a flood, find the few lines to keep rather than the many to drop.
+		// In a flood, it is faster to find the few lines to keep than the many to drop.
 		start := len(f.Before) - 1
 		for range f.Context {
 			start = bytes.LastIndexByte(f.Before[:start], '\n')

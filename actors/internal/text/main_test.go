@@ -40,8 +40,10 @@ func output(t *rapid.T) (raw, text string) {
 // noise draws a stream with redraws and with broken sequences and characters.
 func noise(t *rapid.T) string {
 	parts := []string{
-		"a", "b", " ", "0123456789", "é", "€", "\xe2", "\x82", "\xf0\x9f", "\n", "\r\n", "\r", "\b", "\a", "\x1b", "[", "]",
-		"\\", "\x1b[K", "\x1b[1K", "\x1b[2K", "\x1b[3D", "\x1b[2C", "\x1b[5G", "\x1b[P", "\x1b[2@", "\x1b[?1049h", "\x1b[?1049l",
+		"a", "b", " ", "0123456789", "é", "€", "\xe2", "\x82", "\xf0\x9f",
+		"\n", "\r\n", "\r", "\b", "\a", "\x1b", "[", "]", "\\",
+		"\x1b[K", "\x1b[1K", "\x1b[2K", "\x1b[3D", "\x1b[2C", "\x1b[5G", "\x1b[P", "\x1b[2@",
+		"\x1b[?1049h", "\x1b[?1049l",
 	}
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 80).Draw(t, "noise"), "")
 }
@@ -69,5 +71,6 @@ func grepLines(text string, re *regexp.Regexp, context int) (kept string) {
 }
 
 func somePattern(t *rapid.T) *regexp.Regexp {
-	return pattern(rapid.SampledFrom([]string{`a`, `^b`, `a$`, `^$`, `€|ab`, `\bb\b`, `(?i)LONGER.*é`}).Draw(t, "pattern"))
+	exprs := []string{`a`, `^b`, `a$`, `^$`, `€|ab`, `\bb\b`, `(?i)LONGER.*é`}
+	return pattern(rapid.SampledFrom(exprs).Draw(t, "pattern"))
 }

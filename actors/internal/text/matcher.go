@@ -7,12 +7,12 @@ import (
 )
 
 const (
-	// window is how much of the text before a match's last line is kept, to quote it from.
-	window = 64 << 10
-	// matcherCols stands in for pipeCols, since each redraw means searching the row again.
+	// quoteWindow is how much of the text before a match's last line is kept, to quote it from.
+	quoteWindow = 64 << 10
+	// matcherCols replaces pipeCols, and is smaller because each redraw means searching the row again.
 	matcherCols = 4096
-	// markEvery is how many bytes of the unfinished line lie between saved states.
-	markEvery = 128
+	// savedStateInterval is how many bytes of the unfinished line lie between saved states.
+	savedStateInterval = 128
 )
 
 // A Matcher looks for a pattern in the text of a stream as it arrives. It sees the
@@ -23,19 +23,19 @@ type Matcher struct {
 	decoder   decoder
 	echo      *echo
 
-	recent []byte // the end of the settled text
+	recent []byte // the end of the committed text
 	cut    bool   // recent starts with a character that is only there as context
-	state  *state // after the settled text
+	state  *state // after the committed text
 
-	row   []byte // scratch
-	seen  []byte // the unfinished text at the last look
-	marks []mark // along seen
+	row         []byte       // scratch
+	seen        []byte       // the unfinished text at the last search
+	savedStates []savedState // the automaton's states at intervals along seen
 
 	match string
 	found bool
 }
 
-type mark struct {
+type savedState struct {
 	offset int
 	state  *state
 }
@@ -72,45 +72,45 @@ func (m *Matcher) Feed(p []byte) (match string, ok bool) {
 		m.decoder.write(block)
 		m.drain()
 	}
-	m.look(false)
+	m.search(false)
 	return m.match, m.found
 }
 
-func (m *Matcher) redrawing() { m.look(true) }
+func (m *Matcher) redrawing() { m.search(true) }
 
 func (m *Matcher) pasteMode(on bool) {
-	m.look(true)
+	m.search(true)
 	if m.echo != nil {
 		m.echo.setEditing(on, len(m.row) == 0)
 	}
 }
 
-// drain searches the text that has settled.
+// drain searches the text that has been committed.
 func (m *Matcher) drain() {
 	g := &m.decoder.Page
-	text := g.settled()
+	text := g.committed()
 	if m.echo != nil {
 		text = m.echo.strip(text)
-		if m.echo.over() {
+		if m.echo.finished() {
 			m.echo = nil
 		}
 	}
 	if len(text) > 0 && !m.found {
-		if len(m.recent) > 2*window {
-			m.recent = append(m.recent[:0], m.recent[charBefore(m.recent, len(m.recent)-window):]...)
+		if len(m.recent) > 2*quoteWindow {
+			m.recent = append(m.recent[:0], m.recent[charBefore(m.recent, len(m.recent)-quoteWindow):]...)
 			m.cut = true
 		}
 		m.recent = append(m.recent, text...)
 		m.state = m.automaton.run(m.state, text)
-		m.marks = m.marks[:0]
+		m.savedStates = m.savedStates[:0]
 	}
 	g.discard()
 	if m.state.Matched && !m.found {
-		m.quote(m.unfinished(false))
+		m.extractMatch(m.unfinished(false))
 	}
 }
 
-// unfinished returns the text after the settled text.
+// unfinished returns the text after the committed text.
 func (m *Matcher) unfinished(redrawing bool) []byte {
 	g := &m.decoder.Page
 	m.row = g.appendRow(m.row[:0])
@@ -120,34 +120,34 @@ func (m *Matcher) unfinished(redrawing bool) []byte {
 	return m.echo.visible(m.row, len(g.Text)-g.Row, redrawing)
 }
 
-// look searches the text as it stands, going over only what has changed since last time.
-func (m *Matcher) look(redrawing bool) {
+// search searches the text as it stands, going over only what has changed since last time.
+func (m *Matcher) search(redrawing bool) {
 	m.drain()
 	if m.found {
 		return
 	}
 	text := m.unfinished(redrawing)
 	s, done := m.state, 0
-	for i, mark := range m.marks {
-		if !bytes.HasPrefix(text[done:], m.seen[done:mark.offset]) {
-			m.marks = m.marks[:i]
+	for i, saved := range m.savedStates {
+		if !bytes.HasPrefix(text[done:], m.seen[done:saved.offset]) {
+			m.savedStates = m.savedStates[:i]
 			break
 		}
-		s, done = mark.state, mark.offset
+		s, done = saved.state, saved.offset
 	}
 	m.seen = append(m.seen[:done], text[done:]...)
-	for done+markEvery < len(text) {
-		next := charBefore(text, done+markEvery)
+	for done+savedStateInterval < len(text) {
+		next := charBefore(text, done+savedStateInterval)
 		s, done = m.automaton.run(s, text[done:next]), next
-		m.marks = append(m.marks, mark{done, s})
+		m.savedStates = append(m.savedStates, savedState{done, s})
 	}
 	if m.automaton.run(s, text[done:]).Accepts {
-		m.quote(text)
+		m.extractMatch(text)
 	}
 }
 
-// quote asks package regexp for the match that the automaton has found.
-func (m *Matcher) quote(unfinished []byte) {
+// extractMatch asks package regexp for the match that the automaton has found.
+func (m *Matcher) extractMatch(unfinished []byte) {
 	text := append(m.recent, unfinished...)
 	m.found = true
 	re, group := m.re, 0

@@ -48,7 +48,8 @@ func TestMatchesAreOnTheText(t *testing.T) {
 func TestMatcherAgreesWithRegexp(t *testing.T) {
 	t.Parallel()
 	atoms := []string{
-		`a`, `b`, ` `, `€`, `(?i:É)`, `.`, `(?s:.)`, `\n`, `^`, `$`, `\A`, `\z`, `\b`, `\B`, `\w+`, `[^a]*`, `(a|b )?`, `\S{2,3}`, `|`,
+		`a`, `b`, ` `, `€`, `(?i:É)`, `.`, `(?s:.)`, `\n`, `^`, `$`, `\A`, `\z`, `\b`, `\B`,
+		`\w+`, `[^a]*`, `(a|b )?`, `\S{2,3}`, `|`,
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		re := pattern(strings.Join(rapid.SliceOfN(rapid.SampledFrom(atoms), 1, 6).Draw(t, "pattern"), ""))
@@ -71,7 +72,7 @@ func TestMatcherAgreesWithRegexp(t *testing.T) {
 
 func TestTheWindowIsNoBoundary(t *testing.T) {
 	t.Parallel()
-	long := "-" + strings.Repeat("x", 5*window)
+	long := "-" + strings.Repeat("x", 5*quoteWindow)
 	for _, c := range []struct{ expr, raw, want string }{
 		{`^x|\Ax|end`, long + "end", "end"},
 		{`(?s)begin.*end`, "begin\n" + long + "\nthe end\n", "the end"},

@@ -14,11 +14,12 @@ const (
 	maxCols = 1000
 )
 
-// page is text whose last row can still be redrawn. Every character is one column.
-// The row is a gap buffer, so an edit costs what it moves over, not the length of the row.
+// page is text whose last row can still be redrawn. What is before that row is committed: it can no longer change.
+// Every character is one column. The row is a gap buffer, so an edit costs what it moves over, not the length of
+// the row.
 type page struct {
 	Text     []byte // up to the cursor
-	Row      int    // where the last row starts in Text; what is before it is settled
+	Row      int    // where the last row starts in Text; what is before it is committed
 	Ahead    []byte // the rest of the row, reversed
 	Blanks   int    // columns that the cursor has moved past the end of the row
 	Col      int    // of the cursor
@@ -46,7 +47,7 @@ func (g *page) print(p []byte) {
 		if !ends {
 			return
 		}
-		g.settle()
+		g.commit()
 		p = p[len(first):]
 	}
 	if i := bytes.LastIndexByte(p, '\n'); i >= 0 {
@@ -82,7 +83,7 @@ func (g *page) back(n int) (offset, count int) {
 	return offset, count
 }
 
-// ahead is back for the other side of the cursor: an offset in Ahead.
+// ahead is like back for the other side of the cursor, and returns an offset in Ahead.
 func (g *page) ahead(n int) (offset, count int) {
 	for offset = len(g.Ahead); count < n && offset > 0; count++ {
 		offset-- // the first byte of a character comes last here
@@ -155,15 +156,15 @@ func (g *page) appendRow(dst []byte) []byte {
 	return appendReversed(append(dst, g.Text[g.Row:]...), bytes.TrimLeft(g.Ahead, " "))
 }
 
-// settle makes the row part of the settled text.
-func (g *page) settle() {
+// commit makes the row part of the committed text.
+func (g *page) commit() {
 	g.Text = appendReversed(g.Text, bytes.TrimLeft(g.Ahead, " "))
 	g.Row, g.Ahead, g.Blanks = len(g.Text), g.Ahead[:0], 0
 }
 
-func (g *page) settled() []byte { return g.Text[:g.Row] }
+func (g *page) committed() []byte { return g.Text[:g.Row] }
 
-// discard forgets the settled text.
+// discard forgets the committed text.
 func (g *page) discard() {
 	if g.Row > 0 {
 		g.Text, g.Row = append(g.Text[:0], g.Text[g.Row:]...), 0

@@ -45,7 +45,7 @@ func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, n
 	if err := readAt(src, p, from); err != nil {
 		return "", from, err
 	}
-	r := reading{src: src, from: from, end: end, final: final, raw: p}
+	r := readState{src: src, from: from, end: end, final: final, raw: p}
 	var n int
 	switch {
 	case q.Grep != nil:
@@ -56,7 +56,7 @@ func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, n
 		data, n = base64.StdEncoding.EncodeToString(p), len(p)
 	default:
 		n = len(p)
-		if !final || r.left() > 0 {
+		if !final || r.remaining() > 0 {
 			n = wholeChars(p)
 		}
 		p = validUTF8(p[:n])
@@ -104,31 +104,31 @@ func readAt(src io.ReaderAt, p []byte, offset int64) error {
 	return nil
 }
 
-// reading is a read in progress. Its methods return the data and how much of raw it used.
-type reading struct {
+// readState is a read in progress. Its methods return the data and how much of raw it used.
+type readState struct {
 	src       io.ReaderAt
 	from, end int64
 	final     bool
 	raw       []byte // the stream from offset from
 }
 
-func (r *reading) left() int64 { return r.end - r.from - int64(len(r.raw)) }
+func (r *readState) remaining() int64 { return r.end - r.from - int64(len(r.raw)) }
 
-// more doubles raw, as far as the stream goes.
-func (r *reading) more() error {
+// readMore doubles raw, as far as the stream goes.
+func (r *readState) readMore() error {
 	n := len(r.raw)
-	r.raw = append(r.raw, make([]byte, min(r.left(), int64(max(n, 512))))...)
+	r.raw = append(r.raw, make([]byte, min(r.remaining(), int64(max(n, 512))))...)
 	return readAt(r.src, r.raw[n:], r.from+int64(n))
 }
 
 // ended reports whether the first n bytes are the rest of the stream, for good.
-func (r *reading) ended(n int) bool { return r.final && r.from+int64(n) == r.end }
+func (r *readState) ended(n int) bool { return r.final && r.from+int64(n) == r.end }
 
-// inflated reports that cursor movements have made far more text than there were bytes.
-// Nothing else can: an invalid byte makes three.
-func (r *reading) inflated(text int) bool { return text > 4*max(len(r.raw), blockSize) }
+// inflated reports that cursor movements have made far more text than there were bytes. Nothing else can, since an
+// invalid byte grows only to three.
+func (r *readState) inflated(text int) bool { return text > 4*max(len(r.raw), blockSize) }
 
-func (r *reading) text(cols int) (string, int, error) {
+func (r *readState) text(cols int) (string, int, error) {
 	d := decoder{Page: page{Cols: cols, Text: make([]byte, 0, len(r.raw)+8)}}
 	n := 0
 	for n < len(r.raw) && !r.inflated(len(d.Page.Text)) {
@@ -138,7 +138,7 @@ func (r *reading) text(cols int) (string, int, error) {
 	}
 	for ; d.pending() == n && r.from+int64(n) < r.end; n++ {
 		if n == len(r.raw) {
-			if err := r.more(); err != nil {
+			if err := r.readMore(); err != nil {
 				return "", 0, err
 			}
 		}
@@ -149,22 +149,22 @@ func (r *reading) text(cols int) (string, int, error) {
 	} else {
 		n -= d.pending()
 	}
-	d.Page.settle()
+	d.Page.commit()
 	return string(d.Page.Text), n, nil
 }
 
-func (r *reading) grep(q Query) (string, int, error) {
+func (r *readState) grep(q Query) (string, int, error) {
 	whole := bytes.LastIndexByte(r.raw, '\n') + 1
-	reachesEnd := r.left() == 0
+	reachesEnd := r.remaining() == 0
 	for whole == 0 && !reachesEnd {
 		n := len(r.raw)
-		if err := r.more(); err != nil {
+		if err := r.readMore(); err != nil {
 			return "", 0, err
 		}
 		if i := bytes.IndexByte(r.raw[n:], '\n'); i >= 0 {
 			whole = n + i + 1
 		} else {
-			reachesEnd = r.left() == 0
+			reachesEnd = r.remaining() == 0
 		}
 	}
 
@@ -173,7 +173,7 @@ func (r *reading) grep(q Query) (string, int, error) {
 	f := newFilter(q.Grep, q.Context)
 	decode := func(p []byte) {
 		d.write(p)
-		f.write(&out, d.Page.settled())
+		f.write(&out, d.Page.committed())
 		d.Page.discard()
 	}
 	for n := 0; n < whole; {
@@ -191,11 +191,11 @@ func (r *reading) grep(q Query) (string, int, error) {
 	decode(r.raw[whole:])
 	if r.final {
 		d.finish()
-		d.Page.settle()
+		d.Page.commit()
 		decode(nil)
 		f.finish(&out)
 		whole = len(r.raw)
-	} else if f.offer(&out, d.Page.appendRow(nil), false) {
+	} else if f.passUnfinished(&out, d.Page.appendRow(nil), false) {
 		whole = len(r.raw) - d.pending()
 	}
 	return string(out.Head), whole, nil

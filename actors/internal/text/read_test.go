@@ -52,7 +52,8 @@ func TestTextIsTheLastStateOfEachLine(t *testing.T) {
 		{name: "readline wraps", raw: "$ abc \rdef\r\n", want: "$ abcdef\n", cols: 5},
 		{name: "a full row has not wrapped", raw: "abcde\rX", want: "Xbcde", cols: 5},
 	} {
-		if got, next := read(t, c.raw, 0, true, Query{Format: Text, Cols: c.cols}); got != c.want || next != len(c.raw) {
+		got, next := read(t, c.raw, 0, true, Query{Format: Text, Cols: c.cols})
+		if got != c.want || next != len(c.raw) {
 			t.Errorf("%s: got %q up to %d of %d, want %q", c.name, got, next, len(c.raw), c.want)
 		}
 	}
@@ -152,7 +153,8 @@ func TestGrepAtScale(t *testing.T) {
 		"a long line":    "start" + strings.Repeat("x", 3<<20) + "end\n",
 		"a huge context": strings.Repeat("y\n", 1<<17) + "start end\n" + strings.Repeat("y\n", 1<<17),
 	} {
-		if got, _ := read(t, stream, 0, false, Query{Grep: pattern("^start.*end$"), Context: math.MaxInt}); got != stream {
+		q := Query{Grep: pattern("^start.*end$"), Context: math.MaxInt}
+		if got, _ := read(t, stream, 0, false, q); got != stream {
 			t.Errorf("%s: got %d bytes of %d", name, len(got), len(stream))
 		}
 	}
@@ -180,7 +182,8 @@ func TestCharStart(t *testing.T) {
 
 func TestAFailedReadConsumesNothing(t *testing.T) {
 	for _, q := range []Query{{MaxBytes: 99}, {Format: Text, MaxBytes: 4}, {Grep: pattern("x"), MaxBytes: 4}} {
-		if _, next, err := Read(strings.NewReader("a\x1b]0;cut"), 1, 99, false, q); !errors.Is(err, io.EOF) || next != 1 {
+		_, next, err := Read(strings.NewReader("a\x1b]0;cut"), 1, 99, false, q)
+		if !errors.Is(err, io.EOF) || next != 1 {
 			t.Errorf("%+v: got %v, and %d to go on from", q, err, next)
 		}
 	}

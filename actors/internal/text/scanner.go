@@ -46,7 +46,7 @@ func (s *scanner) scan(p []byte) (n int, final byte) {
 		if s.State == inStringEscape && b != '\\' {
 			s.State, s.Length = inEscape, 1
 		}
-		if s.Length == maxSequence || !s.admits(b) {
+		if s.Length == maxSequence || !s.canContinueWith(b) {
 			s.State, s.Length = ground, 0
 			return i, 0
 		}
@@ -66,7 +66,7 @@ func (s *scanner) scan(p []byte) (n int, final byte) {
 	return len(p), 0
 }
 
-func (s *scanner) admits(b byte) bool {
+func (s *scanner) canContinueWith(b byte) bool {
 	switch s.State {
 	case ground:
 		return true

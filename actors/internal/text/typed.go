@@ -16,8 +16,8 @@ type typedLine struct {
 	entered bool // Enter followed
 	keys    bool // it had other keys, whose echo cannot be foreseen
 
-	owed    int // how many more times a line editor may echo it
-	session int // the editing session that last did
+	echoesLeft int // how many more times a line editor may echo it
+	session    int // the editing session that last echoed it
 }
 
 // typedLines splits input at each Enter, and applies the keys that every line editor shares
@@ -52,11 +52,11 @@ func typedLines(typed []byte) []typedLine {
 	return lines
 }
 
-// typedSet is the lines that an editor may echo. It has no order but the alphabet's, because
-// any of them may be read by another program instead, and a paste is drawn more than once.
+// typedSet is the lines that an editor may echo. It is sorted by text and not in the order typed, because any of
+// them may be read by another program instead, and a paste is drawn more than once.
 type typedSet []typedLine
 
-func newTypedSet(lines []typedLine) (set typedSet, owed int) {
+func newTypedSet(lines []typedLine) (set typedSet, echoesLeft int) {
 	slices.SortFunc(lines, func(a, b typedLine) int { return bytes.Compare(a.text, b.text) })
 	for _, line := range lines {
 		if len(line.text) == 0 {
@@ -65,20 +65,21 @@ func newTypedSet(lines []typedLine) (set typedSet, owed int) {
 		if len(set) == 0 || !bytes.Equal(set[len(set)-1].text, line.text) {
 			set = append(set, line)
 		}
-		set[len(set)-1].owed++
-		owed++
+		set[len(set)-1].echoesLeft++
+		echoesLeft++
 	}
-	return set, owed
+	return set, echoesLeft
 }
 
-// find returns a line that starts with prefix and is still owed, or was echoed in session.
+// find returns a line that starts with prefix and has an echo left, or was echoed in session.
 func (set typedSet) find(prefix []byte, session int) *typedLine {
-	const tries = 8 // of lines that share the prefix: a big paste must not make this slow
+	// Only this many lines that share the prefix are tried, so that a big paste cannot make this slow.
+	const tries = 8
 	i, _ := slices.BinarySearchFunc(set, prefix, func(line typedLine, p []byte) int {
 		return bytes.Compare(line.text, p)
 	})
 	for end := min(i+tries, len(set)); i < end && bytes.HasPrefix(set[i].text, prefix); i++ {
-		if set[i].owed > 0 || set[i].session == session {
+		if set[i].echoesLeft > 0 || set[i].session == session {
 			return &set[i]
 		}
 	}
