@@ -77,7 +77,9 @@ func echoID(conn net.Conn, env messages.Envelope) bool {
 func TestLongRepliesUnknownFieldsAndEventsAreTolerated(t *testing.T) {
 	long := strings.Repeat("x", 3<<20)
 	c := serve(t, func(conn net.Conn, env messages.Envelope) bool {
-		fmt.Fprintf(conn, `{"event":"new.kind","extra":[]}`+"\n"+`{"ok":true,"novel":{},"data":%q,"request_id":%s}`+"\r\n", long, env.ID)
+		fmt.Fprintf(conn, `{"event":"new.kind","extra":[]}`+"\n"+
+			`{"ok":true,"novel":{},"data":%q,"request_id":%s}`+"\r\n",
+			long, env.ID)
 		return true
 	})
 	conn := connect(t, c)
@@ -95,7 +97,8 @@ func TestAFailureHasItsCodeAndWhatWasAchieved(t *testing.T) {
 		return true
 	})
 	_, err := Do(deadline(t), c, &messages.Ping{})
-	if failure, ok := errors.AsType[*messages.Error](err); !ok || !errors.Is(err, messages.Timeout) || *failure.Written != 7 {
+	failure, ok := errors.AsType[*messages.Error](err)
+	if !ok || !errors.Is(err, messages.Timeout) || *failure.Written != 7 {
 		t.Fatalf("got %#v", err)
 	}
 }
@@ -133,7 +136,8 @@ func TestABatchLargerThanTheSocketsBuffersDoesNotDeadlock(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, p := range sent {
-		if out, err := Decode[messages.Output](p.Wait(ctx)); err != nil || strings.TrimSpace(out.Data) != fmt.Sprint(i) {
+		out, err := Decode[messages.Output](p.Wait(ctx))
+		if err != nil || strings.TrimSpace(out.Data) != fmt.Sprint(i) {
 			t.Fatal(i, err)
 		}
 	}
@@ -239,7 +243,8 @@ func TestARequestThatWouldBeMangledIsNotSent(t *testing.T) {
 
 func TestNoDaemon(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "s")
-	if _, err := Dial(t.Context(), socket); !errors.Is(err, ErrNoDaemon) || Interrupted(err) || !strings.Contains(err.Error(), socket) {
+	_, err := Dial(t.Context(), socket)
+	if !errors.Is(err, ErrNoDaemon) || Interrupted(err) || !strings.Contains(err.Error(), socket) {
 		t.Fatal(err)
 	}
 }
@@ -248,7 +253,10 @@ func TestWhoIsTrusted(t *testing.T) {
 	for _, c := range []struct {
 		server, self int
 		named, want  bool
-	}{{1000, 1000, false, true}, {0, 1000, false, true}, {1001, 1000, true, false}, {1000, 0, false, false}, {1000, 0, true, true}} {
+	}{
+		{1000, 1000, false, true}, {0, 1000, false, true},
+		{1001, 1000, true, false}, {1000, 0, false, false}, {1000, 0, true, true},
+	} {
 		if trusted(c.server, c.self, c.named) != c.want {
 			t.Errorf("wrong for %+v", c)
 		}

@@ -63,8 +63,10 @@ func TestForms(t *testing.T) {
 			`{"args":["--json","--","-h"],"command":"sh","env":{"A":"1","B":""}}`},
 		{`process.start { command: "sh", args: [ "-c", "echo [a], {b}, c: d" ] , stdin: true, }`,
 			`{"args":["-c","echo [a], {b}, c: d"],"command":"sh","stdin":true}`},
-		{`process.start { args: ["a]", "", "b,", ""], command: "null" }`, `{"args":["a]","","b,",""],"command":"null"}`},
-		{`process.start { command: "x", args: [], env: {}, capture: null }`, `{"args":[],"capture":null,"command":"x","env":{}}`},
+		{`process.start { args: ["a]", "", "b,", ""], command: "null" }`,
+			`{"args":["a]","","b,",""],"command":"null"}`},
+		{`process.start { command: "x", args: [], env: {}, capture: null }`,
+			`{"args":[],"capture":null,"command":"x","env":{}}`},
 		{`process.start { env: { A: '${x}', B: "b" }, command: "x" }`, `{"command":"x","env":{"A":"${x}","B":"b"}}`},
 		{`terminal.write { id: "7", data: "echo 'a, b' \e[1m\x03\033\u20ac\ud83d\ude00\d\n" }`,
 			`{"data":"echo 'a, b' \u001b[1m\u0003\u001b€😀\\d\n","id":"7"}`},
@@ -72,23 +74,29 @@ func TestForms(t *testing.T) {
 		{`terminal.write { id: "w", data: "a," }`, `{"data":"a,","id":"w"}`},
 		{`terminal.write { id: "w", data: "{ x }" }`, `{"data":"{ x }","id":"w"}`},
 		{`terminal.write { id: "w", keys: ["Down","Enter"] }`, `{"id":"w","keys":["Down","Enter"]}`},
-		{`terminal.wait { id: "w", pattern: "\bx{2}\d", timeout: 2s }`, `{"id":"w","pattern":"\\bx{2}\\d","timeout":2000}`},
+		{`terminal.wait { id: "w", pattern: "\bx{2}\d", timeout: 2s }`,
+			`{"id":"w","pattern":"\\bx{2}\\d","timeout":2000}`},
 		{`process.stop {"pid":5}`, `{"pid":5}`},
 		{`process.signal { "pid":5, "signal":"hup" }`, `{"pid":5,"signal":"hup"}`},
 		// One argument.
-		{"process.start '{\r\n  command: sleep,\r\n\r\n  args: [60, 1.50], env: { N: 010 },\r\n}\n'", `{"args":["60","1.50"],"command":"sleep","env":{"N":"010"}}`},
+		{"process.start '{\r\n  command: sleep,\r\n\r\n  args: [60, 1.50], env: { N: 010 },\r\n}\n'",
+			`{"args":["60","1.50"],"command":"sleep","env":{"N":"010"}}`},
 		{`process.stop '{"type":"process.stop","pid":5,"request_id":1}'`, `{"pid":5}`},
 		{`terminal.write '{"id":"w","data":"\ud83d\ude00\/"}'`, `{"data":"\ud83d\ude00\/","id":"w"}`},
 		// Flags and operands.
-		{`process.start --cwd /tmp -- python3 -m http.server --json`, `{"args":["-m","http.server","--json"],"command":"python3","cwd":"/tmp"}`},
+		{`process.start --cwd /tmp -- python3 -m http.server --json`,
+			`{"args":["-m","http.server","--json"],"command":"python3","cwd":"/tmp"}`},
 		{`process.run --command sh --args -c --args 'a,b' --env A=b=c --env PASSED_ON --timeout 1.5s --max_bytes 4KB`,
 			`{"args":["-c","a,b"],"command":"sh","env":{"A":"b=c","PASSED_ON":"a=b"},"max_bytes":4096,"timeout":1500}`},
-		{`process.start sleep 5 --capture=false --require-confirmation`, `{"args":["5"],"capture":false,"command":"sleep","require_confirmation":true}`},
+		{`process.start sleep 5 --capture=false --require-confirmation`,
+			`{"args":["5"],"capture":false,"command":"sleep","require_confirmation":true}`},
 		{`process.start --capture true -- sleep 5`, `{"args":["5"],"capture":true,"command":"sleep"}`},
 		{`process.start --capture -- true`, `{"capture":true,"command":"true"}`},
 		{`process.start --cwd ../x true`, fmt.Sprintf(`{"command":"true","cwd":%q}`, filepath.Join(here, "../x"))},
-		{`process.start { command: a, env: { A: 1 } } --command b --env B=2`, `{"command":"b","env":{"A":"1","B":"2"}}`},
-		{`service.start web --ready-port 80 -- srv -v`, `{"args":["-v"],"command":"srv","name":"web","ready":{"port":80}}`},
+		{`process.start { command: a, env: { A: 1 } } --command b --env B=2`,
+			`{"command":"b","env":{"A":"1","B":"2"}}`},
+		{`service.start web --ready-port 80 -- srv -v`,
+			`{"args":["-v"],"command":"srv","name":"web","ready":{"port":80}}`},
 		{`service.start web srv --ready.pattern up`, `{"command":"srv","name":"web","ready":{"pattern":"up"}}`},
 		{`service.start web srv --ready '{"port":80}'`, `{"command":"srv","name":"web","ready":{"port":80}}`},
 		{`service.read web --offset -20 --stream STDERR`, `{"name":"web","offset":-20,"stream":"STDERR"}`},
@@ -108,11 +116,13 @@ func TestForms(t *testing.T) {
 func TestWrongUsageSendsNothing(t *testing.T) {
 	m := newMock(t, okReply)
 	for line, want := range map[string]string{
-		`process.lst`:                                        "process.list",
-		`process.stop`:                                       `"pid" is required`,
-		`process.stop 0`:                                     "from 1 to 2147483647",
-		`process.stop SECRET`:                                "pid must be an integer",
-		`process.stop 5 SECRET`:                              "too many arguments: beside flags, process.stop takes PID",
+		`process.lst`:         "process.list",
+		`process.stop`:        `"pid" is required`,
+		`process.stop 0`:      "from 1 to 2147483647",
+		`process.stop SECRET`: "pid must be an integer",
+
+		`process.stop 5 SECRET`: "too many arguments: beside flags, process.stop takes PID",
+
 		`process.stop 5 --timeout-ms 3`:                      "did you mean --timeout?",
 		`process.stop 5 --timeout 500us`:                     "whole milliseconds",
 		`process.stop 5 --timeout`:                           "needs an argument",
@@ -143,7 +153,8 @@ func TestWrongUsageSendsNothing(t *testing.T) {
 		`events nothing`:                                     "matches none of",
 	} {
 		got := m.run(split(t, line)...)
-		if got.status != 2 || got.stdout != "" || !strings.Contains(got.stderr, want) || strings.Contains(got.stderr, "SECRET") {
+		if got.status != 2 || got.stdout != "" ||
+			!strings.Contains(got.stderr, want) || strings.Contains(got.stderr, "SECRET") {
 			t.Errorf("%s: got %+v, want status 2 and %q", line, got, want)
 		}
 	}
@@ -165,7 +176,8 @@ func TestWordsKeepTheirValues(t *testing.T) {
 		last := len(words) - 1
 		words[4], words[last] = "["+words[4], args[len(args)-1]+"],"
 		m, rest, err := cutObject(action.Params, append(words, "cwd:", cwd, "}"))
-		if want := (members{"data": encode(data), "args": encode(args), "cwd": encode(cwd)}); err != nil || len(rest) > 0 || !reflect.DeepEqual(m, want) {
+		want := (members{"data": encode(data), "args": encode(args), "cwd": encode(cwd)})
+		if err != nil || len(rest) > 0 || !reflect.DeepEqual(m, want) {
 			t.Fatalf("got %s, %q, %v", encode(m), rest, err)
 		}
 	})

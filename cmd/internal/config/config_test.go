@@ -40,8 +40,10 @@ func TestEveryKeyIsRead(t *testing.T) {
 	want := messages.Config{
 		Process:  messages.ProcessConfig{MaxTracked: 7, CaptureStdio: true, BufferSize: 3 << 19},
 		Terminal: messages.TerminalConfig{MaxSessions: 3, BufferSize: 2048, Scrollback: 10000},
-		Confirm:  messages.ConfirmConfig{Actions: []string{"process.start"}, Patterns: []messages.Pattern{`\brm\s`}, TimeoutMs: 500},
-		Audit:    messages.AuditConfig{Path: "/etc/deskbrid/log/audit.jsonl"},
+		Confirm: messages.ConfirmConfig{
+			Actions: []string{"process.start"}, Patterns: []messages.Pattern{`\brm\s`}, TimeoutMs: 500,
+		},
+		Audit: messages.AuditConfig{Path: "/etc/deskbrid/log/audit.jsonl"},
 	}
 	for _, text := range []string{everyKey, "\ufeff" + strings.ReplaceAll(everyKey, "\n", "\r\n")} {
 		if got, err := parse(text); err != nil || !reflect.DeepEqual(got, want) {
@@ -62,7 +64,8 @@ func TestAbsentKeysKeepTheirDefaults(t *testing.T) {
 
 func TestErrorsNameTheFileAndTheKey(t *testing.T) {
 	for text, want := range map[string]string{
-		"[process]\nmax_traked = 1":                  "unknown key process.max_traked; did you mean process.max_tracked?",
+		"[process]\nmax_traked = 1": "unknown key process.max_traked; did you mean process.max_tracked?",
+
 		"[Process]\nMax_Tracked = 1":                 "did you mean process.max_tracked?",
 		"[terminals]\nscrollback = 1":                "did you mean terminal.scrollback?",
 		"max_sessions = 1":                           "did you mean terminal.max_sessions?",
@@ -86,7 +89,8 @@ func TestErrorsNameTheFileAndTheKey(t *testing.T) {
 		"\n\n[process":                               "line 3",
 	} {
 		_, err := parse(text)
-		if err == nil || !strings.HasPrefix(err.Error(), "/etc/deskbrid/config.toml: ") || !strings.Contains(err.Error(), want) {
+		if err == nil || !strings.HasPrefix(err.Error(), "/etc/deskbrid/config.toml: ") ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}

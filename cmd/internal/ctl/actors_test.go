@@ -9,7 +9,8 @@ import (
 
 func TestTreeLines(t *testing.T) {
 	row := func(path, kind, state, name, command string) messages.ActorRow {
-		return messages.ActorRow{Path: path, Kind: kind, Vitals: messages.Vitals{State: state, Name: name, Command: command}, Mailbox: 1, Processed: 20, Restarts: 3}
+		vitals := messages.Vitals{State: state, Name: name, Command: command}
+		return messages.ActorRow{Path: path, Kind: kind, Vitals: vitals, Mailbox: 1, Processed: 20, Restarts: 3}
 	}
 	got := strings.Join(treeLines([]messages.ActorRow{
 		row("worker", "root", "running", "", ""),

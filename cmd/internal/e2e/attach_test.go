@@ -16,7 +16,8 @@ import (
 // watched opens the terminal named work on a script.
 func (d *daemon) watched(script string) {
 	d.t.Helper()
-	must(d, &messages.TerminalCreate{Name: "work", Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}}})
+	args := messages.Environment{Args: []string{"-c", script}}
+	must(d, &messages.TerminalCreate{Name: "work", Command: "sh", Environment: args})
 }
 
 // viewer attaches to work. Afterwards it reports the exit status and whether the line settings are as they were.
@@ -49,7 +50,9 @@ func (d *daemon) awaitMirror(viewer string) {
 func (d *daemon) awaitRestored(viewer string, message messages.Pattern) {
 	d.t.Helper()
 	d.awaitScreen(viewer, `\Abefore\n`+message+`\nrestored$`)
-	if screen := d.styled(viewer); screen.AltScreen || !screen.Cursor.Visible || *screen.Modes != (messages.Modes{}) || len(screen.Styles) > 0 {
+	screen := d.styled(viewer)
+	if screen.AltScreen || !screen.Cursor.Visible ||
+		*screen.Modes != (messages.Modes{}) || len(screen.Styles) > 0 {
 		d.t.Errorf("the viewer was left with %+v, %+v", screen, screen.Modes)
 	}
 }
@@ -59,7 +62,8 @@ const allModes = `\033[?1h\033=\033[?2004h\033[?1002h\033[?1006h\033[?1004h\033[
 func TestAttachMirrorsTheScreenAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	d.watched(`printf 'plain \033[1;31m日本é\033[m\302\255\033[48;2;1;2;3m\033[K\033[m\n` + allModes + `\033[24;80Hx\033[3Hready'; exec sleep 300`)
+	d.watched(`printf 'plain \033[1;31m日本é\033[m\302\255\033[48;2;1;2;3m\033[K\033[m\n` + allModes +
+		`\033[24;80Hx\033[3Hready'; exec sleep 300`)
 	d.awaitScreen("work", "ready")
 	same, small := d.viewer(24, 80, ""), d.viewer(5, 8, "")
 	d.awaitMirror(same)
@@ -78,7 +82,8 @@ func TestAttachMirrorsTheScreenAndChangesNothing(t *testing.T) {
 	if screen := d.styled("work"); screen.Rows != 24 || screen.Cols != 80 {
 		t.Errorf("it was resized to %dx%d", screen.Cols, screen.Rows)
 	}
-	if data := must(d, &messages.TerminalRead{Terminal: terminal("work")}).Data; !strings.HasPrefix(data, "plain") || strings.Contains(data, "typed") {
+	data := must(d, &messages.TerminalRead{Terminal: terminal("work")}).Data
+	if !strings.HasPrefix(data, "plain") || strings.Contains(data, "typed") {
 		t.Errorf("the shared cursor gives %q", data)
 	}
 }
@@ -107,7 +112,8 @@ func TestAttachWritesAndResizes(t *testing.T) {
 func TestAttachRelaysNoQueryAndNoClipboard(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	d.watched(`echo ready; read go; stty raw -echo; printf '\033[6n\033]52;c;c2VjcmV0\007\033]0;title\007'; exec cat -v`)
+	d.watched(`echo ready; read go; stty raw -echo; ` +
+		`printf '\033[6n\033]52;c;c2VjcmV0\007\033]0;title\007'; exec cat -v`)
 	viewer := d.viewer(24, 80, "--write")
 	d.awaitScreen(viewer, "ready")
 	d.write(viewer, "", "Enter")
@@ -115,7 +121,8 @@ func TestAttachRelaysNoQueryAndNoClipboard(t *testing.T) {
 	// A second answer would be ahead of this key in the viewer's input.
 	d.write(viewer, "x")
 	d.awaitScreen("work", `^\^\[\[3;1Rx$`)
-	if data := must(d, &messages.TerminalRead{Terminal: terminal(viewer)}).Data; strings.Contains(data, "\x1b]") || strings.Contains(data, "[6n") {
+	data := must(d, &messages.TerminalRead{Terminal: terminal(viewer)}).Data
+	if strings.Contains(data, "\x1b]") || strings.Contains(data, "[6n") {
 		t.Errorf("the viewer got %q", data)
 	}
 }
@@ -161,7 +168,8 @@ func TestAttachRestoresTheViewerHoweverItEnds(t *testing.T) {
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT} {
 		viewer := attach()
 		check(t, syscall.Kill(d.attachPid(viewer), sig))
-		d.awaitRestored(viewer, messages.Pattern(fmt.Sprintf(`deskbrid: detached by SIG%s\nstatus 1`, messages.SignalOf(sig))))
+		farewell := fmt.Sprintf(`deskbrid: detached by SIG%s\nstatus 1`, messages.SignalOf(sig))
+		d.awaitRestored(viewer, messages.Pattern(farewell))
 	}
 	viewer := attach()
 	d.write(viewer, "", "Enter")

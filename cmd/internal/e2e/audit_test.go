@@ -34,7 +34,9 @@ func (a *auditTrail) next(wants ...string) {
 		if len(line) > 4000 {
 			line = line[:2000] + line[len(line)-2000:] // a regexp would take its time
 		}
-		stamp := like(t, line, fmt.Sprintf(`{"time":"…Z","peer_pid":%d,"peer_uid":%d,"action":%s}`+"\n", os.Getpid(), os.Geteuid(), want))[0]
+		pattern := fmt.Sprintf(`{"time":"…Z","peer_pid":%d,"peer_uid":%d,"action":%s}`+"\n",
+			os.Getpid(), os.Geteuid(), want)
+		stamp := like(t, line, pattern)[0]
 		if at, err := time.Parse(time.RFC3339, stamp+"Z"); err != nil || time.Since(at).Abs() > 10*time.Minute {
 			t.Errorf("the time is %s: %v", stamp, err)
 		}
@@ -52,7 +54,8 @@ func TestTheAuditLogsFormat(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withConfig(audited), withV2())
 	log, c := &auditTrail{d: d}, d.raw()
-	pid := like(t, c.ask(`{"type":"process.start","command":"sh","args":["-c","cat; exec sleep 600","a\nb"],"stdin":true}`), `…"pid":…}`)[1]
+	const start = `{"type":"process.start","command":"sh","args":["-c","cat; exec sleep 600","a\nb"],"stdin":true}`
+	pid := like(t, c.ask(start), `…"pid":…}`)[1]
 	log.next(`"process.start","target":"` + pid + `","command":"sh -c 'cat; exec sleep 600' 'a\nb'","outcome":"ok"`)
 	id := like(t, c.ask(`{"type":"terminal.create","name":"t"}`), `…"id":"…",…`)[1]
 	log.next(`"terminal.create","target":"` + id + `","name":"t","command":"/bin/sh","outcome":"ok"`)
@@ -63,18 +66,23 @@ func TestTheAuditLogsFormat(t *testing.T) {
 		{`"process.stop","pid":PID`, `"target":"PID","outcome":"ok"`},
 		{`"process.signal","pid":PID,"signal":"HUP"`, `"target":"PID","signal":"HUP","outcome":"exited"`},
 		{`"process.run","command":"cat","data":"four"`, `"target":"…","command":"cat","bytes":4,"outcome":"ok"`},
-		{`"process.start","command":"no-such-program"`, `"target":"","command":"no-such-program","outcome":"spawn_failed"`},
+		{`"process.start","command":"no-such-program"`,
+			`"target":"","command":"no-such-program","outcome":"spawn_failed"`},
 		{`"terminal.run","id":"t","command":"read x"`, `"target":"t","command":"read x","outcome":"ok"`},
 		{`"terminal.run","id":"t","data":"yes\n"`, `"target":"t","bytes":4,"outcome":"ok"`},
-		{`"terminal.write","id":"t","data":"true","keys":["Enter"]`, `"target":"t","bytes":5,"key_count":1,"outcome":"ok"`},
+		{`"terminal.write","id":"t","data":"true","keys":["Enter"]`,
+			`"target":"t","bytes":5,"key_count":1,"outcome":"ok"`},
 		{`"terminal.kill","id":"t"`, `"target":"t","outcome":"ok"`},
 		{`"terminal.write","id":"t","data":"ls"`, `"target":"t","bytes":2,"outcome":"not_found"`},
-		{`"service.start","name":"s","command":"sleep","args":["600"]`, `"target":"s","command":"sleep 600","outcome":"ok"`},
+		{`"service.start","name":"s","command":"sleep","args":["600"]`,
+			`"target":"s","command":"sleep 600","outcome":"ok"`},
 		{`"service.restart","name":"s"`, `"target":"s","command":"sleep 600","outcome":"ok"`},
 		{`"service.stop","name":"s"`, `"target":"s","outcome":"ok"`},
-		{`"service.start","name":"s","command":"no-such-program"`, `"target":"s","command":"no-such-program","outcome":"spawn_failed"`},
+		{`"service.start","name":"s","command":"no-such-program"`,
+			`"target":"s","command":"no-such-program","outcome":"spawn_failed"`},
 		{`"confirmation.deny","confirmation_id":"cfm_x"`, `"target":"cfm_x","outcome":"not_found"`},
-		{`"process.start","command":"x` + strings.Repeat("x", 1<<20) + `"`, `"target":"","command":"x… (1 bytes more)","outcome":"spawn_failed"`},
+		{`"process.start","command":"x` + strings.Repeat("x", 1<<20) + `"`,
+			`"target":"","command":"x… (1 bytes more)","outcome":"spawn_failed"`},
 	} {
 		c.ask(`{"type":` + strings.ReplaceAll(row[0], "PID", pid) + `}`)
 		action, _, _ := strings.Cut(row[0], ",")
@@ -85,11 +93,13 @@ func TestTheAuditLogsFormat(t *testing.T) {
 	log.next()
 	held.deny()
 	log.next(`"confirmation.deny","target":"`+held.ConfirmationID+`","outcome":"ok"`,
-		`"process.start","target":"","command":"touch made","confirmation_id":"`+held.ConfirmationID+`","outcome":"denied"`)
+		`"process.start","target":"","command":"touch made","confirmation_id":"`+held.ConfirmationID+
+			`","outcome":"denied"`)
 	held = d.hold(heldStart)
 	held.confirm()
 	log.next(`"confirmation.confirm","target":"`+held.ConfirmationID+`","outcome":"ok"`,
-		`"process.start","target":"…","command":"touch made","confirmation_id":"`+held.ConfirmationID+`","outcome":"ok"`)
+		`"process.start","target":"…","command":"touch made","confirmation_id":"`+held.ConfirmationID+
+			`","outcome":"ok"`)
 
 	v2 := d.v2()
 	v2.ok(`"type":"process.stop","pid":`+pid, "…")
@@ -98,7 +108,8 @@ func TestTheAuditLogsFormat(t *testing.T) {
 	v2.ok(`"type":"process.list"`, "…")
 	id = v2.held(`"type":"process.start","command":["true"],"require_confirmation":true`)
 	must(d, &messages.DaemonRestart{})
-	log.soon(`"process.start","target":"","command":"true","confirmation_id":"`+id+`","outcome":"unavailable"`, `"daemon.restart","target":"","outcome":"ok"`)
+	log.soon(`"process.start","target":"","command":"true","confirmation_id":"`+id+`","outcome":"unavailable"`,
+		`"daemon.restart","target":"","outcome":"ok"`)
 	must(d, &messages.DaemonStop{})
 	log.next(`"daemon.stop","target":"","outcome":"ok"`)
 }
@@ -114,7 +125,8 @@ func TestWhatHasBegunIsAuditedBeforeItsReply(t *testing.T) {
 	for _, row := range [][2]string{
 		{`"process.run","command":"sleep","args":["600"]`, `"target":"…","command":"sleep 600","outcome":"ok"`},
 		{`"terminal.run","id":"t","command":"sleep 600"`, `"target":"t","command":"sleep 600","outcome":"ok"`},
-		{`"service.start","name":"s","command":"sleep","args":["600"],"ready":{"pattern":"never"}`, `"target":"s","command":"sleep 600","outcome":"ok"`},
+		{`"service.start","name":"s","command":"sleep","args":["600"],"ready":{"pattern":"never"}`,
+			`"target":"s","command":"sleep 600","outcome":"ok"`},
 		{fmt.Sprint(`"process.stop","pid":`, pid), fmt.Sprintf(`"target":"%d","outcome":"ok"`, pid)},
 	} {
 		c := d.raw()
@@ -160,7 +172,8 @@ func TestAnAuditLogThatCannotBeOpened(t *testing.T) {
 	d.sh("mkfifo unread")
 	for _, path := range []string{"~/missing/audit.jsonl", "~/.config", "~/unread"} {
 		d.writeFile(d.config, fmt.Sprintf("audit.path = %q", path))
-		if out := d.sh("deskbrid daemon"); out.status != 1 || !strings.Contains(out.stderr, "audit.path") || d.exists(d.socket) {
+		out := d.sh("deskbrid daemon")
+		if out.status != 1 || !strings.Contains(out.stderr, "audit.path") || d.exists(d.socket) {
 			t.Errorf("%s: %+v", path, out)
 		}
 	}
@@ -191,7 +204,8 @@ func TestAnAuditLogThatCannotBeWritten(t *testing.T) {
 func TestASecretIsInNoLogTraceEventErrorOrSummary(t *testing.T) {
 	t.Parallel()
 	const secret, env = "hunter2", `"env":{"TOKEN":"hunter2"}`
-	d := startDaemon(t, withConfig(audited+"confirm.patterns = ['ter2$']"), withFlags("--verbose"), withFaults(), withV2())
+	d := startDaemon(t, withConfig(audited+"confirm.patterns = ['ter2$']"),
+		withFlags("--verbose"), withFaults(), withV2())
 	watcher, c := d.raw(), d.raw()
 	watcher.ask(`{"type":"event.subscribe","events":["*"]}`)
 	watcher.ask(`{"type":"debug.trace","path":"worker/terminals"}`)
@@ -205,7 +219,9 @@ func TestASecretIsInNoLogTraceEventErrorOrSummary(t *testing.T) {
 		return held
 	}
 
-	for _, members := range []string{`"process.start"`, `"process.run"`, `"service.start","name":"s"`, `"terminal.create"`} {
+	for _, members := range []string{
+		`"process.start"`, `"process.run"`, `"service.start","name":"s"`, `"terminal.create"`,
+	} {
 		show(`{"command":"no-such-program",` + env + `,"type":` + members + `}`)
 		hold(`"require_confirmation":true,"command":"true",` + env + `,"type":` + members).confirm()
 	}
@@ -252,14 +268,19 @@ func TestASecretIsInNoLogTraceEventErrorOrSummary(t *testing.T) {
 	for line := ""; line != `{"ok":true}`; line = watcher.receive() {
 		shown["the events"] += line
 	}
-	shown["the log"], shown["the audit log"], shown["the summaries"] = d.log(), d.readFile("audit.jsonl"), strings.Join(summaries, "\n")
+	shown["the log"], shown["the audit log"] = d.log(), d.readFile("audit.jsonl")
+	shown["the summaries"] = strings.Join(summaries, "\n")
 	for where, text := range shown {
-		if strings.Contains(text, "hunte") || strings.Contains(text, base64.StdEncoding.EncodeToString([]byte(secret))) {
+		encoded := base64.StdEncoding.EncodeToString([]byte(secret))
+		if strings.Contains(text, "hunte") || strings.Contains(text, encoded) {
 			t.Errorf("the secret is in %s: %.3000s", where, text)
 		}
 	}
 	// Each of them did have its say.
-	for where, sign := range map[string]string{"the events": "debug.message", "the log": "terminal.write", "the audit log": "terminal.write", "the summaries": "********"} {
+	for where, sign := range map[string]string{
+		"the events": "debug.message", "the log": "terminal.write",
+		"the audit log": "terminal.write", "the summaries": "********",
+	} {
 		like(t, shown[where], "…"+sign+"…")
 	}
 }

@@ -43,7 +43,8 @@ func TestConnectionIsNotReadPast4096RequestsInFlight(t *testing.T) {
 		d := startDaemon(t)
 		pid, c := d.startSleeper(), d.raw()
 		path := c.actorPath()
-		sent, unsent := c.pourUntilFull(fmt.Sprintf(`{"type":"process.wait","pid":%d,"request_id":1}`, pid), func() bool {
+		wait := fmt.Sprintf(`{"type":"process.wait","pid":%d,"request_id":1}`, pid)
+		sent, unsent := c.pourUntilFull(wait, func() bool {
 			requests, _ := d.loadOf(path)
 			return requests >= 4096
 		})
@@ -128,10 +129,14 @@ func TestParkedRequestsThatWakeAtOnceDoNotPileUpReplies(t *testing.T) {
 	id := must(d, &messages.TerminalCreate{Command: "sh", Rows: 100, Cols: 1000, Environment: messages.Environment{
 		Args: []string{"-c", `head -c 90000 /dev/zero | tr '\0' x; echo; echo full; exec cat`},
 	}}).ID
-	await(t, "the output", func() bool { return must(d, &messages.TerminalScreen{Terminal: terminal(id)}).NextOffset == 90_008 })
+	await(t, "the output", func() bool {
+		return must(d, &messages.TerminalScreen{Terminal: terminal(id)}).NextOffset == 90_008
+	})
 	c := d.raw()
 	path, revision := c.actorPath(), must(d, &messages.TerminalScreen{Terminal: terminal(id)}).Revision
-	c.send(strings.Repeat(fmt.Sprintf(`{"type":"terminal.screen","id":%q,"since":%d,"timeout":30000,"request_id":1}`+"\n", id, revision), 400))
+	poll := fmt.Sprintf(`{"type":"terminal.screen","id":%q,"since":%d,"timeout":30000,"request_id":1}`+"\n",
+		id, revision)
+	c.send(strings.Repeat(poll, 400))
 	d.awaitParked(id, 400)
 	d.write(id, "y")
 	d.awaitScreen(id, "^y")
@@ -149,7 +154,8 @@ func TestReplyThatIsStuckWhenTheWorkerDiesConsumesNothing(t *testing.T) {
 		d := startDaemon(t)
 		pid, c := d.floodedProcess(), d.raw()
 		path := c.actorPath()
-		c.send(strings.Repeat(fmt.Sprintf(`{"type":"process.read","pid":%d,"max_bytes":%d}`+"\n", pid, size), 1<<20/size))
+		read := fmt.Sprintf(`{"type":"process.read","pid":%d,"max_bytes":%d}`+"\n", pid, size)
+		c.send(strings.Repeat(read, 1<<20/size))
 		d.awaitActor(path, "stalled", func(a *messages.ActorDetail) bool { return a.State == "stalled" })
 		d.killWorker()
 

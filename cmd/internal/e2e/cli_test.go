@@ -21,7 +21,8 @@ func TestCLIRunsTheExamplesOfTheSpecification(t *testing.T) {
 	live := map[string]string{"/home/user/projects": d.home, "/home/user": d.home, "8080": "0"}
 	run := func(line, want string) []string {
 		t.Helper()
-		line = regexp.MustCompile(`12345|pty_01j3\.\.\.|/home/user(/projects)?|8080`).ReplaceAllStringFunc(line, func(s string) string { return live[s] })
+		placeholder := regexp.MustCompile(`12345|pty_01j3\.\.\.|/home/user(/projects)?|8080`)
+		line = placeholder.ReplaceAllStringFunc(line, func(s string) string { return live[s] })
 		got := d.sh(line)
 		match := regexp.MustCompile(`\A\{"ok":true.*` + want + `.*\n\z`).FindStringSubmatch(got.stdout)
 		if got.status != 0 || got.stderr != "" || match == nil {
@@ -30,7 +31,8 @@ func TestCLIRunsTheExamplesOfTheSpecification(t *testing.T) {
 		return match
 	}
 	// The server is bound to the loopback, and stopped by the signal.
-	live["12345"] = run(`deskbrid process.start { command: "python3", args: ["-m", "http.server", "8080", "-b", "127.0.0.1"], `+
+	live["12345"] = run(`deskbrid process.start { command: "python3", `+
+		`args: ["-m", "http.server", "8080", "-b", "127.0.0.1"], `+
 		`cwd: "/home/user/projects", env: { PYTHONUNBUFFERED: "1" } }`, `"pid":(\d+)`)[1]
 	await(t, "the server, which may start through a wrapper", func() bool {
 		return !strings.Contains(run(`deskbrid process.info { pid: 12345 }`, ``)[0], `"ports":[]`)
@@ -42,7 +44,8 @@ func TestCLIRunsTheExamplesOfTheSpecification(t *testing.T) {
 	run(`deskbrid process.wait { pid: 12345, timeout: 30000 }`, `"exit_code":129`)
 	run(`deskbrid process.stop { pid: 12345 }`, `"exit_code":129`)
 
-	live["pty_01j3..."] = run(`deskbrid terminal.create { command: "/bin/bash", cwd: "/home/user", env: { TERM: "xterm-256color" }, rows: 24, cols: 80 }`, `"id":"(\w+)"`)[1]
+	live["pty_01j3..."] = run(`deskbrid terminal.create { command: "/bin/bash", cwd: "/home/user", `+
+		`env: { TERM: "xterm-256color" }, rows: 24, cols: 80 }`, `"id":"(\w+)"`)[1]
 	run(`deskbrid terminal.write { id: "pty_01j3...", data: "echo hello\n" }`, `"written":11`)
 	d.awaitScreen(live["pty_01j3..."], "^hello$")
 	run(`deskbrid terminal.read { id: "pty_01j3...", timeout: 1000 }`, `hello\\r\\n`)
@@ -66,13 +69,18 @@ func (d *daemon) streaming(stderr io.Writer, args ...string) (*exec.Cmd, *bufio.
 func TestCLIFollowsEachStreamAcrossARestart(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	script := messages.Environment{Args: []string{"-c", `printf 'a\377,'; until [ -e go ]; do sleep 0.02; done; printf '\033[1mb'`}}
-	pid := must(d, &messages.ProcessStart{Launch: messages.Launch{Command: "sh", Environment: script, Capture: new(true)}}).Pid
+	script := messages.Environment{Args: []string{
+		"-c", `printf 'a\377,'; until [ -e go ]; do sleep 0.02; done; printf '\033[1mb'`,
+	}}
+	pid := must(d, &messages.ProcessStart{
+		Launch: messages.Launch{Command: "sh", Environment: script, Capture: new(true)},
+	}).Pid
 	must(d, &messages.TerminalCreate{Name: "work", Command: "sh", Environment: script})
 	must(d, &messages.ServiceStart{Service: messages.Service{Name: "web"}, Command: "sh", Environment: script})
 
 	var finishes []func()
-	for action, subject := range map[string]string{"process.read": fmt.Sprint(pid), "terminal.read": "work", "service.read": "web"} {
+	subjects := map[string]string{"process.read": fmt.Sprint(pid), "terminal.read": "work", "service.read": "web"}
+	for action, subject := range subjects {
 		var stderr strings.Builder
 		cmd, stdout := d.streaming(&stderr, action, subject, "--follow")
 		first, _ := stdout.ReadString(',')
@@ -102,7 +110,8 @@ func TestCLIPrintsEventsAcrossARestart(t *testing.T) {
 		must(d, &messages.ProcessStart{Launch: launch("false")}).Pid)))
 	d.killWorker()
 	d.awaitScreen(viewer, "events may have been missed")
-	d.awaitScreen(viewer, messages.Pattern(fmt.Sprintf(`process.started +pid %d$`, must(d, &messages.ProcessStart{Launch: launch("true")}).Pid)))
+	pid := must(d, &messages.ProcessStart{Launch: launch("true")}).Pid
+	d.awaitScreen(viewer, messages.Pattern(fmt.Sprintf(`process.started +pid %d$`, pid)))
 }
 
 func TestCLIPipesEventsUntilTheDaemonStops(t *testing.T) {

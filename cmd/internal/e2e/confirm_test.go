@@ -70,7 +70,10 @@ func (h heldCall) failsWith(code messages.Code) {
 // namedShell opens the terminal "t" and waits for its prompt.
 func (d *daemon) namedShell(program string, args ...string) {
 	d.t.Helper()
-	must(d, &messages.TerminalCreate{Command: need(d.t, program), Name: "t", Environment: messages.Environment{Args: args, Env: map[string]string{"PS1": "ready> "}}})
+	must(d, &messages.TerminalCreate{
+		Command: need(d.t, program), Name: "t",
+		Environment: messages.Environment{Args: args, Env: map[string]string{"PS1": "ready> "}},
+	})
 	d.awaitScreen("t", "ready>")
 }
 
@@ -103,11 +106,15 @@ func TestAHeldRequestHasNoEffectByAnyRoute(t *testing.T) {
 		"pipe":    {"process.write", "process.write", `"pid":PID,"format":"base64","data":"` + encoded + `"`, nil},
 		"write":   {"terminal.write", "terminal.write", `"id":"t","data":"true\rtouch made\r"`, nil},
 		"base64":  {"terminal.write", "terminal.write", `"id":"t","format":"base64","data":"` + encoded + `"`, nil},
-		"keys":    {"terminal.write", "terminal.write", `"id":"t","data":"tou","keys":["c","h","Space","m","a","d","e","Enter"]`, nil},
-		"paste":   {"terminal.write", "terminal.write", `"id":"t","data":"touch made","paste":true,"keys":["Enter"]`, nil},
+		"keys": {"terminal.write", "terminal.write",
+			`"id":"t","data":"tou","keys":["c","h","Space","m","a","d","e","Enter"]`, nil},
+		"paste": {"terminal.write", "terminal.write",
+			`"id":"t","data":"touch made","paste":true,"keys":["Enter"]`, nil},
 		"command": {"terminal.run", "terminal.write", `"id":"t","command":"touch made"`, nil},
 		"answer": {"terminal.run", "terminal.run", `"id":"t","data":"touch made\n"`,
-			&messages.TerminalWrite{Terminal: terminal("t"), Write: messages.Write{Data: "read -p 'Wh''at? ' x; $x\n"}}},
+			&messages.TerminalWrite{
+				Terminal: terminal("t"), Write: messages.Write{Data: "read -p 'Wh''at? ' x; $x\n"},
+			}},
 	} {
 		for cause, how := range map[string]struct{ config, flag string }{
 			"flag":    {flag: `"require_confirmation":true,`},
@@ -129,11 +136,13 @@ func TestAHeldRequestHasNoEffectByAnyRoute(t *testing.T) {
 					d.writeFile(d.config, how.config)
 					must(d, &messages.DaemonRestart{})
 				}
-				line := fmt.Sprintf(`{"type":%q,%s%s}`, route.action, how.flag, strings.ReplaceAll(route.members, "PID", fmt.Sprint(pid)))
+				members := strings.ReplaceAll(route.members, "PID", fmt.Sprint(pid))
+				line := fmt.Sprintf(`{"type":%q,%s%s}`, route.action, how.flag, members)
 
 				before := d.footprint()
 				held := d.hold("%s", line)
-				if held.Action != route.action || !strings.Contains(held.Summary, "touch made") || held.PeerPid != os.Getpid() {
+				if held.Action != route.action || !strings.Contains(held.Summary, "touch made") ||
+					held.PeerPid != os.Getpid() {
 					t.Errorf("the row is %+v", held.ConfirmationRow)
 				}
 				held.deny()
@@ -153,7 +162,8 @@ func TestARestartIsHeldAsItsServiceWas(t *testing.T) {
 	for _, config := range []string{guarded, `confirm.actions = ["process.start"]`} {
 		d := startDaemon(t, withConfig(config))
 		for name, rest := range map[string]string{"running": "; exec sleep 600", "stopped": ""} {
-			d.hold(`{"type":"service.start","name":%q,"command":"sh","args":["-c","true; touch made%s"]}`, name, rest).confirm()
+			const start = `{"type":"service.start","name":%q,"command":"sh","args":["-c","true; touch made%s"]}`
+			d.hold(start, name, rest).confirm()
 			d.awaitFile("made", "")
 			check(t, os.Remove(d.path("made")))
 			d.hold(`{"type":"service.restart","name":%q}`, name).deny()
@@ -173,7 +183,10 @@ func TestWhatMatchesNothingIsNotHeld(t *testing.T) {
 	d := startDaemon(t, withConfig(guarded+`confirm.actions = ["process.signal", "process.stop"]`))
 	d.namedShell("sh")
 	must(d, &messages.ProcessRun{Launch: launch("echo", "untouch able")})
-	must(d, &messages.ServiceStart{Service: messages.Service{Name: "s"}, Command: "sleep", Environment: messages.Environment{Args: []string{"600"}}})
+	must(d, &messages.ServiceStart{
+		Service: messages.Service{Name: "s"},
+		Command: "sleep", Environment: messages.Environment{Args: []string{"600"}},
+	})
 	pid := *must(d, &messages.ServiceRestart{Service: messages.Service{Name: "s"}}).Pid
 	d.write("t", "echo touch", "Enter")
 	d.write("t", " me", "Enter")
@@ -206,7 +219,9 @@ func TestALineInPiecesIsMatchedWhole(t *testing.T) {
 		d.write("t", "ch ")
 		d.write("t", name)
 		for _, line := range []string{
-			enter, enter, `{"type":"terminal.write","id":"t","data":"\n"}`, `{"type":"terminal.run","id":"t","keys":["C-m"]}`,
+			enter, enter,
+			`{"type":"terminal.write","id":"t","data":"\n"}`,
+			`{"type":"terminal.run","id":"t","keys":["C-m"]}`,
 			`{"type":"terminal.write","id":"t","keys":["C-o"]}`, `{"type":"terminal.write","id":"t","keys":["C-d"]}`,
 		} {
 			d.hold("%s", line).deny()
@@ -287,7 +302,8 @@ func TestLaterInputQueuesBehindAHeldWrite(t *testing.T) {
 			d.namedShell("sh")
 			const line = `{"id":"t","require_confirmation":true,%s}`
 			later := func(word string) inFlight[messages.Written] {
-				return begin(d, &messages.TerminalWrite{Terminal: terminal("t"), Write: messages.Write{Data: "echo " + word + " >>order\n", Timeout: millis(1500)}})
+				write := messages.Write{Data: "echo " + word + " >>order\n", Timeout: millis(1500)}
+				return begin(d, &messages.TerminalWrite{Terminal: terminal("t"), Write: write})
 			}
 			held := d.hold(line, members)
 			second := later("second")
@@ -329,7 +345,8 @@ func (d *daemon) resolutions() func(id, outcome string) {
 	return func(id, outcome string) {
 		d.t.Helper()
 		like(d.t, events.receive(), `{"event":"confirmation.requested",…"confirmation_id":"`+id+`"…`)
-		like(d.t, events.receive(), `{"event":"confirmation.resolved",…"confirmation_id":"`+id+`"…"outcome":"`+outcome+`"}`)
+		like(d.t, events.receive(),
+			`{"event":"confirmation.resolved",…"confirmation_id":"`+id+`"…"outcome":"`+outcome+`"}`)
 		mustFail(d, messages.NotFound, confirmOf(id))
 		mustFail(d, messages.NotFound, denyOf(id))
 	}
@@ -342,9 +359,11 @@ func TestAHoldExpires(t *testing.T) {
 	d := startDaemon(t, withConfig("confirm.timeout_ms = 200"))
 	d.namedShell("sh")
 	resolved, conn := d.resolutions(), d.raw()
-	for _, line := range []string{heldStart, `{"type":"terminal.write","require_confirmation":true,"id":"t","data":"touch made\n"}`} {
+	const heldWrite = `{"type":"terminal.write","require_confirmation":true,"id":"t","data":"touch made\n"}`
+	for _, line := range []string{heldStart, heldWrite} {
 		began := time.Now()
-		id := like(t, conn.ask(line), `{"ok":false,"error":{"code":"denied","message":"nobody confirmed … within 200 ms"}}`)[0]
+		const expired = `{"ok":false,"error":{"code":"denied","message":"nobody confirmed … within 200 ms"}}`
+		id := like(t, conn.ask(line), expired)[0]
 		if waited := time.Since(began); waited < 200*time.Millisecond {
 			t.Errorf("it expired after %v", waited)
 		}
@@ -411,13 +430,17 @@ func TestNeitherItsSenderNorAChildOfTheDaemonConfirms(t *testing.T) {
 	d := startDaemon(t)
 	held := d.hold(`{"request_id":1,%s`, heldStart[1:])
 	id := held.ConfirmationID
-	like(t, held.ask(`{"type":"confirmation.confirm","confirmation_id":"`+id+`"}`), `{"ok":false,"error":{"code":"forbidden"…`)
+	like(t, held.ask(`{"type":"confirmation.confirm","confirmation_id":"`+id+`"}`),
+		`{"ok":false,"error":{"code":"forbidden"…`)
 
-	attempt := d.writeFile("attempt", "#!/bin/sh\ndeskbrid confirmation.confirm --confirmation-id "+id+" >$1.new; mv $1.new $1")
+	attempt := d.writeFile("attempt",
+		"#!/bin/sh\ndeskbrid confirmation.confirm --confirmation-id "+id+" >$1.new; mv $1.new $1")
 	d.namedShell("sh")
 	d.write("t", attempt+" shell", "Enter")
 	must(d, &messages.ProcessStart{Launch: launch(attempt, "child")})
-	must(d, &messages.ProcessStart{Launch: launch("sh", "-c", `(setsid env -i PATH="$PATH" GORACE="$GORACE" DESKBRID_SOCKET=$DESKBRID_SOCKET $0 orphan &)`, attempt)})
+	const orphaned = `(setsid env -i PATH="$PATH" GORACE="$GORACE" ` +
+		`DESKBRID_SOCKET=$DESKBRID_SOCKET $0 orphan &)`
+	must(d, &messages.ProcessStart{Launch: launch("sh", "-c", orphaned, attempt)})
 	for _, name := range []string{"shell", "child", "orphan"} {
 		await(t, name, func() bool { return d.exists(name) })
 		like(t, strings.TrimSpace(d.readFile(name)), `{"ok":false,"error":{"code":"forbidden"…`)
@@ -464,7 +487,8 @@ func TestALongSummaryShowsWhatMatched(t *testing.T) {
 	d := startDaemon(t, withConfig(guarded))
 	filler := strings.Repeat(`echo é\n`, 5000)
 	summary := d.hold(`{"type":"process.run","command":"sh","data":"%stouch made\n%s"}`, filler, filler).Summary
-	if len(summary) > 5000 || !strings.HasPrefix(summary, "sh ") || !strings.Contains(summary, "\ntouch made\n") || strings.Contains(summary, "\uFFFD") {
+	if len(summary) > 5000 || !strings.HasPrefix(summary, "sh ") ||
+		!strings.Contains(summary, "\ntouch made\n") || strings.Contains(summary, "\uFFFD") {
 		t.Errorf("the summary has %d bytes: %.100q", len(summary), summary)
 	}
 }

@@ -63,12 +63,14 @@ func TestCtlInspectAndCrash(t *testing.T) {
 	must(d, &messages.ProcessWait{Process: process(pid), Pattern: "hello"})
 	begin(d, &messages.ProcessWait{Process: process(pid), Timeout: millis(600_000)})
 	d.ctl(fmt.Sprint("inspect ", pid), 0, fmt.Sprintf(`\Aworker/processes/%d$`, pid), `^buffers +stdout: 6B of 4.0K$`,
-		fmt.Sprintf(`^waiters +process.wait from pid %d, for `, os.Getpid()), `^timers +.+ in (9m|10m)`, `^failure +none$`)
+		fmt.Sprintf(`^waiters +process.wait from pid %d, for `, os.Getpid()),
+		`^timers +.+ in (9m|10m)`, `^failure +none$`)
 
 	d.ctl(fmt.Sprint("crash ", pid), 0, "^crashed")
 	d.ctl(fmt.Sprint("inspect ", pid), 0, `restarts 1$`, `^failure +\d{4}-.*, handling .+\n +.+`, `stdout: 6B`)
 	d.ctl(fmt.Sprint("crash --json ", pid), 0, `\A\{"ok":true\}\n\z`)
-	if actor := ctlJSON[messages.ActorDetail](d, fmt.Sprint("inspect ", pid)); actor.Restarts != 2 || actor.LastFailure == nil {
+	actor := ctlJSON[messages.ActorDetail](d, fmt.Sprint("inspect ", pid))
+	if actor.Restarts != 2 || actor.LastFailure == nil {
 		t.Errorf("--json gave %+v", actor)
 	}
 }
@@ -122,9 +124,12 @@ func TestCtlTraceShowsNoPayloadAndFollowsARestart(t *testing.T) {
 	}
 	expect := func(pid int, pattern string) {
 		t.Helper()
-		wait := &messages.ProcessWait{Process: process(pid), Pattern: messages.Pattern(pattern), Timeout: new(messages.MillisOf(patience / 2))}
+		wait := &messages.ProcessWait{
+			Process: process(pid), Pattern: messages.Pattern(pattern), Timeout: new(messages.MillisOf(patience / 2)),
+		}
 		if waited := must(desk, wait); waited.Reason != messages.ReasonPattern {
-			t.Fatalf("waiting for %q ended in %s:\n%s", pattern, waited.Reason, must(desk, &messages.ProcessRead{Process: process(pid)}).Data)
+			printed := must(desk, &messages.ProcessRead{Process: process(pid)}).Data
+			t.Fatalf("waiting for %q ended in %s:\n%s", pattern, waited.Reason, printed)
 		}
 	}
 	all, one := follow("trace"), follow("trace", id, "--json")
@@ -145,7 +150,8 @@ func TestCtlTraceShowsNoPayloadAndFollowsARestart(t *testing.T) {
 			t.Errorf("trace ended with %d when the daemon stopped", *status.ExitCode)
 		}
 		for line := range strings.Lines(must(desk, &messages.ProcessRead{Process: process(pid)}).Data) {
-			if strings.Contains(line, "hunter2") || pid == one && !strings.Contains(line, `"receiver":"worker/terminals/`+id) {
+			if strings.Contains(line, "hunter2") ||
+				pid == one && !strings.Contains(line, `"receiver":"worker/terminals/`+id) {
 				t.Errorf("trace printed %s", line)
 			}
 		}

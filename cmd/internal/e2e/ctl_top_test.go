@@ -21,7 +21,8 @@ type topWindow struct {
 func openTop(host, watched *daemon, cols, rows int) topWindow {
 	host.t.Helper()
 	args := messages.Environment{Args: []string{"top", "--interval", "200ms", "--socket", watched.socket}}
-	w := topWindow{host, must(host, &messages.TerminalCreate{Command: "deskbrid-ctl", Environment: args, Rows: rows, Cols: cols}).ID}
+	create := &messages.TerminalCreate{Command: "deskbrid-ctl", Environment: args, Rows: rows, Cols: cols}
+	w := topWindow{host, must(host, create).ID}
 	w.shows(`^q quit`)
 	return w
 }
@@ -59,8 +60,12 @@ func TestTopPreviewsConsumeNothingAndOutliveTheWorker(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	shell := func(script string) messages.Environment { return messages.Environment{Args: []string{"-c", script}} }
-	must(d, &messages.TerminalCreate{Name: "work", Command: "sh", Environment: shell(`printf '\033[31mred %s\033[m\n' 1; cat`)})
-	web := *must(d, &messages.ServiceStart{Service: messages.Service{Name: "web"}, Command: "sh", Environment: shell(`echo serving; sleep 300`)}).Pid
+	must(d, &messages.TerminalCreate{
+		Name: "work", Command: "sh", Environment: shell(`printf '\033[31mred %s\033[m\n' 1; cat`),
+	})
+	web := *must(d, &messages.ServiceStart{
+		Service: messages.Service{Name: "web"}, Command: "sh", Environment: shell(`echo serving; sleep 300`),
+	}).Pid
 	pid := d.startCaptured(`printf 'out\t%s\302\233\n' 2; echo oops >&2; sleep 300`)
 	top := watch(d, 80, 24)
 	top.shows(`terminals 1  services 1`, `^│ └ work +running +[\d.]+ +[\d.]+[KM] .* sh -c`, `^actor +root`)
@@ -68,7 +73,8 @@ func TestTopPreviewsConsumeNothingAndOutliveTheWorker(t *testing.T) {
 	top.press("Down", "Down")
 	top.shows(`^── terminals/work .*80x24.*\nred 1$`)
 	screen := must(top.host, &messages.TerminalScreen{Terminal: terminal(top.id), Styles: true})
-	if painted := fmt.Sprint(messages.Span{Row: 15, Len: 5, Fg: messages.PaletteColor(1)}); !strings.Contains(fmt.Sprint(screen.Styles), painted) {
+	painted := fmt.Sprint(messages.Span{Row: 15, Len: 5, Fg: messages.PaletteColor(1)})
+	if !strings.Contains(fmt.Sprint(screen.Styles), painted) {
 		t.Errorf("the preview lost its colour: %+v", screen.Styles)
 	}
 	top.press("j", "j")
@@ -120,7 +126,8 @@ func TestTopFindsTheBusyChildAmong200(t *testing.T) {
 	top.shows(`processes 200`, `^ACTOR +STATE +CPU% +MEM +OUT/s +MBOX +RST +HANDLED +PID +COMMAND$`)
 	top.press("s", "s", "s")
 	top.shows(`sort: output`, fmt.Sprintf(
-		`^├ processes .*\n│ ├ %d +running +[\d.]+ +[\d.]+M +[\d.]+[BK] +\d+ +1 +\d+ +%[1]d  sh -c ': \\x1b\]0;owned\\a\\x1b\[2J`, busy))
+		`^├ processes .*\n│ ├ %d +running +[\d.]+ +[\d.]+M +[\d.]+[BK] +\d+ +1 +\d+ +%[1]d  `+
+			`sh -c ': \\x1b\]0;owned\\a\\x1b\[2J`, busy))
 	if title := must(top.host, &messages.TerminalScreen{Terminal: terminal(top.id)}).Title; title != "" {
 		t.Errorf("a command line set the title to %q", title)
 	}
@@ -140,16 +147,20 @@ func (d *daemon) holdTouch(file string) inFlight[messages.Ran] {
 	d.t.Helper()
 	before := len(must(d, &messages.ConfirmationList{}).Pending)
 	conn := d.connect()
-	sent, err := conn.Send(d.ctx(), messages.Envelope{Request: &messages.ProcessRun{Launch: launch("touch", file)}, RequireConfirmation: true})
+	touch := &messages.ProcessRun{Launch: launch("touch", file)}
+	sent, err := conn.Send(d.ctx(), messages.Envelope{Request: touch, RequireConfirmation: true})
 	check(d.t, err)
-	await(d.t, "the request to be held", func() bool { return len(must(d, &messages.ConfirmationList{}).Pending) > before })
+	await(d.t, "the request to be held", func() bool {
+		return len(must(d, &messages.ConfirmationList{}).Pending) > before
+	})
 	return inFlight[messages.Ran]{d, conn, sent[0]}
 }
 
 // opens waits until the confirmation to make this file can be answered.
 func (w topWindow) opens(file string) {
 	w.host.t.Helper()
-	w.shows(fmt.Sprintf(`^ CONFIRM process.run from pid %d.*\n┃ .*touch %s\n(┣ .*\n)*┗ y approve`, os.Getpid(), regexp.QuoteMeta(file)))
+	w.shows(fmt.Sprintf(`^ CONFIRM process.run from pid %d.*\n┃ .*touch %s\n(┣ .*\n)*┗ y approve`,
+		os.Getpid(), regexp.QuoteMeta(file)))
 }
 
 func TestTopAnswersTheConfirmationThatItShows(t *testing.T) {

@@ -211,7 +211,8 @@ func newReader(d *daemon) *reader {
 	defer slave.Close()
 	check(d.t, pty.Setsize(master, &pty.Winsize{Rows: 40, Cols: 100}))
 	bash := exec.Command(need(d.t, "bash"))
-	bash.Dir, bash.Env, bash.Stdout, bash.Stderr = d.home, slices.Concat(d.env, []string{"TERM=xterm-256color"}), slave, slave
+	bash.Dir, bash.Env = d.home, slices.Concat(d.env, []string{"TERM=xterm-256color"})
+	bash.Stdout, bash.Stderr = slave, slave
 	input, err := bash.StdinPipe()
 	check(d.t, err)
 	check(d.t, bash.Start())

@@ -46,13 +46,18 @@ func TestEventsCarryTheirSubjectAndStatus(t *testing.T) {
 	must(d, &messages.ProcessStop{Process: process(d.startOutsider("exec sleep 300"))})
 
 	pid := d.startScript("exit 0")
-	expectEvents(t, all, messages.Event{Event: messages.ProcessStarted, Pid: pid}, messages.Event{Event: messages.ProcessExited, Pid: pid, ExitCode: new(0)})
+	expectEvents(t, all,
+		messages.Event{Event: messages.ProcessStarted, Pid: pid},
+		messages.Event{Event: messages.ProcessExited, Pid: pid, ExitCode: new(0)})
 
 	created := must(d, &messages.TerminalCreate{Command: "cat", Name: "pet"})
 	must(d, &messages.TerminalKill{Terminal: terminal("pet")})
 	expectEvents(t, all,
 		messages.Event{Event: messages.TerminalCreated, ID: created.ID, Pid: created.Pid, Name: "pet"},
-		messages.Event{Event: messages.TerminalExited, ID: created.ID, Pid: created.Pid, Name: "pet", ExitCode: new(129), Signal: "HUP"})
+		messages.Event{
+			Event: messages.TerminalExited, ID: created.ID, Pid: created.Pid, Name: "pet",
+			ExitCode: new(129), Signal: "HUP",
+		})
 
 	start := serviceOf("s", "exec sleep 300")
 	pid = *must(d, start).Pid
@@ -60,7 +65,10 @@ func TestEventsCarryTheirSubjectAndStatus(t *testing.T) {
 	expectEvents(t, services,
 		messages.Event{Event: messages.ServiceChanged, Name: "s", State: messages.ServiceStarting},
 		messages.Event{Event: messages.ServiceChanged, Name: "s", State: messages.ServiceReady, Pid: pid},
-		messages.Event{Event: messages.ServiceChanged, Name: "s", State: messages.ServiceStopped, ExitCode: new(143), Signal: "TERM"})
+		messages.Event{
+			Event: messages.ServiceChanged, Name: "s", State: messages.ServiceStopped,
+			ExitCode: new(143), Signal: "TERM",
+		})
 }
 
 func TestSubscriptionsAddUpAndComeOff(t *testing.T) {
@@ -70,7 +78,8 @@ func TestSubscriptionsAddUpAndComeOff(t *testing.T) {
 	expectWithin(t, c.ask(`{"type":"event.subscribe","events":["window.*"]}`), "invalid_params")
 	c.ask(`{"type":"event.subscribe","events":["process.*","process.exited"]}`)
 	c.ask(`{"type":"event.subscribe","events":["terminal.created"]}`)
-	expectSame(t, c.ask(`{"type":"event.unsubscribe","events":["process.started"]}`), `{"ok":true,"events":["process.exited","terminal.created"]}`)
+	expectSame(t, c.ask(`{"type":"event.unsubscribe","events":["process.started"]}`),
+		`{"ok":true,"events":["process.exited","terminal.created"]}`)
 	pid := d.startScript("exit 3")
 	line := regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`).ReplaceAllString(c.receive(), "T")
 	expectSame(t, line, fmt.Sprintf(`{"event":"process.exited","time":"T","pid":%d,"exit_code":3}`, pid))
@@ -112,7 +121,8 @@ func TestSlowSubscriberIsToldWhatItMissedAndSlowsNobody(t *testing.T) {
 	started := map[int]bool{}
 	for range 2 * runners * each {
 		event := next()
-		if want := map[bool]string{false: messages.ProcessStarted, true: messages.ProcessExited}[started[event.Pid]]; event.Event != want {
+		want := map[bool]string{false: messages.ProcessStarted, true: messages.ProcessExited}[started[event.Pid]]
+		if event.Event != want {
 			t.Fatalf("got %+v; want %s", event, want)
 		}
 		started[event.Pid] = !started[event.Pid]
@@ -138,6 +148,8 @@ func TestExitIsAnnouncedOnce(t *testing.T) {
 		must(d, &messages.ProcessWait{Process: process(ended)})
 		status := must(d, &messages.ProcessStop{Process: process(running)}).Status
 		expectSame(t, status, killedBy(syscall.SIGTERM))
-		expectEvents(t, next, messages.Event{Event: messages.ProcessExited, Pid: running, ExitCode: status.ExitCode, Signal: status.Signal})
+		expectEvents(t, next, messages.Event{
+			Event: messages.ProcessExited, Pid: running, ExitCode: status.ExitCode, Signal: status.Signal,
+		})
 	})
 }

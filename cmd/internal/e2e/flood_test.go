@@ -58,7 +58,8 @@ func (f *numberedFlood) follow(d *daemon, byOffset bool) (end, dropped, unseen i
 		from := out.NextOffset - int64(len(out.Data))
 		gap := from - out.Dropped - end
 		if gap < 0 || gap > 0 && (byOffset || !interrupted) || out.Data != f.printed(from, out.NextOffset) {
-			d.t.Errorf("%s: after %d came %d dropped and %.60q up to %d", f.name, end, out.Dropped, out.Data, out.NextOffset)
+			d.t.Errorf("%s: after %d came %d dropped and %.60q up to %d",
+				f.name, end, out.Dropped, out.Data, out.NextOffset)
 			return
 		}
 		if end, dropped, unseen, interrupted = out.NextOffset, dropped+out.Dropped, unseen+gap, false; out.EOF {
@@ -85,7 +86,8 @@ func TestHundredKillsDuringAFloodLoseAndRepeatNoByte(t *testing.T) {
 			if l.Capture, l.BufferSize = new(true), size; kind == "pipe" {
 				f.pid = must(d, &messages.ProcessStart{Launch: l}).Pid
 			} else {
-				f.id, f.newline = must(d, &messages.TerminalCreate{Command: "sh", Environment: l.Environment, BufferSize: size}).ID, "\r\n"
+				create := &messages.TerminalCreate{Command: "sh", Environment: l.Environment, BufferSize: size}
+				f.id, f.newline = must(d, create).ID, "\r\n"
 			}
 			floods, taps = append(floods, f), append(taps, tap)
 		}

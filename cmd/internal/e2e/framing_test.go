@@ -44,8 +44,10 @@ func TestBadRequestNamesItsCauseAndTheConnectionCarriesOn(t *testing.T) {
 		{`{"type":"terminal.read","id":"x","timeout":-1}`, messages.InvalidParams, `"timeout"`},
 		{`{"type":"terminal.read","id":null}`, messages.InvalidParams, `"id"`},
 		{`{"type":"terminal.read","id":"x","grep":"("}`, messages.InvalidParams, `"grep"`},
-		{`{"type":"terminal.read","id":"x","grep":"` + strings.Repeat("a", 4096) + `"}`, messages.NotFound, "no such terminal"},
-		{`{"type":"terminal.read","id":"x","grep":"` + strings.Repeat("a", 4097) + `"}`, messages.InvalidParams, `"grep"`},
+		{`{"type":"terminal.read","id":"x","grep":"` + strings.Repeat("a", 4096) + `"}`,
+			messages.NotFound, "no such terminal"},
+		{`{"type":"terminal.read","id":"x","grep":"` + strings.Repeat("a", 4097) + `"}`,
+			messages.InvalidParams, `"grep"`},
 		{`{"type":"process.exists","pid":0}`, messages.InvalidParams, `"pid"`},
 		{`{"type":"process.exists","pid":4294967297}`, messages.InvalidParams, `"pid"`},
 		{`{"type":"process.exists","pid":"12"}`, messages.InvalidParams, `"pid"`},
@@ -58,14 +60,16 @@ func TestBadRequestNamesItsCauseAndTheConnectionCarriesOn(t *testing.T) {
 		{`{"type":"terminal.create","command":"./plain"}`, messages.SpawnFailed, "not executable"},
 		{`{"type":"terminal.create","command":"./garbage"}`, messages.SpawnFailed, "not executable"},
 		{`{"type":"terminal.create","cwd":"plain"}`, messages.SpawnFailed, "cwd"},
-		{`{"type":"process.start","command":"true","args":["` + strings.Repeat("a", 1<<20) + `"]}`, messages.SpawnFailed, "too long"},
+		{`{"type":"process.start","command":"true","args":["` + strings.Repeat("a", 1<<20) + `"]}`,
+			messages.SpawnFailed, "too long"},
 		{`{"type":"debug.crash","path":"worker"}`, messages.Forbidden, "--allow-faults"},
 	} {
 		expectErrorLine(t, c.ask(bad.line), bad.code, bad.names)
 	}
 	expectSame(t, c.ask(`{"type":"terminal.resize","id":"pty_01j3","rows":1,"cols":1}`),
 		`{"ok":false,"error":{"code":"not_found","message":"cannot resize pty_01j3: no such terminal"}}`)
-	expectWithin(t, c.ask(`{"type":"process.run","command":"true","args":null,"cwd":null,"timeout":null,"request_id":null}`), `{"ok":true,"pid":`)
+	const nulls = `{"type":"process.run","command":"true","args":null,"cwd":null,"timeout":null,"request_id":null}`
+	expectWithin(t, c.ask(nulls), `{"ok":true,"pid":`)
 }
 
 func TestRequestLineMayHaveEightMebibytes(t *testing.T) {
@@ -85,7 +89,9 @@ func TestRequestIDIsEchoedVerbatim(t *testing.T) {
 	c := startDaemon(t).raw()
 	for _, id := range []string{`0`, `""`, `-1.50e3`, `123456789012345678901234567890`, `"\u00e9<é>\n"`} {
 		expectSame(t, c.ask(`{"type":"ping","request_id":`+id+`}`), `{"ok":true,"request_id":`+id+`}`)
-		for _, bad := range []string{`"type":"nothing"`, `"type":"ping","x":1`, `"type":"terminal.kill","id":"x"`, `"type":5`, `"x":1`} {
+		for _, bad := range []string{
+			`"type":"nothing"`, `"type":"ping","x":1`, `"type":"terminal.kill","id":"x"`, `"type":5`, `"x":1`,
+		} {
 			expectWithin(t, c.ask(`{`+bad+`,"request_id":`+id+`}`), `{"ok":false,"request_id":`+id+`,"error":{`)
 		}
 	}
@@ -119,9 +125,13 @@ func TestPipelinedRequestsStartInOrderAndGetOneReplyEach(t *testing.T) {
 	t.Parallel()
 	const writes = 1000
 	d := startDaemon(t)
-	c, lines := d.raw(), []string{`{"type":"terminal.create","name":"t","command":"sh","args":["-c","exec cat >typed"],"request_id":0}`}
+	c := d.raw()
+	lines := []string{
+		`{"type":"terminal.create","name":"t","command":"sh","args":["-c","exec cat >typed"],"request_id":0}`,
+	}
 	for i := 1; i <= writes; i++ {
-		lines = append(lines, fmt.Sprintf(`{"type":"terminal.write","id":"t","data":"%d\n","timeout":30000,"request_id":%[1]d}`, i))
+		write := fmt.Sprintf(`{"type":"terminal.write","id":"t","data":"%d\n","timeout":30000,"request_id":%[1]d}`, i)
+		lines = append(lines, write)
 	}
 	c.send(lines...)
 	check(t, c.CloseWrite())
@@ -140,7 +150,8 @@ func TestHalfClosedClientGetsEveryReply(t *testing.T) {
 	d := startDaemon(t)
 	open := d.newGate()
 	pid, c := d.startScript("read _ <gate; echo late"), d.raw()
-	_, err := fmt.Fprintf(c, `{"type":"process.read","pid":%d,"timeout":30000,"request_id":1}`+"\n"+`{"type":"process.wait","pid":%[1]d}`, pid)
+	_, err := fmt.Fprintf(c, `{"type":"process.read","pid":%d,"timeout":30000,"request_id":1}`+"\n"+
+		`{"type":"process.wait","pid":%[1]d}`, pid)
 	check(t, err)
 	check(t, c.CloseWrite())
 	d.awaitParked(pid, 2)
@@ -157,7 +168,8 @@ func TestDepartedClientsReadsAndWaitsAreCancelledAndConsumeNothing(t *testing.T)
 	read := fmt.Sprintf(`{"type":"terminal.read","id":%q,"timeout":30000`, id)
 	for _, halfCloseFirst := range []bool{false, true} {
 		c := d.raw()
-		c.send(read+`,"request_id":1}`, fmt.Sprintf(`{"type":"terminal.wait","id":%q,"request_id":2}`, id), read+`}`, read+`}`)
+		wait := fmt.Sprintf(`{"type":"terminal.wait","id":%q,"request_id":2}`, id)
+		c.send(read+`,"request_id":1}`, wait, read+`}`, read+`}`)
 		if halfCloseFirst {
 			check(t, c.CloseWrite())
 		}
@@ -171,7 +183,8 @@ func TestDepartedClientsReadsAndWaitsAreCancelledAndConsumeNothing(t *testing.T)
 		c.send(read + `}`)
 		c.Close()
 		d.write(id, "x")
-		expectSame(t, must(d, &messages.TerminalRead{Terminal: terminal(id), Read: messages.Read{Timeout: longWait}}).Data, "x")
+		next := must(d, &messages.TerminalRead{Terminal: terminal(id), Read: messages.Read{Timeout: longWait}}).Data
+		expectSame(t, next, "x")
 	}
 	await(t, "the connections to be dropped", func() bool { return d.daemonInfo().Connections == 1 })
 }

@@ -15,7 +15,8 @@ func TestPidGuardsInAPrivateNamespace(t *testing.T) {
 	need(t, "nc")
 	for name, script := range map[string]string{
 		"below an init": `trap 'echo init was signalled' USR1 TERM; deskbrid daemon --detach >/dev/null; . ./ask`,
-		"as pid 1":      `(until deskbrid ping >/dev/null 2>&1; do sleep 0.02; done; . ./ask) & exec deskbrid daemon 2>.log`,
+		"as pid 1": `(until deskbrid ping >/dev/null 2>&1; do sleep 0.02; done; . ./ask) & ` +
+			`exec deskbrid daemon 2>.log`,
 	} {
 		d := newDaemon(t)
 		d.writeFile("ask", `
@@ -49,7 +50,8 @@ func TestChildrenIgnoreAndBlockNoSignalHoweverTheDaemonWasStarted(t *testing.T) 
 	const clean = "SigBlk:\t0000000000000000\nSigIgn:\t0000000000000000\n"
 	for range 2 {
 		for range 8 { // whichever thread forks
-			expectSame(t, must(d, &messages.ProcessRun{Launch: launch("grep", "^Sig[BI]", "/proc/self/status")}).Stdout, clean)
+			grep := launch("grep", "^Sig[BI]", "/proc/self/status")
+			expectSame(t, must(d, &messages.ProcessRun{Launch: grep}).Stdout, clean)
 		}
 		created := must(d, &messages.TerminalCreate{Command: "cat"})
 		expectWithin(t, d.readFile(fmt.Sprintf("/proc/%d/status", created.Pid)), clean)

@@ -149,7 +149,9 @@ func (d *daemon) screen(id string) string {
 // awaitScreen waits until a terminal's screen matches, and returns the match.
 func (d *daemon) awaitScreen(id string, pattern messages.Pattern) string {
 	d.t.Helper()
-	waited := must(d, &messages.TerminalWait{Terminal: terminal(id), Screen: pattern, Timeout: new(messages.MillisOf(patience / 2))})
+	waited := must(d, &messages.TerminalWait{
+		Terminal: terminal(id), Screen: pattern, Timeout: new(messages.MillisOf(patience / 2)),
+	})
 	if waited.Reason != messages.ReasonScreen {
 		d.t.Fatalf("waiting for %q ended in %s; the screen is:\n%s", pattern, waited.Reason, d.screen(id))
 	}

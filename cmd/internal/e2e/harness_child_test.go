@@ -67,7 +67,8 @@ func (d *daemon) awaitPrinted(pid int, pattern messages.Pattern) string {
 	d.t.Helper()
 	waited := must(d, &messages.ProcessWait{Process: process(pid), Pattern: pattern, Timeout: new(longWait)})
 	if waited.Reason != messages.ReasonPattern {
-		d.t.Fatalf("waiting for %q ended in %s; it printed %q", pattern, waited.Reason, must(d, &messages.ProcessRead{Process: process(pid)}).Data)
+		printed := must(d, &messages.ProcessRead{Process: process(pid)}).Data
+		d.t.Fatalf("waiting for %q ended in %s; it printed %q", pattern, waited.Reason, printed)
 	}
 	return waited.Match
 }
@@ -140,7 +141,9 @@ func (d *daemon) awaitActor(actor any, what string, is func(*messages.ActorDetai
 
 func (d *daemon) awaitParked(actor any, n int) {
 	d.t.Helper()
-	d.awaitActor(actor, fmt.Sprint("waited for by ", n), func(a *messages.ActorDetail) bool { return len(a.Waiters) == n })
+	d.awaitActor(actor, fmt.Sprint("waited for by ", n), func(a *messages.ActorDetail) bool {
+		return len(a.Waiters) == n
+	})
 }
 
 func (d *daemon) panicActor(actor any) {

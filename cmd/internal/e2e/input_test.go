@@ -29,11 +29,15 @@ func TestKeysAndPastesFollowTheProgramsModes(t *testing.T) {
 		} {
 			id := d.createRaw(setup, fmt.Sprintf("head -c %d >typed", len(want)))
 			setback(id)
-			write := &messages.TerminalWrite{Terminal: terminal(id), Write: messages.Write{Data: "a\nb"}, Paste: true, Keys: []string{"Enter", "Nope"}}
+			write := &messages.TerminalWrite{
+				Terminal: terminal(id), Write: messages.Write{Data: "a\nb"},
+				Paste: true, Keys: []string{"Enter", "Nope"},
+			}
 			expectWithin(t, mustFail(d, messages.InvalidParams, write).Message, "keys[1]")
 			write.Keys = []string{"Enter", "Tab", "Escape", "Up", "F5", "C-c", "M-x"}
 			expectSame(t, must(d, write).Written, len(want)-2)
-			expectSame(t, must(d, &messages.TerminalWrite{Terminal: terminal(id), Write: messages.Write{Data: "AP8=", Format: messages.Base64}}).Written, 2)
+			encoded := messages.Write{Data: "AP8=", Format: messages.Base64}
+			expectSame(t, must(d, &messages.TerminalWrite{Terminal: terminal(id), Write: encoded}).Written, 2)
 			d.lastScreen(id)
 			expectSame(t, d.readFile("typed"), want)
 		}
@@ -72,7 +76,8 @@ func TestLargeWritesGoInWholeAndInTurn(t *testing.T) {
 	d := startDaemon(t)
 	id := d.createTerminal("sh", "-c", "tee typed")
 	a, b := strings.Repeat(strings.Repeat("a", 49)+"\n", 10000), strings.Repeat(strings.Repeat("b", 49)+"\n", 10000)
-	for _, write := range []inFlight[messages.Written]{begin(d, typing(id, a, longWait)), begin(d, typing(id, b, longWait))} {
+	writes := []inFlight[messages.Written]{begin(d, typing(id, a, longWait)), begin(d, typing(id, b, longWait))}
+	for _, write := range writes {
 		expectSame(t, write.must().Written, len(a))
 	}
 	d.write(id, "", "C-d")
@@ -141,9 +146,11 @@ func TestQueryIsAnsweredExactlyOnce(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
 		open := d.newGate()
 		// The setback falls after whole queries, and inside one.
-		id := d.createRaw(`\033[5;7H\033[6n\033[c\033]11;?\007`, `printf '\033[6'; read _ <gate; printf nasked; sed /END/q >typed`)
+		id := d.createRaw(`\033[5;7H\033[6n\033[c\033]11;?\007`,
+			`printf '\033[6'; read _ <gate; printf nasked; sed /END/q >typed`)
 		await(t, "half a query", func() bool {
-			return strings.HasSuffix(must(d, &messages.TerminalRead{Terminal: terminal(id), Read: fromOffset(0)}).Data, "[6")
+			printed := must(d, &messages.TerminalRead{Terminal: terminal(id), Read: fromOffset(0)}).Data
+			return strings.HasSuffix(printed, "[6")
 		})
 		setback(id)
 		open()
@@ -191,7 +198,8 @@ func TestQueryWhileNoWorkerLivesIsAnswered(t *testing.T) {
 func TestProgramThatAsksAndNeverReadsBlocksNothing(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	id := d.createTerminal("sh", "-c", `stty raw -echo; yes "$(printf '\033[6n')" | head -n 50000; printf done; sleep 300`)
+	const script = `stty raw -echo; yes "$(printf '\033[6n')" | head -n 50000; printf done; sleep 300`
+	id := d.createTerminal("sh", "-c", script)
 	d.awaitScreen(id, "done")
 	must(d, &messages.TerminalKill{Terminal: terminal(id)})
 }

@@ -71,10 +71,13 @@ func TestInstall(t *testing.T) {
 	}
 
 	staged := "stage/opt/100% mine"
-	if unit := d.readFile(staged + "/share/systemd/user/deskbrid.service"); !strings.Contains(unit, `ExecStart="/opt/100%% mine/bin/deskbrid" daemon`) {
+	unit := d.readFile(staged + "/share/systemd/user/deskbrid.service")
+	if !strings.Contains(unit, `ExecStart="/opt/100%% mine/bin/deskbrid" daemon`) {
 		t.Errorf("the staged unit is:\n%s", unit)
 	}
-	unpacked := slices.DeleteFunc(filesIn(t, d.path(".local")), func(file string) bool { return strings.HasPrefix(file, "share/doc/") })
+	unpacked := slices.DeleteFunc(filesIn(t, d.path(".local")), func(file string) bool {
+		return strings.HasPrefix(file, "share/doc/")
+	})
 	if installed := filesIn(t, d.path(staged)); len(installed) != 11 || !slices.Equal(installed, unpacked) {
 		t.Errorf("make install gives %q, and the archive %q", installed, unpacked)
 	}
@@ -85,7 +88,8 @@ func TestInstall(t *testing.T) {
 
 	d.shell("rm -rf clone origin")
 	for _, prefix := range []string{"made", ".local", "go"} {
-		d.shellPrints(fmt.Sprintf("%[1]s/bin/deskbrid --version; %[1]s/bin/deskbrid-ctl --version", prefix), `^deskbrid 1\.2\.3\ndeskbrid-ctl 1\.2\.3\n$`)
+		d.shellPrints(fmt.Sprintf("%[1]s/bin/deskbrid --version; %[1]s/bin/deskbrid-ctl --version", prefix),
+			`^deskbrid 1\.2\.3\ndeskbrid-ctl 1\.2\.3\n$`)
 	}
 	for name, prefix := range map[string]string{"clone": "made", "archive": ".local"} {
 		t.Run("walkthroughs from the "+name, func(t *testing.T) {
@@ -100,7 +104,8 @@ func checkStatic(t *testing.T, path string, machine elf.Machine) {
 	file, err := elf.Open(path)
 	check(t, err)
 	defer file.Close()
-	if dynamic := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }); dynamic || file.Machine != machine {
+	dynamic := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if dynamic || file.Machine != machine {
 		t.Errorf("%s is for %v, and dynamic is %v", path, file.Machine, dynamic)
 	}
 }
@@ -144,7 +149,8 @@ func TestManualPages(t *testing.T) {
 		t.Errorf("the page begins %.500s", page)
 	}
 	for _, action := range messages.Actions() {
-		if !strings.Contains(page, "deskbrid "+action.Name) || !strings.Contains(page, action.Doc) || len(action.Params) > 0 && !strings.Contains(page, action.Example) {
+		if !strings.Contains(page, "deskbrid "+action.Name) || !strings.Contains(page, action.Doc) ||
+			len(action.Params) > 0 && !strings.Contains(page, action.Example) {
 			t.Errorf("%s is not in the page as the table has it", action.Name)
 		}
 	}
@@ -156,7 +162,10 @@ func TestInstalledCompletions(t *testing.T) {
 	t.Run("fish", func(t *testing.T) {
 		t.Parallel()
 		need(t, "fish")
-		newDaemon(t, withShare()).shellPrints(`fish --no-config -c 'source .local/share/fish/vendor_completions.d/deskbrid.fish; complete -C "deskbrid terminal.scr"'`, `^terminal\.screen\t`)
+		d := newDaemon(t, withShare())
+		d.shellPrints(`fish --no-config -c 'source .local/share/fish/vendor_completions.d/deskbrid.fish; `+
+			`complete -C "deskbrid terminal.scr"'`,
+			`^terminal\.screen\t`)
 	})
 	for shell, setUp := range map[string]string{
 		"bash": ". /usr/share/bash-completion/bash_completion",
@@ -205,7 +214,8 @@ func TestUnit(t *testing.T) {
 	child := must(d, &messages.ProcessStart{Launch: launch("sleep", "60")}).Pid
 	d.shell(setting("ExecReload"))
 	d.client = client.New(d.socket)
-	if after := must(d, &messages.DaemonInfo{}); after.Pid != keeper.Process.Pid || after.WorkerPid == before.WorkerPid || !alive(child) {
+	after := must(d, &messages.DaemonInfo{})
+	if after.Pid != keeper.Process.Pid || after.WorkerPid == before.WorkerPid || !alive(child) {
 		t.Errorf("the reload turned %+v into %+v", before, after)
 	}
 	check(t, keeper.Process.Signal(syscall.SIGTERM))
@@ -254,10 +264,14 @@ func TestForwardedOverSSH(t *testing.T) {
 	}
 	far, near := startDaemon(t), newDaemon(t)
 	near.shell(`ssh-keygen -qt ed25519 -N '' -f key; echo "build $(cat key.pub)" >known`)
-	near.writeFile("sshd_config", fmt.Sprintf("HostKey %[1]s/key\nAuthorizedKeysFile %[1]s/key.pub\nStrictModes no\nUsePAM yes\n", near.home))
-	near.writeFile("ssh_config", fmt.Sprintf("ProxyCommand %[2]s -i -f %[1]s/sshd_config\nIdentityFile %[1]s/key\nUserKnownHostsFile %[1]s/known\nBatchMode yes\n", near.home, sshd))
+	near.writeFile("sshd_config",
+		fmt.Sprintf("HostKey %[1]s/key\nAuthorizedKeysFile %[1]s/key.pub\nStrictModes no\nUsePAM yes\n", near.home))
+	near.writeFile("ssh_config", fmt.Sprintf("ProxyCommand %[2]s -i -f %[1]s/sshd_config\n"+
+		"IdentityFile %[1]s/key\nUserKnownHostsFile %[1]s/known\nBatchMode yes\n",
+		near.home, sshd))
 
-	forward := strings.NewReplacer("ssh ", "exec ssh -F ssh_config ", "/run/user/1000/deskbrid.sock", far.socket).Replace(docBlock(t, "clients.md", "ssh -N"))
+	toFar := strings.NewReplacer("ssh ", "exec ssh -F ssh_config ", "/run/user/1000/deskbrid.sock", far.socket)
+	forward := toFar.Replace(docBlock(t, "clients.md", "ssh -N"))
 	tunnel := near.command("sh", "-c", forward)
 	tunnel.Stderr = t.Output()
 	check(t, tunnel.Start())
@@ -267,6 +281,8 @@ func TestForwardedOverSSH(t *testing.T) {
 	}()
 	await(t, "the forwarded socket", func() bool { return near.sh("test -S build.sock").status == 0 })
 
-	near.shellPrints(docBlock(t, "clients.md", "DESKBRID_SOCKET=$XDG_RUNTIME_DIR/build.sock"), regexp.QuoteMeta(far.home))
-	near.agent(".", "mcp", "--remote", "--socket", near.path("build.sock")).use("process_run", `{"command":"pwd"}`, far.home+"$")
+	example := docBlock(t, "clients.md", "DESKBRID_SOCKET=$XDG_RUNTIME_DIR/build.sock")
+	near.shellPrints(example, regexp.QuoteMeta(far.home))
+	remote := near.agent(".", "mcp", "--remote", "--socket", near.path("build.sock"))
+	remote.use("process_run", `{"command":"pwd"}`, far.home+"$")
 }

@@ -75,10 +75,13 @@ func TestNewWorkerAdoptsEverything(t *testing.T) {
 			expectSame(t, rows(), listed)
 			expectWithin(t, d.screen(shell.ID), screen)
 			next := must(d, &messages.TerminalRead{Terminal: terminal("work"), Read: messages.Read{MaxBytes: 5}})
-			expectSame(t, first.Data+next.Data, must(d, &messages.TerminalRead{Terminal: terminal("work"), Read: messages.Read{Offset: new(int64(0)), MaxBytes: 10}}).Data)
+			fromStart := messages.Read{Offset: new(int64(0)), MaxBytes: 10}
+			whole := must(d, &messages.TerminalRead{Terminal: terminal("work"), Read: fromStart}).Data
+			expectSame(t, first.Data+next.Data, whole)
 			d.write("work", "echo still $kept $$ $(stty size)\n")
 			d.awaitScreen("work", messages.Pattern(fmt.Sprintf("^still 42 %d 10 70$", shell.Pid)))
-			expectSame(t, *must(d, &messages.TerminalRead{Terminal: terminal(ended)}), messages.Output{Data: "last words\r\n", EOF: true, NextOffset: 12})
+			expectSame(t, *must(d, &messages.TerminalRead{Terminal: terminal(ended)}),
+				messages.Output{Data: "last words\r\n", EOF: true, NextOffset: 12})
 			must(d, &messages.ProcessWrite{Process: process(pipe), Write: messages.Write{Data: "through"}, Close: true})
 			d.awaitPrinted(pipe, "through")
 			expectSame(t, must(d, &messages.ProcessWait{Process: process(pipe)}).Status, exitedWith(0))
@@ -104,7 +107,8 @@ func TestWhatWasAnsweredStandsThoughTheKeeperHadNotHeard(t *testing.T) {
 		profile, err := gzip.NewReader(bytes.NewReader(must(d, &messages.DebugProfile{Kind: "goroutine"}).Profile))
 		check(t, err)
 		stacks, err := io.ReadAll(profile)
-		return err == nil && bytes.Contains(stacks, []byte("(*link).send")) && bytes.Contains(stacks, []byte("waitWrite"))
+		return err == nil &&
+			bytes.Contains(stacks, []byte("(*link).send")) && bytes.Contains(stacks, []byte("waitWrite"))
 	})
 	must(d, &messages.ProcessWrite{Process: process(pid), Close: true})
 	must(d, &messages.TerminalKill{Terminal: terminal(id)})
@@ -124,7 +128,9 @@ func TestChildrenThatEndWithNoWorkerKeepTheirStatusAndOutput(t *testing.T) {
 	must(d, &messages.DaemonRestart{})
 	open := d.newGate()
 	const script = "read _ <gate; echo tail; exit 9"
-	pid, created := d.startScript(script), must(d, &messages.TerminalCreate{Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}}})
+	pid := d.startScript(script)
+	args := messages.Environment{Args: []string{"-c", script}}
+	created := must(d, &messages.TerminalCreate{Command: "sh", Environment: args})
 
 	d.writeFile("shut", "")
 	d.killWorker()

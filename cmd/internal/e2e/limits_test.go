@@ -17,7 +17,9 @@ import (
 )
 
 // stampede makes one request from many connections at once, and returns the replies of those who won.
-func stampede[R any](d *daemon, clients int, request messages.RequestFor[R], code messages.Code, names string) (won []*R) {
+func stampede[R any](
+	d *daemon, clients int, request messages.RequestFor[R], code messages.Code, names string,
+) (won []*R) {
 	d.t.Helper()
 	var racers sync.WaitGroup
 	replies, errs := make([]*R, clients), make([]error, clients)
@@ -39,7 +41,8 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withFaults(), withConfig("process.max_tracked = 5\nterminal.max_sessions = 3"))
 	processes := func() []*messages.Started {
-		return stampede(d, 24, &messages.ProcessStart{Launch: launch("sleep", "300")}, messages.LimitReached, "process.max_tracked")
+		start := &messages.ProcessStart{Launch: launch("sleep", "300")}
+		return stampede(d, 24, start, messages.LimitReached, "process.max_tracked")
 	}
 	terminals := func() []*messages.Created {
 		return stampede(d, 24, &messages.TerminalCreate{Command: "cat"}, messages.LimitReached, "terminal.max_sessions")
@@ -53,7 +56,8 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 	started, created := processes(), terminals()
 	expectSame(t, []int{len(started), len(created)}, []int{5, 3})
 
-	for _, setback := range []func(){func() {}, func() { d.panicActor("processes"); d.panicActor("terminals") }, d.killWorker} {
+	crashSupervisors := func() { d.panicActor("processes"); d.panicActor("terminals") }
+	for _, setback := range []func(){func() {}, crashSupervisors, d.killWorker} {
 		setback()
 		must(d, &messages.ProcessStop{Process: process(started[0].Pid)})
 		must(d, &messages.TerminalKill{Terminal: terminal(created[0].ID)})
@@ -67,7 +71,8 @@ func TestTerminalNameHasOneOwnerWhenClientsRace(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	for range 2 {
-		expectSame(t, len(stampede(d, 16, &messages.TerminalCreate{Command: "cat", Name: "build"}, messages.Busy, "build")), 1)
+		named := &messages.TerminalCreate{Command: "cat", Name: "build"}
+		expectSame(t, len(stampede(d, 16, named, messages.Busy, "build")), 1)
 		d.write("build", "", "C-d")
 		must(d, &messages.TerminalWait{Terminal: terminal("build")})
 	}
@@ -110,7 +115,8 @@ func TestConnectionsAreLimitedTo4096(t *testing.T) {
 func TestThousandIdleTerminalsAndProcessesCostNoThreadsOrCPU(t *testing.T) {
 	t.Parallel()
 	needsDescriptors(t, 13000)
-	d := startDaemon(t, withConfig("process.max_tracked = 1000\nterminal.max_sessions = 1000\nprocess.capture_stdio = true"))
+	d := startDaemon(t, withConfig("process.max_tracked = 1000\nterminal.max_sessions = 1000\n"+
+		"process.capture_stdio = true"))
 	c := d.raw()
 	c.send(strings.Repeat(`{"type":"terminal.create","command":"sleep","args":["300"],"request_id":1}`+"\n"+
 		`{"type":"process.start","command":"sleep","args":["300"],"request_id":2}`+"\n", 1000))
@@ -153,7 +159,8 @@ func (d *daemon) leakables() leakables {
 	worker, err := testdaemon.Descriptors(info.WorkerPid)
 	check(d.t, err)
 	children := strings.Fields(d.shell(fmt.Sprintf("cat /proc/%d/task/*/children", info.Pid))) // zombies too
-	return leakables{len(keeper), len(worker), info.Goroutines, len(must(d, &messages.DebugTree{}).Actors), len(children)}
+	actors := len(must(d, &messages.DebugTree{}).Actors)
+	return leakables{len(keeper), len(worker), info.Goroutines, actors, len(children)}
 }
 
 func TestNothingLeaksInAThousandRounds(t *testing.T) {
@@ -162,10 +169,12 @@ func TestNothingLeaksInAThousandRounds(t *testing.T) {
 	garbage, outsider := d.writeFile("garbage", "\x00"), d.startOutsider("exec sleep 300")
 	racer := d.connect()
 	resize := func(id string) {
-		sent, err := racer.Send(d.ctx(), messages.Envelope{Request: &messages.TerminalResize{Terminal: terminal(id), Rows: 30, Cols: 90}})
+		request := &messages.TerminalResize{Terminal: terminal(id), Rows: 30, Cols: 90}
+		sent, err := racer.Send(d.ctx(), messages.Envelope{Request: request})
 		check(t, err)
 		t.Cleanup(func() {
-			if _, err := sent[0].Wait(d.ctx()); err != nil && !errors.Is(err, messages.Exited) && !errors.Is(err, messages.NotFound) {
+			_, err := sent[0].Wait(d.ctx())
+			if err != nil && !errors.Is(err, messages.Exited) && !errors.Is(err, messages.NotFound) {
 				t.Errorf("a resize that raced the exit: %v", err)
 			}
 		})
@@ -190,7 +199,8 @@ func TestNothingLeaksInAThousandRounds(t *testing.T) {
 			conn, err := net.Dial("unix", d.socket)
 			check(t, err)
 			defer conn.Close()
-			_, err = fmt.Fprintf(conn, `{"type":"event.subscribe","events":["*"]}`+"\n"+`{"type":"process.wait","pid":%d}`+"\n{", outsider)
+			_, err = fmt.Fprintf(conn, `{"type":"event.subscribe","events":["*"]}`+"\n"+
+				`{"type":"process.wait","pid":%d}`+"\n{", outsider)
 			check(t, err)
 		},
 	}

@@ -41,7 +41,8 @@ func TestVerboseLogHasEachRequestAndNoPayload(t *testing.T) {
 	// Replies to a connection that is gone are what an actor library logs as dead letters.
 	for range 20 {
 		gone := d.raw()
-		gone.send(`{"type":"terminal.screen","id":"t","request_id":1}`, `{"type":"process.run","command":"cat","data":"s3cret","request_id":2}`)
+		gone.send(`{"type":"terminal.screen","id":"t","request_id":1}`,
+			`{"type":"process.run","command":"cat","data":"s3cret","request_id":2}`)
 		gone.Close()
 	}
 	d.panicActor("t")
@@ -55,7 +56,8 @@ func TestVerboseLogHasEachRequestAndNoPayload(t *testing.T) {
 		}
 	}
 	expectWithin(t, log, fmt.Sprintf(`"action":"terminal.read","target":"t","peer_pid":%d,"outcome":"ok"`, os.Getpid()))
-	expectWithin(t, log, fmt.Sprintf(`"action":"terminal.write","target":"gone","peer_pid":%d,"outcome":"not_found"`, os.Getpid()))
+	expectWithin(t, log,
+		fmt.Sprintf(`"action":"terminal.write","target":"gone","peer_pid":%d,"outcome":"not_found"`, os.Getpid()))
 }
 
 func TestLogIsQuietByDefaultAndReadableOnATerminal(t *testing.T) {
@@ -67,14 +69,17 @@ func TestLogIsQuietByDefaultAndReadableOnATerminal(t *testing.T) {
 	slave.Close()
 	d.stop()
 	shown, _ := io.ReadAll(master) // it ends in EIO
-	if text := string(shown); !strings.Contains(text, "INF") || !strings.Contains(text, "listening") || strings.ContainsAny(text, "{") || strings.Contains(text, "request") {
+	text := string(shown)
+	if !strings.Contains(text, "INF") || !strings.Contains(text, "listening") ||
+		strings.ContainsAny(text, "{") || strings.Contains(text, "request") {
 		t.Errorf("it showed %q", text)
 	}
 }
 
 func TestDaemonOutlivesTheReaderOfItsLog(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t, withFlags("--verbose"), withWrapper(need(t, "bash"), "-c", `exec 2> >(:); wait $!; exec "$@"`, "bash"))
+	stderrClosed := withWrapper(need(t, "bash"), "-c", `exec 2> >(:); wait $!; exec "$@"`, "bash")
+	d := startDaemon(t, withFlags("--verbose"), stderrClosed)
 	worker := d.daemonInfo().WorkerPid
 	expectSame(t, d.daemonInfo().WorkerPid, worker)
 	d.killWorker()

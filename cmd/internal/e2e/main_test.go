@@ -61,7 +61,8 @@ func TestMain(m *testing.M) {
 }
 
 func build() error {
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", underRace()), "-o", binDir, "./cmd/...")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", underRace()),
+		"-o", binDir, "./cmd/...")
 	cmd.Dir = moduleRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build the binaries: %w\n%s", err, out)

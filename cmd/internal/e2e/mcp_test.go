@@ -31,7 +31,8 @@ func (d *daemon) agent(dir string, args ...string) agent {
 	server := d.command("deskbrid", args...)
 	server.Dir = d.path(dir)
 	check(d.t, os.MkdirAll(server.Dir, 0o755))
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "e2e"}, nil).Connect(d.ctx(), &mcp.CommandTransport{Command: server}, nil)
+	mcpClient := mcp.NewClient(&mcp.Implementation{Name: "e2e"}, nil)
+	session, err := mcpClient.Connect(d.ctx(), &mcp.CommandTransport{Command: server}, nil)
 	check(d.t, err)
 	d.t.Cleanup(func() { session.Close() })
 	return agent{session, d}
@@ -69,11 +70,14 @@ func TestMCPRunsACommandAndAnswersItsPrompt(t *testing.T) {
 	d.stopDetached()
 	a := d.agent("project", "mcp")
 	a.use("terminal_create", `{"command":"bash","name":"work"}`, `^id=pty_\w+ pid=\d+\nnote: No daemon was running`)
-	ran := structuredAs[messages.TerminalRan](t, a.use("terminal_run", `{"id":"work","command":"echo hi; (exit 3)"}`, `^reason=done .*exit_code=3 .*\n--- output\nhi$`))
+	result := a.use("terminal_run", `{"id":"work","command":"echo hi; (exit 3)"}`,
+		`^reason=done .*exit_code=3 .*\n--- output\nhi$`)
+	ran := structuredAs[messages.TerminalRan](t, result)
 	if ran.Output != "hi\n" || *ran.ExitCode != 3 || ran.Cwd != d.path("project") {
 		t.Errorf("the structured content is %+v", ran)
 	}
-	a.use("terminal_run", `{"id":"work","command":"read -p 'Name? ' name; echo \"hello $name\""}`, `^reason=input .*prompt="?Name\?.*note: It waits for input`)
+	a.use("terminal_run", `{"id":"work","command":"read -p 'Name? ' name; echo \"hello $name\""}`,
+		`^reason=input .*prompt="?Name\?.*note: It waits for input`)
 	a.use("terminal_run", `{"id":"work","command":"true"}`, `^error busy: .*note: terminal_list`)
 	a.use("terminal_run", `{"id":"work","data":"Ada\n"}`, `^reason=done .*exit_code=0 .*hello Ada$`)
 
@@ -113,9 +117,11 @@ func TestMCPServersRaceToStartOneDaemon(t *testing.T) {
 func TestMCPSaysWhyThereIsNoDaemon(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t, withConfig("process.max_trakced = 1"))
-	d.agent(".", "mcp").use("terminal_list", `{}`, `^error unavailable: .*none could be started.*max_trakced.*Nothing was sent`)
+	d.agent(".", "mcp").use("terminal_list", `{}`,
+		`^error unavailable: .*none could be started.*max_trakced.*Nothing was sent`)
 	d.writeFile(d.config, "")
-	d.agent(".", "mcp", "--remote").use("terminal_list", `{}`, `^error unavailable: no daemon answers at .*Nothing was sent`)
+	d.agent(".", "mcp", "--remote").use("terminal_list", `{}`,
+		`^error unavailable: no daemon answers at .*Nothing was sent`)
 }
 
 // waiting starts a call on a terminal, and returns once the terminal's actor has it.
@@ -160,9 +166,11 @@ func TestMCPEndsItsWaitsWhenItsClientLeaves(t *testing.T) {
 	input, err := server.StdinPipe()
 	check(t, err)
 	check(t, server.Start())
-	fmt.Fprintln(input, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"raw","version":"1"}}}`)
+	fmt.Fprintln(input, `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",`+
+		`"capabilities":{},"clientInfo":{"name":"raw","version":"1"}}}`)
 	fmt.Fprintln(input, `{"jsonrpc":"2.0","method":"notifications/initialized"}`)
-	fmt.Fprintf(input, `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"terminal_read","arguments":{"id":%q,"timeout":600000}}}`+"\n", id)
+	fmt.Fprintf(input, `{"jsonrpc":"2.0","id":2,"method":"tools/call",`+
+		`"params":{"name":"terminal_read","arguments":{"id":%q,"timeout":600000}}}`+"\n", id)
 	agent{d: d}.awaitWaiters(id, 1)
 	input.Close()
 	check(t, server.Wait())
@@ -198,13 +206,17 @@ func TestMCPDoesNotUndoAStop(t *testing.T) {
 func TestMCPBoundsOutputAndLosesNone(t *testing.T) {
 	t.Parallel()
 	a := startDaemon(t).agent(".", "mcp")
-	ran := structuredAs[messages.Ran](t, a.use("process_run", `{"command":"seq","args":["50000"]}`, `omitted_bytes=\d+\nnote: The middle.*\n--- stdout\n1\n.*\n50000$`))
+	result := a.use("process_run", `{"command":"seq","args":["50000"]}`,
+		`omitted_bytes=\d+\nnote: The middle.*\n--- stdout\n1\n.*\n50000$`)
+	ran := structuredAs[messages.Ran](t, result)
 	a.use("process_read", fmt.Sprintf(`{"pid":%d,"offset":0,"grep":"^43210$"}`, ran.Pid), `\n--- data\n43210$`)
-	a.use("process_read", fmt.Sprintf(`{"pid":%d,"offset":0,"grep":"."}`, ran.Pid), `^next_offset=32\d\d\d\nnote: \d+ more bytes follow`)
+	a.use("process_read", fmt.Sprintf(`{"pid":%d,"offset":0,"grep":"."}`, ran.Pid),
+		`^next_offset=32\d\d\d\nnote: \d+ more bytes follow`)
 
 	var all string
 	for piece := (messages.Output{}); !piece.EOF; all += piece.Data {
-		piece = structuredAs[messages.Output](t, a.use("process_read", fmt.Sprintf(`{"pid":%d}`, ran.Pid), `^eof=true|more bytes follow`))
+		result := a.use("process_read", fmt.Sprintf(`{"pid":%d}`, ran.Pid), `^eof=true|more bytes follow`)
+		piece = structuredAs[messages.Output](t, result)
 		if len(piece.Data) > 32<<10 {
 			t.Fatalf("a read gave %d bytes", len(piece.Data))
 		}

@@ -29,8 +29,11 @@ func expectExcerpt(t *testing.T, got, all string, limit int) int64 {
 func TestProcessRunReturnsTextAndStatus(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	ran := must(d, &messages.ProcessRun{Launch: launch("sh", "-c", `cat; printf '\033[31m1%%\r99%%\r\n\342' >&2; exit 3`), Data: new("€\n")})
-	expectSame(t, *ran, messages.Ran{Started: ran.Started, Waited: waitedExit(exitedWith(3)), Stdout: "€\n", Stderr: "99%\n\uFFFD"})
+	const script = `cat; printf '\033[31m1%%\r99%%\r\n\342' >&2; exit 3`
+	ran := must(d, &messages.ProcessRun{Launch: launch("sh", "-c", script), Data: new("€\n")})
+	expectSame(t, *ran, messages.Ran{
+		Started: ran.Started, Waited: waitedExit(exitedWith(3)), Stdout: "€\n", Stderr: "99%\n\uFFFD",
+	})
 	expectSame(t, must(d, &messages.ProcessRead{Process: process(ran.Pid)}).Data, "€\n")
 
 	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("cat")}).Waited, waitedExit(exitedWith(0)))
@@ -42,22 +45,29 @@ func TestProcessRunReturnsTextAndStatus(t *testing.T) {
 func TestProcessRunKeepsHeadAndTailWhateverTheBuffer(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withConfig(smallRings))
-	run := &messages.ProcessRun{Launch: shScript(`seq 200000; echo FATAL; seq 200000; echo LAST`), Budget: messages.Budget{MaxBytes: 4096}}
+	run := &messages.ProcessRun{
+		Launch: shScript(`seq 200000; echo FATAL; seq 200000; echo LAST`),
+		Budget: messages.Budget{MaxBytes: 4096},
+	}
 	ran := must(d, run)
-	expectSame(t, ran.OmittedBytes, expectExcerpt(t, ran.Stdout, seqOutput(200000)+"FATAL\n"+seqOutput(200000)+"LAST\n", 4096))
+	printed := seqOutput(200000) + "FATAL\n" + seqOutput(200000) + "LAST\n"
+	expectSame(t, ran.OmittedBytes, expectExcerpt(t, ran.Stdout, printed, 4096))
 
 	run.Filter = messages.Filter{Grep: "FATAL", Context: 1}
 	ran = must(d, run)
 	expectSame(t, []any{ran.Stdout, ran.OmittedBytes}, []any{"200000\nFATAL\n1\n", int64(0)})
 
 	ran = must(d, &messages.ProcessRun{Launch: shScript(`seq 10000; seq 20000 >&2`)})
-	expectSame(t, ran.OmittedBytes, expectExcerpt(t, ran.Stdout, seqOutput(10000), 32<<10)+expectExcerpt(t, ran.Stderr, seqOutput(20000), 32<<10))
+	expectSame(t, ran.OmittedBytes,
+		expectExcerpt(t, ran.Stdout, seqOutput(10000), 32<<10)+
+			expectExcerpt(t, ran.Stderr, seqOutput(20000), 32<<10))
 }
 
 func TestProcessRunAtItsTimeoutReturnsTheOutputSoFar(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	ran := must(d, &messages.ProcessRun{Launch: shScript(`while :; do echo tick; sleep 0.2; done`), Timeout: millis(1000)})
+	ticker := shScript(`while :; do echo tick; sleep 0.2; done`)
+	ran := must(d, &messages.ProcessRun{Launch: ticker, Timeout: millis(1000)})
 	expectSame(t, ran.Waited, waitedOut)
 	ticks := strings.Count(ran.Stdout, "tick\n")
 	if ticks == 0 {
@@ -82,7 +92,8 @@ func TestProcessRunOutlivesItsActor(t *testing.T) {
 	// What had left the ring is lost with the actor, and the reply must say so.
 	for lines, lost := range map[int]bool{10: false, 1000: true} {
 		pids := fmt.Sprint("pids", lines)
-		running := begin(d, &messages.ProcessRun{Launch: shScript(fmt.Sprintf(`echo $$ >%s; seq %d; read _ <gate; echo last`, pids, lines))})
+		script := fmt.Sprintf(`echo $$ >%s; seq %d; read _ <gate; echo last`, pids, lines)
+		running := begin(d, &messages.ProcessRun{Launch: shScript(script)})
 		pid, all := d.pidsIn(pids, 1)[0], seqOutput(lines)+"last\n"
 		d.awaitParked(pid, 1) // the file can tell of it before the daemon knows it
 		d.awaitPrinted(pid, messages.Pattern(fmt.Sprintf("^%d\n", lines)))
@@ -125,7 +136,8 @@ func TestKillAfterStopsTheTree(t *testing.T) {
 	l := shScript(escapeeScript)
 	l.KillAfter = 1000
 	ran := must(d, &messages.ProcessRun{Launch: l})
-	expectSame(t, ran.Waited, messages.Waited{Exited: true, Status: killedBy(syscall.SIGTERM), Reason: messages.ReasonKilled})
+	expectSame(t, ran.Waited,
+		messages.Waited{Exited: true, Status: killedBy(syscall.SIGTERM), Reason: messages.ReasonKilled})
 	expectGone(t, d.pidsIn("pids", 2))
 
 	// One that ends in time was not killed, though what it left behind is.

@@ -25,7 +25,9 @@ func TestProcessStartsClean(t *testing.T) {
 	d := startDaemon(t)
 	pid := must(d, &messages.ProcessStart{Launch: launch("sleep", "300")}).Pid
 	proc := fmt.Sprint("/proc/", pid)
-	await(t, "sleep to sleep", func() bool { return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping" })
+	await(t, "sleep to sleep", func() bool {
+		return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping"
+	})
 	open, err := os.ReadDir(proc + "/fd")
 	check(t, err)
 	var targets []string
@@ -36,18 +38,23 @@ func TestProcessStartsClean(t *testing.T) {
 	}
 	expectSame(t, targets, []string{"0/dev/null", "1/dev/null", "2/dev/null"})
 	status := d.readFile(proc + "/status")
-	for _, line := range []string{fmt.Sprint("NSsid:\t", pid), "SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000"} {
+	for _, line := range []string{
+		fmt.Sprint("NSsid:\t", pid), "SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000",
+	} {
 		expectWithin(t, status, line)
 	}
-	expectWithin(t, mustFail(d, messages.InvalidParams, &messages.ProcessRead{Process: process(pid)}).Message, "process.capture_stdio")
-	expectWithin(t, mustFail(d, messages.InvalidParams, &messages.ProcessWait{Process: process(pid), Pattern: "x"}).Message, `"capture"`)
+	unread := mustFail(d, messages.InvalidParams, &messages.ProcessRead{Process: process(pid)})
+	expectWithin(t, unread.Message, "process.capture_stdio")
+	unmatched := mustFail(d, messages.InvalidParams, &messages.ProcessWait{Process: process(pid), Pattern: "x"})
+	expectWithin(t, unmatched.Message, `"capture"`)
 }
 
 func TestCommandIsFoundAsTheChildWouldFindIt(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withEnv("KEPT=daemon", "CHANGED=daemon"))
 	d.writeFile("dir/bin/tool", "#!/bin/sh\necho \"$KEPT $CHANGED $PWD $# $1\"")
-	for command, path := range map[string]string{"tool": "/nowhere:" + d.path("dir/bin"), "bin/tool": "", "./bin/tool": ""} {
+	paths := map[string]string{"tool": "/nowhere:" + d.path("dir/bin"), "bin/tool": "", "./bin/tool": ""}
+	for command, path := range paths {
 		l := launch(command, "$HOME; *")
 		l.Cwd, l.Env = d.path("dir"), map[string]string{"PATH": path, "CHANGED": "request"}
 		expectSame(t, must(d, &messages.ProcessRun{Launch: l}).Stdout, "daemon request "+d.path("dir")+" 1 $HOME; *\n")
@@ -57,7 +64,8 @@ func TestCommandIsFoundAsTheChildWouldFindIt(t *testing.T) {
 	lost, pathless := launch("true"), launch("true")
 	lost.Cwd, pathless.Env = d.path("missing"), map[string]string{"PATH": d.path("dir/bin")}
 	for cause, l := range map[string]messages.Launch{
-		"no such program in PATH": pathless, "no shell is involved": launch("echo hi"), "not executable": launch("./plain"), "bad cwd": lost,
+		"no such program in PATH": pathless, "no shell is involved": launch("echo hi"),
+		"not executable": launch("./plain"), "bad cwd": lost,
 	} {
 		expectWithin(t, mustFail(d, messages.SpawnFailed, &messages.ProcessRun{Launch: l}).Message, cause)
 	}
@@ -74,7 +82,8 @@ func TestCaptureOverridesTheConfig(t *testing.T) {
 		expectSame(t, *out, messages.Output{Data: want, NextOffset: 4, EOF: true})
 	}
 	l.Capture = new(false)
-	mustFail(d, messages.InvalidParams, &messages.ProcessRead{Process: process(must(d, &messages.ProcessStart{Launch: l}).Pid)})
+	uncaptured := must(d, &messages.ProcessStart{Launch: l}).Pid
+	mustFail(d, messages.InvalidParams, &messages.ProcessRead{Process: process(uncaptured)})
 }
 
 func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
@@ -83,7 +92,8 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 		oldest := d.startScript(`read _ <gate; echo 3; exit 3`)
 		var pids []int
 		for code := range 3 {
-			pids = append(pids, must(d, &messages.ProcessRun{Launch: shScript(fmt.Sprintf("echo %d; exit %[1]d", code))}).Pid)
+			script := fmt.Sprintf("echo %d; exit %[1]d", code)
+			pids = append(pids, must(d, &messages.ProcessRun{Launch: shScript(script)}).Pid)
 		}
 		open()
 		must(d, &messages.ProcessWait{Process: process(oldest)})
@@ -91,7 +101,8 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 		setback("processes")
 		d.startScript("sleep 300")
 		d.startScript("sleep 300")
-		expectWithin(t, mustFail(d, messages.LimitReached, &messages.ProcessRun{Launch: launch("true")}).Message, "process.max_tracked")
+		refusal := mustFail(d, messages.LimitReached, &messages.ProcessRun{Launch: launch("true")})
+		expectWithin(t, refusal.Message, "process.max_tracked")
 		for code, pid := range pids {
 			if code < 2 {
 				mustFail(d, messages.NotFound, &messages.ProcessWait{Process: process(pid)})
@@ -109,7 +120,8 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 
 func TestEndedProcessKeepsItsStatus(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
-		for script, status := range map[string]messages.Status{"exit 3": exitedWith(3), "kill -USR1 $$": killedBy(syscall.SIGUSR1)} {
+		statuses := map[string]messages.Status{"exit 3": exitedWith(3), "kill -USR1 $$": killedBy(syscall.SIGUSR1)}
+		for script, status := range statuses {
 			pid := d.startScript(script)
 			await(t, "the exit", func() bool { return !alive(pid) })
 			for round := range 2 {
@@ -119,10 +131,12 @@ func TestEndedProcessKeepsItsStatus(t *testing.T) {
 				expectSame(t, *begin(d, &messages.ProcessWait{Process: process(pid)}).must(), waitedExit(status))
 				expectSame(t, *must(d, &messages.ProcessStop{Process: process(pid)}), messages.Stopped{Status: status})
 				info := must(d, &messages.ProcessInfo{Process: process(pid)})
-				expectSame(t, []any{info.State, info.Status, info.Name, info.Tracked}, []any{"exited", status, "sh", true})
+				expectSame(t, []any{info.State, info.Status, info.Name, info.Tracked},
+					[]any{"exited", status, "sh", true})
 				expectSame(t, must(d, &messages.ProcessExists{Pid: pid}).Exists, false)
 				mustFail(d, messages.Exited, &messages.ProcessSignal{Process: process(pid), Signal: "TERM"})
-				mustFail(d, messages.Exited, &messages.ProcessWrite{Process: process(pid), Write: messages.Write{Data: "x"}})
+				mustFail(d, messages.Exited,
+					&messages.ProcessWrite{Process: process(pid), Write: messages.Write{Data: "x"}})
 			}
 		}
 	})
@@ -155,7 +169,8 @@ func TestStalePidNeverHitsAStranger(t *testing.T) {
 	expectSame(t, must(d, &messages.ProcessExists{Pid: old}).Exists, true)
 
 	await(t, "a child to get an old pid", func() bool {
-		old = must(d, &messages.ProcessRun{Launch: shScript("echo $(($$ - 1)) >/proc/sys/kernel/ns_last_pid; exit 3")}).Pid
+		const reusePid = "echo $(($$ - 1)) >/proc/sys/kernel/ns_last_pid; exit 3"
+		old = must(d, &messages.ProcessRun{Launch: shScript(reusePid)}).Pid
 		return d.startScript("exec sleep 300") == old
 	})
 	expectSame(t, must(d, &messages.ProcessStop{Process: process(old)}).Status, killedBy(syscall.SIGTERM))
@@ -176,23 +191,29 @@ func TestProcessListAndInfo(t *testing.T) {
 
 	for _, step := range [][2]string{{"sigStop", "stopped"}, {"cont", "sleeping"}} {
 		must(d, &messages.ProcessSignal{Process: process(pid), Signal: messages.Signal(step[0])})
-		await(t, step[1], func() bool { return must(d, &messages.ProcessList{Name: name}).Processes[0].State == step[1] })
+		await(t, step[1], func() bool {
+			return must(d, &messages.ProcessList{Name: name}).Processes[0].State == step[1]
+		})
 	}
 	await(t, "the subshell to go", func() bool {
 		return slices.Equal(must(d, &messages.ProcessInfo{Process: process(pid)}).Descendants, descendants)
 	})
 	info := must(d, &messages.ProcessInfo{Process: process(pid)})
 	expectSame(t, []any{info.Status, info.Ports}, []any{messages.Status{}, []int{}})
-	rows := slices.Concat(must(d, &messages.ProcessList{Name: name}).Processes, must(d, &messages.ProcessList{Tracked: true}).Processes)
+	rows := slices.Concat(
+		must(d, &messages.ProcessList{Name: name}).Processes,
+		must(d, &messages.ProcessList{Tracked: true}).Processes)
 	expectSame(t, len(rows), 2)
 	for _, row := range append(rows, info.ProcessRow) {
-		expectSame(t, []any{row.Pid, row.PPid, row.Name, row.User, row.Tracked}, []any{pid, d.pid, name, me.Username, true})
+		expectSame(t, []any{row.Pid, row.PPid, row.Name, row.User, row.Tracked},
+			[]any{pid, d.pid, name, me.Username, true})
 		expectWithin(t, row.Command, script)
 		if row.RSSBytes < 4096 || row.StartedAt.Sub(began).Abs() > patience {
 			t.Errorf("got %+v", row)
 		}
 	}
-	if !slices.ContainsFunc(must(d, &messages.ProcessList{}).Processes, func(r messages.ProcessRow) bool { return r.Pid == outsider && !r.Tracked }) {
+	isOutsider := func(r messages.ProcessRow) bool { return r.Pid == outsider && !r.Tracked }
+	if !slices.ContainsFunc(must(d, &messages.ProcessList{}).Processes, isOutsider) {
 		t.Error("the list lacks a process that is not the daemon's")
 	}
 	expectSame(t, must(d, &messages.ProcessExists{Name: name[1:]}).Exists, true)
@@ -251,7 +272,9 @@ func TestProcessWrite(t *testing.T) {
 		l.Stdin = true
 		p := process(must(d, &messages.ProcessStart{Launch: l}).Pid)
 		expectSame(t, must(d, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: "€"}}).Written, 3)
-		mustFail(d, messages.InvalidParams, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: "!", Format: messages.Base64}, Close: true})
+		mustFail(d, messages.InvalidParams, &messages.ProcessWrite{
+			Process: p, Write: messages.Write{Data: "!", Format: messages.Base64}, Close: true,
+		})
 		setback(p.Pid)
 		last := messages.Write{Data: "AP8K", Format: messages.Base64}
 		expectSame(t, must(d, &messages.ProcessWrite{Process: p, Write: last, Close: true}).Written, 3)
@@ -272,15 +295,20 @@ func TestProcessWriteThatIsNotTaken(t *testing.T) {
 	}
 
 	p := start("read _ <gate; wc -c; sleep 300")
-	written := *mustFail(d, messages.Timeout, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: big, Timeout: millis(50)}, Close: true}).Written
+	written := *mustFail(d, messages.Timeout, &messages.ProcessWrite{
+		Process: p, Write: messages.Write{Data: big, Timeout: millis(50)}, Close: true,
+	}).Written
 	open()
 	must(d, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: big, Timeout: new(longWait)}, Close: true})
 	expectSame(t, d.awaitPrinted(p.Pid, `\d+\n`), fmt.Sprintln(written+len(big)))
 	mustFail(d, messages.InvalidParams, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: "x"}})
 
 	p = start("head -c 1")
-	mustFail(d, messages.Exited, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: big, Timeout: new(longWait)}})
+	mustFail(d, messages.Exited, &messages.ProcessWrite{
+		Process: p, Write: messages.Write{Data: big, Timeout: new(longWait)},
+	})
 
 	p = process(d.startScript("sleep 300"))
-	expectWithin(t, mustFail(d, messages.InvalidParams, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: "x"}}).Message, `"stdin":true`)
+	noStdin := mustFail(d, messages.InvalidParams, &messages.ProcessWrite{Process: p, Write: messages.Write{Data: "x"}})
+	expectWithin(t, noStdin.Message, `"stdin":true`)
 }

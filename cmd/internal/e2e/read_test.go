@@ -59,7 +59,9 @@ func (p printer) expect(r messages.Read, want messages.Output) {
 // awaitOffset waits until n bytes are printed, and consumes none.
 func (p printer) awaitOffset(n int) printer {
 	p.d.t.Helper()
-	p.d.awaitActor(p.actor, fmt.Sprint("at offset ", n), func(a *messages.ActorDetail) bool { return a.OutputBytes >= int64(n) })
+	p.d.awaitActor(p.actor, fmt.Sprint("at offset ", n), func(a *messages.ActorDetail) bool {
+		return a.OutputBytes >= int64(n)
+	})
 	return p
 }
 
@@ -90,7 +92,8 @@ func TestReadMovesTheCursorUnlessItHasAnOffset(t *testing.T) {
 
 		open()
 		p.awaitEOF()
-		p.expect(messages.Read{Offset: new(int64(0)), MaxBytes: 12}, messages.Output{Data: "0123456789en", NextOffset: 12})
+		p.expect(messages.Read{Offset: new(int64(0)), MaxBytes: 12},
+			messages.Output{Data: "0123456789en", NextOffset: 12})
 		p.expect(messages.Read{}, messages.Output{Data: "end", NextOffset: 13, EOF: true})
 		p.expect(messages.Read{Timeout: 2 * longWait}, messages.Output{NextOffset: 13, EOF: true})
 	})
@@ -113,7 +116,8 @@ func TestReadWaitsForDataOrTheEnd(t *testing.T) {
 		abandoned.conn.Close()
 		d.awaitParked(p.actor, 0)
 
-		first, second := begin(d, p.request(messages.Read{Timeout: longWait})), begin(d, p.request(messages.Read{Timeout: longWait}))
+		first := begin(d, p.request(messages.Read{Timeout: longWait}))
+		second := begin(d, p.request(messages.Read{Timeout: longWait}))
 		follow := messages.Read{Timeout: longWait, Offset: new(int64(0))}
 		followers := []inFlight[messages.Output]{begin(d, p.request(follow)), begin(d, p.request(follow))}
 		d.awaitParked(p.actor, 4)
@@ -134,7 +138,9 @@ func TestReadCountsWhatWasOverwritten(t *testing.T) {
 	forEachPrinter(t, d, func(start func(string) printer) {
 		p := start(`seq 20000`).awaitEOF()
 		kept := messages.Output{Data: all[end-1024:], NextOffset: end, EOF: true}
-		for r, dropped := range map[messages.Read]int64{{}: end - 1024, fromOffset(100): end - 1124, fromOffset(-1030): 6, fromOffset(-1024): 0} {
+		for r, dropped := range map[messages.Read]int64{
+			{}: end - 1024, fromOffset(100): end - 1124, fromOffset(-1030): 6, fromOffset(-1024): 0,
+		} {
 			kept.Dropped = dropped
 			p.expect(r, kept)
 		}
@@ -142,7 +148,8 @@ func TestReadCountsWhatWasOverwritten(t *testing.T) {
 
 		// The ring begins in the last byte of a character.
 		p = start(`printf €%.0s $(seq 1000)`).awaitEOF()
-		p.expect(messages.Read{}, messages.Output{Data: strings.Repeat("€", 341), NextOffset: 3000, Dropped: 3000 - 1023, EOF: true})
+		p.expect(messages.Read{},
+			messages.Output{Data: strings.Repeat("€", 341), NextOffset: 3000, Dropped: 3000 - 1023, EOF: true})
 	})
 }
 
@@ -154,7 +161,8 @@ func TestReadNeverSplitsACharacter(t *testing.T) {
 		p := start(`printf '\342\202'; read _ <gate; printf '\254€€\377'; read _ <gate; printf '\342'`).awaitOffset(2)
 		p.expect(messages.Read{}, messages.Output{})
 		p.expect(messages.Read{Format: messages.Text}, messages.Output{})
-		p.expect(messages.Read{Format: messages.Base64, Offset: new(int64(0))}, messages.Output{Data: "4oI=", NextOffset: 2})
+		p.expect(messages.Read{Format: messages.Base64, Offset: new(int64(0))},
+			messages.Output{Data: "4oI=", NextOffset: 2})
 		waiting := begin(d, p.request(messages.Read{Timeout: longWait, MaxBytes: 5}))
 		open()
 		expectSame(t, *waiting.must(), messages.Output{Data: "€", NextOffset: 3})
@@ -177,9 +185,11 @@ func TestReadFormats(t *testing.T) {
 		p.expect(fromOffset(0), messages.Output{Data: strings.ToValidUTF8(printed, "\uFFFD"), NextOffset: end})
 		p.expect(messages.Read{Offset: new(int64(0)), Format: messages.Base64},
 			messages.Output{Data: base64.StdEncoding.EncodeToString([]byte(printed)), NextOffset: end})
-		p.expect(messages.Read{Format: messages.Text}, messages.Output{Data: "bold\n100%\nac\n\x00\uFFFD", NextOffset: end - 3})
+		p.expect(messages.Read{Format: messages.Text},
+			messages.Output{Data: "bold\n100%\nac\n\x00\uFFFD", NextOffset: end - 3})
 		open()
-		p.awaitEOF().expect(messages.Read{Format: messages.Text}, messages.Output{Data: "red", NextOffset: end + 5, EOF: true})
+		p.awaitEOF().expect(messages.Read{Format: messages.Text},
+			messages.Output{Data: "red", NextOffset: end + 5, EOF: true})
 	})
 }
 
@@ -188,12 +198,16 @@ func TestReadGrep(t *testing.T) {
 	d := startDaemon(t)
 	open := d.newGate()
 	forEachPrinter(t, d, func(start func(string) printer) {
-		p := start(`seq 9; read _ <gate; printf 'a\nb\nc\n'; read _ <gate; printf '\033[31mFATAL\033[m\nd\ne\n'; read _ <gate`).awaitOffset(18)
-		p.expect(messages.Read{Offset: new(int64(0)), Filter: messages.Filter{Grep: "^[27]$"}}, messages.Output{Data: "2\n7\n", NextOffset: 18})
-		p.expect(messages.Read{Filter: messages.Filter{Grep: "[45]", Context: 1}}, messages.Output{Data: "3\n4\n5\n6\n", NextOffset: 18})
+		p := start(`seq 9; read _ <gate; printf 'a\nb\nc\n'; read _ <gate; ` +
+			`printf '\033[31mFATAL\033[m\nd\ne\n'; read _ <gate`).awaitOffset(18)
+		p.expect(messages.Read{Offset: new(int64(0)), Filter: messages.Filter{Grep: "^[27]$"}},
+			messages.Output{Data: "2\n7\n", NextOffset: 18})
+		p.expect(messages.Read{Filter: messages.Filter{Grep: "[45]", Context: 1}},
+			messages.Output{Data: "3\n4\n5\n6\n", NextOffset: 18})
 
 		// Lines that do not match end no wait, and are still the context of one that does.
-		waiting := begin(d, p.request(messages.Read{Timeout: longWait, Filter: messages.Filter{Grep: "^FATAL$", Context: 2}}))
+		fatal := messages.Filter{Grep: "^FATAL$", Context: 2}
+		waiting := begin(d, p.request(messages.Read{Timeout: longWait, Filter: fatal}))
 		d.awaitParked(p.actor, 1)
 		open()
 		p.awaitOffset(24)
@@ -212,7 +226,8 @@ func TestReadReturnsAMebibyteByDefault(t *testing.T) {
 	pid := must(d, &messages.ProcessRun{Launch: l}).Pid
 	read := &messages.ProcessRead{Process: process(pid)}
 	expectSame(t, *must(d, read), messages.Output{Data: strings.Repeat("x", 1<<20), NextOffset: 1 << 20})
-	expectSame(t, *must(d, read), messages.Output{Data: strings.Repeat("x", 1500000-1<<20), NextOffset: 1500000, EOF: true})
+	expectSame(t, *must(d, read),
+		messages.Output{Data: strings.Repeat("x", 1500000-1<<20), NextOffset: 1500000, EOF: true})
 }
 
 func TestPipeEndsOnlyAfterItsProcessAndItsLastWriter(t *testing.T) {
@@ -248,7 +263,9 @@ func TestNoTailIsLostAtAFastExit(t *testing.T) {
 	printed := strings.Repeat("0123456789abcdef", 1280)
 	file := d.writeFile("printed", printed)
 	for round := range 500 {
-		read := &messages.TerminalRead{Terminal: terminal(d.createTerminal("cat", file)), Read: messages.Read{Timeout: longWait}}
+		read := &messages.TerminalRead{
+			Terminal: terminal(d.createTerminal("cat", file)), Read: messages.Read{Timeout: longWait},
+		}
 		got := ""
 		for out := new(messages.Output); !out.EOF; got += out.Data {
 			out = must(d, read)
@@ -277,9 +294,11 @@ func TestUnreadFloodsTakeFlatMemory(t *testing.T) {
 		}
 		out := must(d, p.request(messages.Read{}))
 		if out.Dropped < int64(volume/2) || out.Dropped+int64(len(out.Data)) != out.NextOffset {
-			t.Errorf("%s: %d dropped and %d returned, up to offset %d", kind, out.Dropped, len(out.Data), out.NextOffset)
+			t.Errorf("%s: %d dropped and %d returned, up to offset %d",
+				kind, out.Dropped, len(out.Data), out.NextOffset)
 		}
-		must(d, &messages.ProcessStop{Process: process(must(d, &messages.DebugInspect{Actor: messages.Actor{Path: p.actor}}).Pid)})
+		pid := must(d, &messages.DebugInspect{Actor: messages.Actor{Path: p.actor}}).Pid
+		must(d, &messages.ProcessStop{Process: process(pid)})
 	}
 }
 
@@ -290,7 +309,8 @@ func TestReadsCarryOn(t *testing.T) {
 		end := int64(len(all))
 		forEachPrinter(t, d, func(start func(string) printer) {
 			p := start(`seq 1000; printf '\342'; read _ <gate; printf '\202\254'`).awaitOffset(len(all) + 1)
-			p.expect(messages.Read{MaxBytes: 10}, messages.Output{Data: all[end-1023:][:10], NextOffset: end - 1013, Dropped: end - 1023})
+			p.expect(messages.Read{MaxBytes: 10},
+				messages.Output{Data: all[end-1023:][:10], NextOffset: end - 1013, Dropped: end - 1023})
 			setback(p.actor)
 			p.expect(messages.Read{}, messages.Output{Data: all[end-1013:], NextOffset: end})
 			open()
@@ -308,7 +328,8 @@ func TestAnEndIsNotForgottenForAMoment(t *testing.T) {
 	forEachPrinter(t, d, func(start func(string) printer) {
 		p, conn := start(`true`).awaitEOF(), d.connect()
 		for range 20 {
-			sent, err := conn.Send(d.ctx(), messages.Envelope{Request: &messages.DebugCrash{Actor: messages.Actor{Path: p.actor}}},
+			crash := &messages.DebugCrash{Actor: messages.Actor{Path: p.actor}}
+			sent, err := conn.Send(d.ctx(), messages.Envelope{Request: crash},
 				messages.Envelope{Request: p.request(messages.Read{})})
 			check(t, err)
 			if !(inFlight[messages.Output]{d, conn, sent[1]}).must().EOF {

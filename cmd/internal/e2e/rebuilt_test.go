@@ -24,7 +24,8 @@ func TestRebuiltActorKnowsOfTheExitAtOnce(t *testing.T) {
 	id := d.createTerminal("true")
 	must(d, &messages.TerminalWait{Terminal: terminal(id)})
 	for range 10 {
-		if _, err := behindCrash(d, id, &messages.TerminalResize{Terminal: terminal(id), Rows: 5, Cols: 5}); !errors.Is(err, messages.Exited) {
+		resize := &messages.TerminalResize{Terminal: terminal(id), Rows: 5, Cols: 5}
+		if _, err := behindCrash(d, id, resize); !errors.Is(err, messages.Exited) {
 			t.Fatalf("a resize of an ended terminal gave %v", err)
 		}
 		if out, err := behindCrash(d, id, &messages.TerminalRead{Terminal: terminal(id)}); err != nil || !out.EOF {

@@ -41,7 +41,8 @@ func TestRunKeepsTheShellsState(t *testing.T) {
 				}
 			}
 			slept := s.prints("sleep 0.1; echo up", "up\n")
-			if again := s.expect(run{}, "done 0", "up\n"); *slept.DurationMs < 100 || *again.DurationMs != *slept.DurationMs {
+			again := s.expect(run{}, "done 0", "up\n")
+			if *slept.DurationMs < 100 || *again.DurationMs != *slept.DurationMs {
 				t.Errorf("it took %d ms, and then %d", *slept.DurationMs, *again.DurationMs)
 			}
 			s.expect(run{Command: "echo bye; exit 9"}, "exit 9", "bye\n(exit\n)?")
@@ -76,14 +77,20 @@ func TestRunTakesAnySyntax(t *testing.T) {
 		} {
 			s.prints(c[0], c[1])
 		}
-		for _, bad := range []string{`echo "open`, "echo 'open", "if true; then", "echo $(", "fi", ")", "}", "echo a |", "echo `", "case a in", `eval 'echo "'`} {
-			s.expect(run{Command: bad}, "done [12]", `(?i).*(error|unexpected|unmatched).*\n(.*: `+"`"+regexp.QuoteMeta(bad)+`'\n|.*(end of file|command substitution)\n)?`)
+		for _, bad := range []string{
+			`echo "open`, "echo 'open", "if true; then", "echo $(", "fi", ")", "}",
+			"echo a |", "echo `", "case a in", `eval 'echo "'`,
+		} {
+			s.expect(run{Command: bad}, "done [12]", `(?i).*(error|unexpected|unmatched).*\n`+
+				`(.*: `+"`"+regexp.QuoteMeta(bad)+`'\n|.*(end of file|command substitution)\n)?`)
 			if s.usable(); strings.Contains(s.screen(s.id), "__dk") {
 				s.t.Fatalf("%q spoilt the next line", bad)
 			}
 		}
 		// Shells differ on these, but none may wait for more or show what surrounds the command.
-		for _, odd := range []string{"echo a &&", `echo a \`, "cat <<E\nopen", "f()", "for x in a;", "time", "!", "break", "-x", "echo ${no?}"} {
+		for _, odd := range []string{
+			"echo a &&", `echo a \`, "cat <<E\nopen", "f()", "for x in a;", "time", "!", "break", "-x", "echo ${no?}",
+		} {
 			if output := s.expect(run{Command: odd}, `done \d+`, anything).Output; strings.Contains(output, "__dk") {
 				s.t.Errorf("%q printed %q", odd, output)
 			}
@@ -111,15 +118,20 @@ func TestRunWritesALongHeredocExactly(t *testing.T) {
 func TestRunOutlivesWhatACommandDoesToTheShell(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		for _, command := range []string{
-			"PS1='other% '", "PS1=", "unset PS1 PS2", "IFS=e", "PATH=/nowhere", "unalias -a || unalias -m '*'", ". ~/" + s.pick(".bashrc", ".zshrc", ".shrc"),
-			"set -e", "set -u", "set -a", "set -f", "set -C", "set -o vi", "set -euf", "trap '' INT", "trap 'echo caught' INT",
-			"printf() { :; }; read() { :; }", "alias read=false printf=false eval=false", "exec 2>/dev/null", "exec </dev/tty", "unset PWD",
-			"stty -echo", "stty -icanon", "stty raw opost", "stty sane", "clear", "export LC_ALL=C", `printf '\033[?1049h\033[?1049l\033c'`,
+			"PS1='other% '", "PS1=", "unset PS1 PS2", "IFS=e", "PATH=/nowhere", "unalias -a || unalias -m '*'",
+			". ~/" + s.pick(".bashrc", ".zshrc", ".shrc"),
+			"set -e", "set -u", "set -a", "set -f", "set -C", "set -o vi", "set -euf",
+			"trap '' INT", "trap 'echo caught' INT",
+			"printf() { :; }; read() { :; }", "alias read=false printf=false eval=false",
+			"exec 2>/dev/null", "exec </dev/tty", "unset PWD",
+			"stty -echo", "stty -icanon", "stty raw opost", "stty sane", "clear", "export LC_ALL=C",
+			`printf '\033[?1049h\033[?1049l\033c'`,
 			s.pick("PROMPT_COMMAND='echo hook'", "precmd() { echo hook; }", "PS1='$(echo hook) '"),
 			s.pick("set +o emacs", "unsetopt zle", ":"),
 			s.pick("set -o posix", "emulate sh", ":"),
 			s.pick("shopt -u expand_aliases", "unsetopt aliases", ":"),
-			s.pick("set +o history; set -o pipefail", "setopt ksh_arrays rc_quotes warn_create_global correct_all", ":"),
+			s.pick("set +o history; set -o pipefail",
+				"setopt ksh_arrays rc_quotes warn_create_global correct_all", ":"),
 			s.pick("bind 'set enable-bracketed-paste off'", "unset zle_bracketed_paste", ":"),
 		} {
 			s.t.(*testing.T).Run(command, func(t *testing.T) {
@@ -223,7 +235,8 @@ func TestRunKeepsPromptHooksWorking(t *testing.T) {
 func TestRunWaitsForASlowStartAndSlowHooks(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		const hook = "[ ! -e slow ] || { rm slow; sleep 1.2; }"
-		s.open("sleep 1.2; echo welcome; " + s.pick("PROMPT_COMMAND='"+hook+"'", "precmd() { "+hook+"; }", "PS1='$("+hook+")> '"))
+		slowPrompt := s.pick("PROMPT_COMMAND='"+hook+"'", "precmd() { "+hook+"; }", "PS1='$("+hook+")> '")
+		s.open("sleep 1.2; echo welcome; " + slowPrompt)
 		s.expect(run{Command: "read x; : >slow"}, "input", "")
 		s.expect(run{Data: "y\n"}, "done 0", "y\n")
 		s.prints("echo $x", "y\n")
@@ -281,7 +294,8 @@ func TestRunShowsAPersonTheCommand(t *testing.T) {
 		s.expect(run{Command: "cat"}, "input", "")
 		s.expect(pressing("C-c"), "done 130", anything)
 		s.starts("echo started; sleep 60")
-		const want = "welcome\nready> echo one\none\nready> echo two\necho three\ntwo\nthree\nready> cat\n^C\nready> echo started; sleep 60\nstarted"
+		const want = "welcome\nready> echo one\none\nready> echo two\necho three\ntwo\nthree\n" +
+			"ready> cat\n^C\nready> echo started; sleep 60\nstarted"
 		if screen := s.screen(s.id); regexp.MustCompile(`\^C[%#]`).ReplaceAllString(screen, "^C") != want {
 			s.t.Errorf("want the screen to be:\n%s", want)
 		}
@@ -291,7 +305,8 @@ func TestRunShowsAPersonTheCommand(t *testing.T) {
 			s.awaitScreen(s.id, `recalled\nready>$`)
 			s.write(s.id, "", "Up")
 			s.awaitScreen(s.id, `recalled\nready> echo recalled$`)
-			if history := s.expect(run{Command: "fc -l 1"}, "done 0", `(?s).*echo one.*`).Output; strings.Count(history, " __dk\n")+strings.Count(history, "read -r") > strings.Count(s.name, "zsh") {
+			history := s.expect(run{Command: "fc -l 1"}, "done 0", `(?s).*echo one.*`).Output
+			if strings.Count(history, " __dk\n")+strings.Count(history, "read -r") > strings.Count(s.name, "zsh") {
 				s.t.Errorf("the history is:\n%s", history)
 			}
 		}
@@ -314,16 +329,19 @@ func TestRunOnTerminalsOfAnySize(t *testing.T) {
 
 func TestRunReturnsTextWithinItsBudget(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
-		s.open("").prints(`printf '\033[31mred\033[0m\n10%%\r20%%\r100%%\n\342\202'; sleep 0.05; printf '\254\377\n'`, "red\n100%\n€\ufffd\n")
+		s.open("").prints(`printf '\033[31mred\033[0m\n10%%\r20%%\r100%%\n\342\202'; sleep 0.05; printf '\254\377\n'`,
+			"red\n100%\n€\ufffd\n")
 		s.prints(`printf 'a\n\033[?1049hhidden\033[?1049lb\n'`, "a\nb\n")
 
 		const noisy, printed = "seq 20000; echo FATAL; seq 20000; echo LAST", 2*108894 + len("FATAL\nLAST\n")
-		cut := s.expect(run{Command: noisy, Budget: messages.Budget{MaxBytes: 4096}}, "done 0", `(?s)1\n2\n.*\n20000\nLAST\n`)
+		cut := s.expect(run{Command: noisy, Budget: messages.Budget{MaxBytes: 4096}},
+			"done 0", `(?s)1\n2\n.*\n20000\nLAST\n`)
 		note := regexp.MustCompile(`(?m)^.*omitted.*\n`).FindString(cut.Output)
 		if len(cut.Output) > 4096 || len(cut.Output)-len(note)+int(cut.OmittedBytes) != printed {
 			s.t.Errorf("%d bytes came, with the note %q, and %d are omitted", len(cut.Output), note, cut.OmittedBytes)
 		}
-		s.expect(run{Command: noisy, Budget: messages.Budget{Filter: messages.Filter{Grep: "^FATAL", Context: 1}}}, "done 0", "20000\nFATAL\n1\n")
+		fatal := messages.Filter{Grep: "^FATAL", Context: 1}
+		s.expect(run{Command: noisy, Budget: messages.Budget{Filter: fatal}}, "done 0", "20000\nFATAL\n1\n")
 	})
 }
 
@@ -361,7 +379,8 @@ func TestRunLeavesOtherTerminalsPlain(t *testing.T) {
 		s.open("").awaitScreen(s.id, "ready>")
 		s.write(s.id, "set | grep -c '_[_]dk'; echo end\n")
 		s.awaitScreen(s.id, `^0\nend$`)
-		if all := must(s.daemon, &messages.TerminalRead{Terminal: terminal(s.id)}).Data; strings.Contains(all, "\x1b]") {
+		all := must(s.daemon, &messages.TerminalRead{Terminal: terminal(s.id)}).Data
+		if strings.Contains(all, "\x1b]") {
 			s.t.Errorf("the stream is %q", all)
 		}
 	})
@@ -370,7 +389,8 @@ func TestRunLeavesOtherTerminalsPlain(t *testing.T) {
 func TestRunNamesTheShellsThatItSupports(t *testing.T) {
 	t.Parallel()
 	needSystem(t, "fish")
-	s := startDaemon(t).liveShell(t, "bash").openWith("", messages.TerminalCreate{Command: "fish", Environment: messages.Environment{Args: []string{"--no-config"}}})
+	fish := messages.TerminalCreate{Command: "fish", Environment: messages.Environment{Args: []string{"--no-config"}}}
+	s := startDaemon(t).liveShell(t, "bash").openWith("", fish)
 	s.refuses(run{Command: "true"}, messages.Busy, "bash, zsh or sh")
 	s.expect(run{Data: "math 6 x 7\n", Pattern: "^42$"}, "pattern 42", anything)
 }

@@ -89,8 +89,10 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 	s.id = id
 	s.t.Cleanup(func() {
 		if screen, err := try(s.daemon, &messages.TerminalScreen{Terminal: terminal(id)}); err == nil && s.t.Failed() {
-			raw, _ := try(s.daemon, &messages.TerminalRead{Terminal: terminal(id), Read: messages.Read{Offset: new(int64(-1200))}})
-			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", strings.TrimSpace(strings.Join(screen.Lines, "\n")), raw)
+			tail := messages.Read{Offset: new(int64(-1200))}
+			raw, _ := try(s.daemon, &messages.TerminalRead{Terminal: terminal(id), Read: tail})
+			shown := strings.TrimSpace(strings.Join(screen.Lines, "\n"))
+			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", shown, raw)
 		}
 		_, _ = try(s.daemon, &messages.TerminalKill{Terminal: terminal(id)}) // the test may have
 	})

@@ -13,7 +13,8 @@ import (
 func TestRunReportsAPrompt(t *testing.T) {
 	needSystem(t, "python3")
 	inEachShell(t, func(s *liveShell) {
-		s.open("").expect(run{Command: s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"}, `input Go\?`, `Go\? `)
+		ask := s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"
+		s.open("").expect(run{Command: ask}, `input Go\?`, `Go\? `)
 		s.expect(run{}, `input Go\?`, "")
 		s.refuses(run{Command: "echo no"}, messages.Busy, s.name+" is in the foreground, running a builtin")
 		s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
@@ -31,13 +32,16 @@ func TestRunReportsAPrompt(t *testing.T) {
 		s.expect(run{Pattern: "never", OnInput: new(true)}, "input", "")
 		s.expect(pressing("C-d"), "done 0", "")
 
-		s.expect(run{Command: `python3 -Sc 'import getpass; print(len(getpass.getpass()))'`}, "input secret Password:", "Password: ")
+		s.expect(run{Command: `python3 -Sc 'import getpass; print(len(getpass.getpass()))'`},
+			"input secret Password:", "Password: ")
 		s.expect(run{Data: "hunter2\n"}, "done 0", "\n7\n")
 
 		// Shells and their builtins that ask are not at their prompt.
 		for _, asker := range []string{
 			"sh -c 'read x'", "(read x)", "x=$(head -1)", "true | head -1 /dev/tty",
-			s.pick("read -n 1 x", "read -k 1 x", "read x"), s.pick("read -e x", "x=; vared x", "read x"), s.pick("read -s x", "read -s x", "read x"),
+			s.pick("read -n 1 x", "read -k 1 x", "read x"),
+			s.pick("read -e x", "x=; vared x", "read x"),
+			s.pick("read -s x", "read -s x", "read x"),
 			s.pick("select x in a; do break; done", "select x in a; do break; done", "read x"),
 		} {
 			s.expect(run{Command: asker + "; (exit 4)"}, "input.*", anything)
@@ -53,7 +57,8 @@ func TestRunReportsOnlyAPasswordPromptWhereTheKernelWillNotSay(t *testing.T) {
 	needSystem(t, "python3")
 	s := startDaemon(t, unprivileged()).liveShell(t, "bash").open("")
 	// PR_SET_DUMPABLE hides a process as being setuid does.
-	s.expect(run{Command: `python3 -Sc 'import ctypes, getpass; ctypes.CDLL(None).prctl(4, 0); getpass.getpass(); input("Name: ")'`},
+	s.expect(run{Command: `python3 -Sc 'import ctypes, getpass; ctypes.CDLL(None).prctl(4, 0); ` +
+		`getpass.getpass(); input("Name: ")'`},
 		"input secret Password:", "Password: ")
 	s.expect(run{Data: "hunter2\n", Pattern: "Name:"}, "pattern Name:", anything)
 	s.expect(run{Timeout: millis(300)}, "timeout", "")
@@ -70,7 +75,8 @@ func TestRunTakesNoOutputForAPrompt(t *testing.T) {
 
 func TestRunWaitsForAPatternAndKeepsOutputAtATimeout(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
-		s.open("").expect(run{Command: "echo tick; " + held + "; echo DONE; " + held + "; echo end", Pattern: "tick\n"}, "pattern tick", "tick\n")
+		command := "echo tick; " + held + "; echo DONE; " + held + "; echo end"
+		s.open("").expect(run{Command: command, Pattern: "tick\n"}, "pattern tick", "tick\n")
 		s.expect(run{Pattern: "DONE|tick", Timeout: millis(50)}, "timeout", "")
 		s.refuses(run{Command: "true"}, messages.Busy, "foreground")
 		s.release()
@@ -115,7 +121,10 @@ func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
 func TestRunInterruptsAndSuspends(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("")
-		for _, command := range []string{"sleep 60", "sleep 60; echo unreached", "sleep 60 | cat", "while :; do :; done", "while :; do sleep 1; done", "read x"} {
+		for _, command := range []string{
+			"sleep 60", "sleep 60; echo unreached", "sleep 60 | cat",
+			"while :; do :; done", "while :; do sleep 1; done", "read x",
+		} {
 			s.starts("echo started; " + command)
 			s.expect(pressing("C-c"), "done 130", `(\^C)?\n?`)
 			s.prints("echo $?", "130\n")
@@ -147,8 +156,10 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 			{"while :; do sleep 1; done", "143"},
 			{`sh -c 'trap "" TERM INT; sleep 60'`, "137"},
 		} {
-			killed := s.expect(run{Command: "echo begun; " + c[0], KillAfter: 200, OnInput: new(false)}, "killed "+c[1], `(?s)begun\n.*`)
-			if strings.Contains(killed.Output, "unreached\n") || strings.Contains(killed.Output, "ready>") || killed.Cwd != s.dir {
+			limited := run{Command: "echo begun; " + c[0], KillAfter: 200, OnInput: new(false)}
+			killed := s.expect(limited, "killed "+c[1], `(?s)begun\n.*`)
+			if strings.Contains(killed.Output, "unreached\n") || strings.Contains(killed.Output, "ready>") ||
+				killed.Cwd != s.dir {
 				t.Errorf("%s gave %+v", c[0], killed)
 			}
 			s.prints("echo $? $kept", c[1]+" yes\n")
@@ -199,7 +210,9 @@ func TestRunAdmitsOneCallerAndKeys(t *testing.T) {
 func TestRunBesideAPerson(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("").expect(run{Command: "(exit 3)"}, "done 3", "")
-		for _, half := range []string{"touch half", "touch 'open\n", "touch half \\\n", "touch half &&\n", "if true; then\n", "\x12tou"} {
+		for _, half := range []string{
+			"touch half", "touch 'open\n", "touch half \\\n", "touch half &&\n", "if true; then\n", "\x12tou",
+		} {
 			s.awaitScreen(s.id, `ready>\s*\z`)
 			s.write(s.id, half)
 			s.expect(run{Command: "ls; (exit 3)"}, "done 3", "")

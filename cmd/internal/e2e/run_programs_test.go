@@ -30,9 +30,11 @@ func TestRunDrivesGit(t *testing.T) {
 	needSystem(t, "git", "vim")
 	inEachShell(t, func(s *liveShell) {
 		s.open("export EDITOR='vim -u NONE' GIT_PAGER=cat")
-		s.prints("git init -q -b main repo && cd repo && git config user.name test && git config user.email test@localhost", "")
+		s.prints("git init -q -b main repo && cd repo && "+
+			"git config user.name test && git config user.email test@localhost", "")
 		s.prints("seq 30 >file; git add file", "")
-		if editor := s.expect(run{Command: "git commit -q"}, "input", anything); !strings.Contains(editor.Lines[1], "commit message") {
+		editor := s.expect(run{Command: "git commit -q"}, "input", anything)
+		if !strings.Contains(editor.Lines[1], "commit message") {
 			s.t.Errorf("got %+v", editor)
 		}
 		s.expect(run{Data: "iCount to thirty", Keys: []string{"Escape"}}, "input Count to thirty", "")
@@ -91,7 +93,8 @@ func TestRunDemoShowsAnExchangeAndCleansUp(t *testing.T) {
 	check(t, err)
 	d.writeFile("demo.sh", string(script))
 	shown := d.sh("mkdir tmp && TMPDIR=$PWD/tmp ./demo.sh && rmdir tmp")
-	if shown.status != 0 || !matchesWhole(`(?s).*"exit_code":3.*"secret":true.*7 letters.*demo>.*terminals.*`, shown.stdout) {
+	const want = `(?s).*"exit_code":3.*"secret":true.*7 letters.*demo>.*terminals.*`
+	if shown.status != 0 || !matchesWhole(want, shown.stdout) {
 		t.Errorf("got %+v", shown)
 	}
 }

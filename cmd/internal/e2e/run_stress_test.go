@@ -13,7 +13,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-var fullCounts = flag.Bool("full", false, "have the tests of terminal.run do 10,000 commands, 1000 interrupts and 200 faults in each shell")
+var fullCounts = flag.Bool("full", false,
+	"have the tests of terminal.run do 10,000 commands, 1000 interrupts and 200 faults in each shell")
 
 func roundsOf(usual, full int) int {
 	if *fullCounts {
@@ -23,14 +24,17 @@ func roundsOf(usual, full int) int {
 }
 
 func (s *liveShell) openWithHooks() {
-	s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`, `precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`, `PS1='$? $PWD> '`))
+	s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`,
+		`precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`,
+		`PS1='$? $PWD> '`))
 }
 
 func TestRunManyCommandsInARow(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.openWithHooks()
 		for i := range roundsOf(300, 10_000) {
-			s.expect(run{Command: fmt.Sprintf("echo $? && echo b%d; (exit %d)", i, (i+1)%100)}, fmt.Sprint("done ", (i+1)%100), fmt.Sprintf("%d\nb%d\n", i%100, i))
+			command := fmt.Sprintf("echo $? && echo b%d; (exit %d)", i, (i+1)%100)
+			s.expect(run{Command: command}, fmt.Sprint("done ", (i+1)%100), fmt.Sprintf("%d\nb%d\n", i%100, i))
 		}
 	})
 }
@@ -124,7 +128,8 @@ func TestRunSurvivesAFaultAtAnyMoment(t *testing.T) {
 		random, count := rand.New(rand.NewPCG(3, 4)), 0
 		for i := range roundsOf(8, 100) {
 			// A long command takes several steps to type, and a new shell has to be greeted.
-			command := "n=$((n+1)); echo ran $n" + []string{"", " #" + strings.Repeat("long", 5000), "; sleep 0.01", "; export n; exec " + s.name}[i%4]
+			suffixes := []string{"", " #" + strings.Repeat("long", 5000), "; sleep 0.01", "; export n; exec " + s.name}
+			command := "n=$((n+1)); echo ran $n" + suffixes[i%4]
 			conn := s.connect()
 			sent, err := conn.Send(s.ctx(), messages.Envelope{Request: s.request(run{Command: command})})
 			check(s.t, err)

@@ -19,23 +19,27 @@ func wholeScreen(id string) *messages.TerminalScreen {
 func TestScreenReply(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withConfig("terminal.scrollback = 3"))
-	const printed = "1\r\n2\r\n3\r\n4\r\n5\r\n\x1b]2;menu\a\x1b[1;31mbold\x1b[m 日本   \r\n\x1b[7;48;2;1;2;3;38;5;0mitem\x1b[m\x1b[?25l"
+	const printed = "1\r\n2\r\n3\r\n4\r\n5\r\n\x1b]2;menu\a\x1b[1;31mbold\x1b[m 日本   \r\n" +
+		"\x1b[7;48;2;1;2;3;38;5;0mitem\x1b[m\x1b[?25l"
 	id := must(d, &messages.TerminalCreate{Command: "sh", Rows: 3, Cols: 20, Environment: messages.Environment{
 		Args: []string{"-c", `stty -opost; printf %s "$0"`, printed},
 	}}).ID
 	d.lastScreen(id)
 	want := messages.Screen{
-		Lines: []string{"5", "bold 日本", "item"}, Cursor: messages.Cursor{Row: 2, Col: 4}, Rows: 3, Cols: 20, Title: "menu",
+		Lines: []string{"5", "bold 日本", "item"}, Cursor: messages.Cursor{Row: 2, Col: 4},
+		Rows: 3, Cols: 20, Title: "menu",
 		NextOffset: int64(len(printed)), Revision: int64(len(printed)), Exited: true,
 	}
 	expectSame(t, *must(d, &messages.TerminalScreen{Terminal: terminal(id)}), want)
-	expectSame(t, must(d, &messages.TerminalScreen{Terminal: terminal(id), Scrollback: 2}).Scrollback, []string{"3", "4"})
+	expectSame(t, must(d, &messages.TerminalScreen{Terminal: terminal(id), Scrollback: 2}).Scrollback,
+		[]string{"3", "4"})
 	want.Scrollback, want.Modes, want.Styles = []string{"2", "3", "4"}, &messages.Modes{}, []messages.Span{
 		{Row: 1, Len: 4, Bold: true, Fg: messages.PaletteColor(1)},
 		{Row: 2, Len: 4, Inverse: true, Fg: messages.PaletteColor(0), Bg: messages.RGBColor(1, 2, 3)},
 	}
 	expectSame(t, *must(d, wholeScreen(id)), want)
-	expectWithin(t, d.raw().ask(`{"type":"terminal.screen","styles":true,"id":"`+id+`"}`), `{"row":2,"col":0,"len":4,"fg":0,"bg":"#010203","inverse":true}`)
+	expectWithin(t, d.raw().ask(`{"type":"terminal.screen","styles":true,"id":"`+id+`"}`),
+		`{"row":2,"col":0,"len":4,"fg":0,"bg":"#010203","inverse":true}`)
 	expectSame(t, must(d, &messages.TerminalRead{Terminal: terminal(id)}).Data, printed)
 }
 
@@ -78,9 +82,10 @@ func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
 			for _, size := range r.Resizes {
 				script, at = fmt.Sprintf("%s; head -c %d; read _ <gate", script, size.Offset-at), size.Offset
 			}
-			id := must(d, &messages.TerminalCreate{Command: "sh", Name: r.Name, Rows: r.Rows, Cols: r.Cols, BufferSize: 1024, Environment: messages.Environment{
-				Args: []string{"-c", script + "; cat", file + ".bytes"},
-			}}).ID
+			id := must(d, &messages.TerminalCreate{
+				Command: "sh", Name: r.Name, Rows: r.Rows, Cols: r.Cols, BufferSize: 1024,
+				Environment: messages.Environment{Args: []string{"-c", script + "; cat", file + ".bytes"}},
+			}).ID
 			for _, size := range r.Resizes {
 				printer{d: d, actor: id}.awaitOffset(size.Offset)
 				must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: size.Rows, Cols: size.Cols})
@@ -94,8 +99,11 @@ func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
 				setback(r.Name)
 			}
 			got := must(d, wholeScreen(r.Name))
-			expectSame(t, []any{r.Name, got.Cursor.Row, got.Cursor.Col, got.AltScreen, got.Modes.AppCursor, got.Stale, strings.Join(got.Lines, "\n") + "\n"},
-				[]any{r.Name, r.Cursor.Row, r.Cursor.Col, r.AltScreen, r.AppCursor, false, d.readFile(filepath.Join(testdata, r.Name+".screen"))})
+			gotLines := strings.Join(got.Lines, "\n") + "\n"
+			wantLines := d.readFile(filepath.Join(testdata, r.Name+".screen"))
+			expectSame(t,
+				[]any{r.Name, got.Cursor.Row, got.Cursor.Col, got.AltScreen, got.Modes.AppCursor, got.Stale, gotLines},
+				[]any{r.Name, r.Cursor.Row, r.Cursor.Col, r.AltScreen, r.AppCursor, false, wantLines})
 		}
 	}, withConfig("terminal.max_sessions = 100"))
 }
@@ -103,21 +111,25 @@ func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
 func TestScreenOutlastsAFloodThatLeftTheRing(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
 		open := d.newGate()
-		id := d.createTerminal("sh", "-c", `printf '\033]2;title\007\033[7mheader\033[m\033[2;20r\033[20H'; seq -f %060g 30000; printf '\033[1m\342'
+		id := d.createTerminal("sh", "-c",
+			`printf '\033]2;title\007\033[7mheader\033[m\033[2;20r\033[20H'; seq -f %060g 30000; printf '\033[1m\342'
 			read _ <gate; printf '\202\254'; read x`)
 		d.awaitScreen(id, `[1-3]\d{4}$`)
 		setback(id)
 		d.awaitScreen(id, "0030000")
 		await(t, "half a character", func() bool {
-			return must(d, &messages.TerminalRead{Terminal: terminal(id), Read: messages.Read{Offset: new(int64(-1)), Format: messages.Base64}}).Data == "4g=="
+			lastByte := messages.Read{Offset: new(int64(-1)), Format: messages.Base64}
+			return must(d, &messages.TerminalRead{Terminal: terminal(id), Read: lastByte}).Data == "4g=="
 		})
 		before := must(d, wholeScreen(id))
-		expectSame(t, []any{before.Title, before.Lines[0], before.Lines[1], before.Stale}, []any{"title", "header", fmt.Sprintf("%060d", 29983), false})
+		expectSame(t, []any{before.Title, before.Lines[0], before.Lines[1], before.Stale},
+			[]any{"title", "header", fmt.Sprintf("%060d", 29983), false})
 		setback(id)
 		expectSame(t, must(d, wholeScreen(id)), before)
 		open()
 		d.awaitScreen(id, "^€$")
-		expectSame(t, must(d, wholeScreen(id)).Styles, []messages.Span{{Len: 6, Inverse: true}, {Row: 19, Len: 1, Bold: true}})
+		expectSame(t, must(d, wholeScreen(id)).Styles,
+			[]messages.Span{{Len: 6, Inverse: true}, {Row: 19, Len: 1, Bold: true}})
 	})
 }
 
@@ -138,7 +150,8 @@ func TestScreenThatCannotBeRebuiltSaysSo(t *testing.T) {
 	})
 }
 
-// spoilSnapshot overwrites the start of the emulator's state in the only ledger, as a snapshot of an unknown version would differ.
+// spoilSnapshot overwrites the start of the emulator's state in the only ledger,
+// as a snapshot of an unknown version would differ.
 func spoilSnapshot(d *daemon) {
 	files, err := testdaemon.Descriptors(d.pid)
 	check(d.t, err)
@@ -148,8 +161,9 @@ func spoilSnapshot(d *daemon) {
 			check(d.t, err)
 			defer ledger.Close()
 			page := make([]byte, 4096)
-			_, _ = ledger.ReadAt(page, 0)                                                   // the file may be shorter
-			const size = "\x05\x00\x00\x00\x00\x00\x00\x00\x1e\x00\x00\x00\x00\x00\x00\x00" // one word, stale, lies between it and the state
+			_, _ = ledger.ReadAt(page, 0) // the file may be shorter
+			// One word, stale, lies between the size and the state.
+			const size = "\x05\x00\x00\x00\x00\x00\x00\x00\x1e\x00\x00\x00\x00\x00\x00\x00"
 			_, err = ledger.WriteAt([]byte("spoilt"), int64(strings.Index(string(page), size)+len(size)+8))
 			check(d.t, err)
 		}
@@ -166,7 +180,9 @@ func TestEditAndSaveInVim(t *testing.T) {
 	d.write(id, "", "Down", "o")
 	d.awaitScreen(id, "INSERT")
 	d.killWorker()
-	must(d, &messages.TerminalWrite{Terminal: terminal(id), Write: messages.Write{Data: "日本\n\tfourth"}, Paste: true, Keys: []string{"Escape"}})
+	must(d, &messages.TerminalWrite{
+		Terminal: terminal(id), Write: messages.Write{Data: "日本\n\tfourth"}, Paste: true, Keys: []string{"Escape"},
+	})
 	d.awaitScreen(id, `^日本\n +fourth$`)
 	must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: 6, Cols: 40})
 	d.write(id, "ggdd:w", "Enter")

@@ -22,7 +22,8 @@ var serviceStates = map[string]string{
 
 var serviceEvents = []string{"up", "exit0", "exit1", "start", "stop", "restart", "crash", "kill"}
 
-// What each event makes of each state, with the count of restarts. A dash stands where there is no run to have the event.
+// What each event makes of each state, with the count of restarts.
+// A dash stands where there is no run to have the event.
 // A start or restart that is refused is "busy". The outcome of a run that is being ended is seen once it has exited.
 const serviceTransitions = `
 	            up          exit0       exit1       start       stop       restart     crash       kill
@@ -45,7 +46,8 @@ type puppet struct {
 const puppetScript = `trap 'echo up' HUP; trap 'trap "" TERM; echo deaf' QUIT; trap 'exit 0' USR1; trap 'exit 1' USR2
 	mkfifo idle.$$; exec <>idle.$$; echo run $$; while :; do read _; done`
 
-// signal waits until the current run has set its traps, and then until it has printed the answer or, with none, has gone.
+// signal waits until the current run has set its traps,
+// and then until it has printed the answer or, with none, has gone.
 func (p *puppet) signal(sig messages.Signal, answer string) {
 	var pid *int
 	await(p.t, "a run", func() bool { pid = p.serviceRow(p.start.Name).Pid; return pid != nil })
@@ -106,7 +108,9 @@ func (p *puppet) undergo(event string) {
 		p.signal("USR2", "")
 		p.deaf = false
 	case "delay":
-		await(p.t, "the backoff to end", func() bool { return p.serviceRow(p.start.Name).State != messages.ServiceBackoff })
+		await(p.t, "the backoff to end", func() bool {
+			return p.serviceRow(p.start.Name).State != messages.ServiceBackoff
+		})
 	case "start":
 		p.ask(p.start)
 	case "stop":
@@ -157,7 +161,11 @@ func visit(d *daemon, state, event, want string) {
 	}
 	if !p.busy {
 		var row messages.ServiceRow
-		if !eventually(func() bool { row = d.serviceRow(p.start.Name); return fmt.Sprint(row.State, "/", row.Restarts) == want }) {
+		reached := func() bool {
+			row = d.serviceRow(p.start.Name)
+			return fmt.Sprint(row.State, "/", row.Restarts) == want
+		}
+		if !eventually(reached) {
 			d.t.Errorf("%s: got %s/%d; want %s", p.start.Name, row.State, row.Restarts, want)
 		}
 		expectSame(d.t, d.serviceLog(p.start.Name, "").EOF, row.State.Ended())
@@ -178,7 +186,8 @@ func TestServiceWhoseRunEndsWhileNoWorkerLivesComesBack(t *testing.T) {
 	d.client.Close() // its connections are about to end
 	open()
 	await(t, "the next run", func() bool {
-		return d.sh(`deskbrid service.read s --offset 0`).stdout == `{"ok":true,"data":"run\nbye\nrun\n","eof":false,"next_offset":12,"dropped":0}`+"\n"
+		return d.sh(`deskbrid service.read s --offset 0`).stdout ==
+			`{"ok":true,"data":"run\nbye\nrun\n","eof":false,"next_offset":12,"dropped":0}`+"\n"
 	})
 	expectWithin(t, d.sh(`deskbrid service.list`).stdout, `"restarts":1,"exit_code":9`)
 }

@@ -16,7 +16,10 @@ import (
 )
 
 func serviceOf(name, script string) *messages.ServiceStart {
-	return &messages.ServiceStart{Service: messages.Service{Name: name}, Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}}}
+	return &messages.ServiceStart{
+		Service: messages.Service{Name: name},
+		Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}},
+	}
 }
 
 func (d *daemon) serviceRow(name string) messages.ServiceRow {
@@ -32,7 +35,11 @@ func (d *daemon) serviceRow(name string) messages.ServiceRow {
 
 func (d *daemon) awaitService(name string, state messages.ServiceState, restarts int) (row messages.ServiceRow) {
 	d.t.Helper()
-	if !eventually(func() bool { row = d.serviceRow(name); return row.State == state && row.Restarts == restarts }) {
+	reached := func() bool {
+		row = d.serviceRow(name)
+		return row.State == state && row.Restarts == restarts
+	}
+	if !eventually(reached) {
 		d.t.Fatalf("%s is %s after %d restarts; want %s after %d", name, row.State, row.Restarts, state, restarts)
 	}
 	return row
@@ -40,7 +47,9 @@ func (d *daemon) awaitService(name string, state messages.ServiceState, restarts
 
 func (d *daemon) serviceLog(name, stream string) *messages.Output {
 	d.t.Helper()
-	return must(d, &messages.ServiceRead{Service: messages.Service{Name: name}, Streamed: messages.Streamed{Stream: stream}, Read: fromOffset(0)})
+	return must(d, &messages.ServiceRead{
+		Service: messages.Service{Name: name}, Streamed: messages.Streamed{Stream: stream}, Read: fromOffset(0),
+	})
 }
 
 func TestHTTPServerAsAService(t *testing.T) {
@@ -51,8 +60,10 @@ func TestHTTPServerAsAService(t *testing.T) {
 	address := fmt.Sprint("127.0.0.1:", port)
 	expectServed := func(row messages.ServiceRow) {
 		t.Helper()
-		expectSame(t, []any{row.State, row.Ports, row.OutputTail}, []any{messages.ServiceReady, []int{port}, (*string)(nil)})
-		response, err := (&http.Client{Transport: &http.Transport{}, Timeout: patience}).Get("http://" + address + "/page")
+		expectSame(t, []any{row.State, row.Ports, row.OutputTail},
+			[]any{messages.ServiceReady, []int{port}, (*string)(nil)})
+		browser := &http.Client{Transport: &http.Transport{}, Timeout: patience}
+		response, err := browser.Get("http://" + address + "/page")
 		check(t, err)
 		defer response.Body.Close()
 		body, err := io.ReadAll(response.Body)
@@ -96,9 +107,11 @@ func TestRestartPolicies(t *testing.T) {
 		start := serviceOf(fmt.Sprint("s", i), fmt.Sprint("echo out; echo err >&2; exit ", c.code))
 		start.Restart, start.MaxRestarts, start.Ready = c.policy, new(1), &messages.Ready{Pattern: "never"}
 		row := must(d, start)
-		expectSame(t, []any{c.policy, row.State, row.Restarts, row.Status, row.OutputTail}, []any{c.policy, c.state, c.restarts, exitedWith(c.code), new("out\nerr\n")})
+		expectSame(t, []any{c.policy, row.State, row.Restarts, row.Status, row.OutputTail},
+			[]any{c.policy, c.state, c.restarts, exitedWith(c.code), new("out\nerr\n")})
 		log := strings.Repeat("err\n", c.restarts+1)
-		expectSame(t, *d.serviceLog(start.Name, "stderr"), messages.Output{Data: log, NextOffset: int64(len(log)), EOF: true})
+		expectSame(t, *d.serviceLog(start.Name, "stderr"),
+			messages.Output{Data: log, NextOffset: int64(len(log)), EOF: true})
 	}
 }
 
@@ -134,7 +147,8 @@ func TestReadinessIsOfTheCurrentRun(t *testing.T) {
 		expectSame(t, first.State, messages.ServiceReady)
 
 		row := must(d, &messages.ServiceRestart{Service: start.Service, Timeout: millis(0)})
-		expectSame(t, []any{row.State, row.OutputTail != nil, alive(*first.Pid)}, []any{messages.ServiceStarting, true, false})
+		expectSame(t, []any{row.State, row.OutputTail != nil, alive(*first.Pid)},
+			[]any{messages.ServiceStarting, true, false})
 		await(t, "the second run", func() bool { return d.serviceLog("s", "").Data == "booting\nbooting\n" })
 		setback("services/s")
 		expectSame(t, d.serviceRow("s").State, messages.ServiceStarting)
@@ -150,7 +164,8 @@ func TestServiceIsNotReadyOnAnothersPort(t *testing.T) {
 	start := serviceOf("s", "echo waiting; sleep 300")
 	start.Ready, start.Timeout = &messages.Ready{Port: port}, millis(1000)
 	row := must(d, start)
-	expectSame(t, []any{row.State, row.OutputTail, alive(*row.Pid)}, []any{messages.ServiceStarting, new("waiting\n"), true})
+	expectSame(t, []any{row.State, row.OutputTail, alive(*row.Pid)},
+		[]any{messages.ServiceStarting, new("waiting\n"), true})
 }
 
 func TestServiceNameIsFreeOnceItHasEnded(t *testing.T) {
@@ -221,7 +236,8 @@ func TestServiceStopEndsTheTreeAfterItsGracePeriod(t *testing.T) {
 	start := serviceOf("s", escapeeScript)
 	must(d, start)
 	tree := d.pidsIn("pids", 2)
-	expectSame(t, must(d, &messages.ServiceStop{Service: start.Service, Timeout: millis(100)}).Status, killedBy(syscall.SIGTERM))
+	stopped := must(d, &messages.ServiceStop{Service: start.Service, Timeout: millis(100)})
+	expectSame(t, stopped.Status, killedBy(syscall.SIGTERM))
 	expectGone(t, tree)
 }
 
@@ -229,7 +245,10 @@ func TestServiceWhoseProgramHasGoneSaysSo(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	program := d.writeFile("program", "#!/bin/sh\necho up; exec sleep 300")
-	start := &messages.ServiceStart{Service: messages.Service{Name: "s"}, Command: program, MaxRestarts: new(1), Ready: &messages.Ready{Pattern: "up"}}
+	start := &messages.ServiceStart{
+		Service: messages.Service{Name: "s"}, Command: program,
+		MaxRestarts: new(1), Ready: &messages.Ready{Pattern: "up"},
+	}
 	must(d, start)
 	check(t, os.Remove(program))
 	row := must(d, &messages.ServiceRestart{Service: start.Service})
@@ -241,7 +260,8 @@ func TestServiceWhoseProgramHasGoneSaysSo(t *testing.T) {
 func TestServiceRunDoesNotInheritNonBlockingOutput(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	start := serviceOf("s", need(t, "python3")+` -c 'import os; print(os.get_blocking(1)); os.set_blocking(1, False)'; exit 1`)
+	start := serviceOf("s",
+		need(t, "python3")+` -c 'import os; print(os.get_blocking(1)); os.set_blocking(1, False)'; exit 1`)
 	start.MaxRestarts, start.Ready = new(1), &messages.Ready{Pattern: "never"}
 	must(d, start)
 	expectSame(t, d.serviceLog("s", "").Data, "True\nTrue\n")

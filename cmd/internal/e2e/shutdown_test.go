@@ -185,7 +185,8 @@ func TestDetachReturnsOnceTheSocketAnswers(t *testing.T) {
 	d.writeFile("my.toml", "process.max_tracked = 3")
 	// Through cat, which would wait for a daemon that kept any descriptor of the pipe.
 	got := d.sh("deskbrid daemon --detach --verbose --config my.toml 2>&1 7>&1 | cat")
-	said := regexp.MustCompile(`^deskbrid is listening on (\S+) \(pid (\d+)\); its log is (\S+)\n$`).FindStringSubmatch(got.stdout)
+	announcement := regexp.MustCompile(`^deskbrid is listening on (\S+) \(pid (\d+)\); its log is (\S+)\n$`)
+	said := announcement.FindStringSubmatch(got.stdout)
 	if said == nil || got.status != 0 {
 		t.Fatalf("%+v", got)
 	}

@@ -27,7 +27,9 @@ func TestSoak(t *testing.T) {
 	need(t, "setsid")
 	report := runBench(t, "soak", "--duration=8s", "--seed=1", "--clients=16")
 	t.Log(report)
-	for _, proof := range []string{"scenes: ", "crashes: ", "connections lost in an outage", "too many open files", "every check held"} {
+	for _, proof := range []string{
+		"scenes: ", "crashes: ", "connections lost in an outage", "too many open files", "every check held",
+	} {
 		if !strings.Contains(report, proof) {
 			t.Errorf("the report lacks %q", proof)
 		}

@@ -19,7 +19,8 @@ func TestSocketIsFoundByFlagThenVariablesThenInAPrivateFolder(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t)
 	script := `cd "$0"; mount -t tmpfs none /tmp; mkdir /tmp/run; cp deskbrid /tmp; cd /tmp
-		serve() { ./deskbrid daemon --detach "$@" >/dev/null && find /tmp -type s && ./deskbrid daemon.stop "$@" >/dev/null; }
+		serve() { ./deskbrid daemon --detach "$@" >/dev/null && find /tmp -type s && ` +
+		`./deskbrid daemon.stop "$@" >/dev/null; }
 		export DESKBRID_SOCKET=/tmp/variable XDG_RUNTIME_DIR=/tmp/run
 		serve --socket /tmp/flag
 		serve; unset DESKBRID_SOCKET
@@ -29,8 +30,10 @@ func TestSocketIsFoundByFlagThenVariablesThenInAPrivateFolder(t *testing.T) {
 		rm -r /tmp/deskbrid-0; mkdir -m 700 /tmp/other; ln -s other /tmp/deskbrid-0; serve 2>&1 || true`
 	words := append(privateNamespaces(t), "sh", "-ec", script, binDir)
 	out, err := d.command(words[0], words[1:]...).CombinedOutput()
-	const refusal = "deskbrid: /tmp/deskbrid-0 is not a folder of this user's with mode 0700; remove it, or give --socket\n"
-	expectSame(t, string(out), "/tmp/flag\n/tmp/variable\n/tmp/run/deskbrid.sock\n/tmp/deskbrid-0/deskbrid.sock\n700\n"+refusal+refusal)
+	const refusal = "deskbrid: /tmp/deskbrid-0 is not a folder of this user's with mode 0700; " +
+		"remove it, or give --socket\n"
+	expectSame(t, string(out),
+		"/tmp/flag\n/tmp/variable\n/tmp/run/deskbrid.sock\n/tmp/deskbrid-0/deskbrid.sock\n700\n"+refusal+refusal)
 	check(t, err)
 }
 

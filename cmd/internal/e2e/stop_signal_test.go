@@ -9,7 +9,8 @@ import (
 func TestAStopWithAnotherSignalEscalatesUnlessOnce(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
-	pid := must(d, &messages.ProcessStart{Launch: launch("sh", "-c", `trap "echo usr >>heard" USR1; : >heard; while :; do sleep 600 & wait; done`)}).Pid
+	const script = `trap "echo usr >>heard" USR1; : >heard; while :; do sleep 600 & wait; done`
+	pid := must(d, &messages.ProcessStart{Launch: launch("sh", "-c", script)}).Pid
 	stop := func(how messages.Stop) *messages.ProcessStop {
 		how.Signal = "usr1"
 		return &messages.ProcessStop{Process: process(pid), Stop: how}

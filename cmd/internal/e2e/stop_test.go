@@ -17,7 +17,8 @@ import (
 
 const (
 	// escapeeScript leaves its session and its parent, and ignores every polite signal. It writes two pids.
-	escapeeScript = `(setsid sh -c 'trap "" TERM HUP; echo $$ >>pids; exec sleep 300' &); sleep 300 & echo $! >>pids; wait`
+	escapeeScript = `(setsid sh -c 'trap "" TERM HUP; echo $$ >>pids; exec sleep 300' &); ` +
+		`sleep 300 & echo $! >>pids; wait`
 	// napper writes its pid only once it has shed its parent's traps, which would swallow a signal.
 	napper     = `sh -c 'echo $$ >>pids; exec sleep 300' &`
 	deafScript = `trap '' TERM HUP; echo $$ >>pids; exec sleep 300`
@@ -45,14 +46,17 @@ var stoppables = map[string]func(d *daemon, script string) stoppable{
 		}}
 	},
 	"terminal": func(d *daemon, script string) stoppable {
-		created := must(d, &messages.TerminalCreate{Command: "sh", Environment: messages.Environment{Args: []string{"-c", script}}})
+		args := messages.Environment{Args: []string{"-c", script}}
+		created := must(d, &messages.TerminalCreate{Command: "sh", Environment: args})
 		return stoppable{created.Pid, syscall.SIGHUP, func(s messages.Stop) messages.RequestFor[messages.Stopped] {
 			return &messages.TerminalKill{Terminal: terminal(created.ID), Stop: s}
 		}}
 	},
 }
 
-func forEachStoppable(t *testing.T, test func(t *testing.T, d *daemon, start func(script string) stoppable), options ...option) {
+func forEachStoppable(
+	t *testing.T, test func(t *testing.T, d *daemon, start func(script string) stoppable), options ...option,
+) {
 	t.Parallel()
 	for kind, start := range stoppables {
 		t.Run(kind, func(t *testing.T) {
@@ -69,7 +73,8 @@ func TestStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 		d.startOutsider(`echo $$ >>others; exec sleep 300`)
 		s := start(escapeeScript)
 		others, tree := d.pidsIn("others", 3), append(d.pidsIn("pids", 2), s.pid)
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})), messages.Stopped{Status: killedBy(s.polite), Escalated: true})
+		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})),
+			messages.Stopped{Status: killedBy(s.polite), Escalated: true})
 		expectGone(t, tree)
 		for _, pid := range others {
 			expectSame(t, must(d, &messages.ProcessExists{Pid: pid}).Exists, true)
@@ -82,7 +87,8 @@ func TestStopReachesWhatAnEndedLeaderLeft(t *testing.T) {
 		s := start(`trap '' TERM HUP; env -i sleep 300 & echo $! >>pids; setsid sleep 300 & echo $! >>pids; exit 4`)
 		must(d, &messages.ProcessWait{Process: process(s.pid)})
 		d.killWorker()
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})), messages.Stopped{Status: exitedWith(4), Escalated: true})
+		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})),
+			messages.Stopped{Status: exitedWith(4), Escalated: true})
 		expectGone(t, d.pidsIn("pids", 2))
 	})
 }
@@ -101,7 +107,9 @@ func TestStopLetsAStoppedProcessCleanUp(t *testing.T) {
 	forEachStoppable(t, func(t *testing.T, d *daemon, start func(string) stoppable) {
 		s := start(`trap 'sleep 0.1 && exit 5' TERM HUP; ` + napper + ` kill -STOP $$; wait`)
 		d.pidsIn("pids", 1)
-		await(t, "it to stop", func() bool { return must(d, &messages.ProcessInfo{Process: process(s.pid)}).State == "stopped" })
+		await(t, "it to stop", func() bool {
+			return must(d, &messages.ProcessInfo{Process: process(s.pid)}).State == "stopped"
+		})
 		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: new(longWait)})), messages.Stopped{Status: exitedWith(5)})
 	})
 }
@@ -110,7 +118,8 @@ func TestScopeProcessSparesDescendants(t *testing.T) {
 	forEachStoppable(t, func(t *testing.T, d *daemon, start func(string) stoppable) {
 		s := start(`setsid sh -c 'echo $$ >pids; exec sleep 300' & wait`)
 		child := d.pidsIn("pids", 1)[0]
-		expectSame(t, *must(d, s.stop(messages.Stop{Scope: messages.ScopeProcess})), messages.Stopped{Status: killedBy(s.polite)})
+		expectSame(t, *must(d, s.stop(messages.Stop{Scope: messages.ScopeProcess})),
+			messages.Stopped{Status: killedBy(s.polite)})
 		expectSame(t, must(d, &messages.ProcessExists{Pid: child}).Exists, true)
 	})
 }
@@ -141,12 +150,15 @@ func TestSecondStopCanHurryTheFirst(t *testing.T) {
 
 func TestBegunStopCarriesOn(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
-		p, onTerminal, outsider := stoppables["process"](d, deafScript), stoppables["terminal"](d, deafScript), d.startOutsider(deafScript)
+		p, onTerminal := stoppables["process"](d, deafScript), stoppables["terminal"](d, deafScript)
+		outsider := d.startOutsider(deafScript)
 		id := must(d, &messages.TerminalList{}).Sessions[0].ID
 		d.pidsIn("pids", 3)
 		grace := messages.Stop{Timeout: millis(1000)}
 		for actor, stop := range map[any]messages.RequestFor[messages.Stopped]{
-			p.pid: p.stop(grace), id: onTerminal.stop(grace), outsider: &messages.ProcessStop{Process: process(outsider), Stop: grace},
+			p.pid:    p.stop(grace),
+			id:       onTerminal.stop(grace),
+			outsider: &messages.ProcessStop{Process: process(outsider), Stop: grace},
 		} {
 			begin(d, stop)
 			d.awaitActor(actor, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
@@ -156,7 +168,9 @@ func TestBegunStopCarriesOn(t *testing.T) {
 			expectSame(t, must(d, &messages.ProcessWait{Process: process(pid)}).Status, killedBy(syscall.SIGKILL))
 		}
 		expectSame(t, must(d, p.stop(grace)).Escalated, true)
-		await(t, "the terminal to go", func() bool { return len(must(d, &messages.TerminalList{All: true}).Sessions) == 0 })
+		await(t, "the terminal to go", func() bool {
+			return len(must(d, &messages.TerminalList{All: true}).Sessions) == 0
+		})
 	})
 }
 
@@ -200,7 +214,8 @@ func TestTerminalKillEndsAShellAndItsJobs(t *testing.T) {
 	d.write(id, napper+" disown; sh job\n")
 	d.pidsIn("pids", 2)
 	waiting := begin(d, &messages.TerminalWait{Terminal: terminal(id)})
-	expectSame(t, must(d, &messages.TerminalKill{Terminal: terminal(id), Stop: messages.Stop{Timeout: new(longWait)}}).Escalated, false)
+	kill := &messages.TerminalKill{Terminal: terminal(id), Stop: messages.Stop{Timeout: new(longWait)}}
+	expectSame(t, must(d, kill).Escalated, false)
 	expectSame(t, d.processes(), before)
 	expectSame(t, d.readFile("got"), "hup\n")
 	expectSame(t, waiting.must().Reason, messages.ReasonExit)
@@ -209,12 +224,15 @@ func TestTerminalKillEndsAShellAndItsJobs(t *testing.T) {
 }
 
 // cleanupScript notes each TERM, and cleans up in a child that waits at the gate. It writes two pids.
-const cleanupScript = `trap 'echo TERM >>got' TERM; ` + napper + ` wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
+const cleanupScript = `trap 'echo TERM >>got' TERM; ` + napper +
+	` wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
 
 func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
 		open := d.newGate()
-		stop := &messages.ProcessStop{Process: process(d.startScript(cleanupScript)), Stop: messages.Stop{Timeout: new(longWait)}}
+		stop := &messages.ProcessStop{
+			Process: process(d.startScript(cleanupScript)), Stop: messages.Stop{Timeout: new(longWait)},
+		}
 		d.pidsIn("pids", 1)
 		begin(d, stop)
 		d.pidsIn("pids", 2)
@@ -234,10 +252,13 @@ func TestServicesAreAskedOnceWhenTheDaemonStops(t *testing.T) {
 	// Two signals that come close together count as one, so it takes several services to be sure.
 	const services = 20
 	for i := range services {
-		must(d, serviceOf(fmt.Sprint(i), `trap 'echo TERM >>got' TERM; mkfifo idle.$$; exec <>idle.$$; echo $$ >>pids; while :; do read _; done`))
+		const script = `trap 'echo TERM >>got' TERM; mkfifo idle.$$; exec <>idle.$$; echo $$ >>pids; while :; do read _; done`
+		must(d, serviceOf(fmt.Sprint(i), script))
 	}
 	for _, pid := range d.pidsIn("pids", services) {
-		await(t, "its read", func() bool { return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping" })
+		await(t, "its read", func() bool {
+			return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping"
+		})
 	}
 	d.signal(syscall.SIGTERM)
 	expectSame(t, d.wait(), 0)

@@ -32,7 +32,8 @@ func TestDaemonDescribesItselfAndItsTree(t *testing.T) {
 	config.Process.MaxTracked, config.Process.CaptureStdio, config.Process.StopTimeoutMs = 7, true, 9
 	config.Terminal.MaxSessions, config.Terminal.BufferSize = 8, 2048
 	expectSame(t, info.Config, config)
-	expectSame(t, []int{info.Protocol, info.Pid, info.Processes, info.Terminals, info.Connections}, []int{1, d.pid, 1, 1, 1})
+	expectSame(t, []int{info.Protocol, info.Pid, info.Processes, info.Terminals, info.Connections},
+		[]int{1, d.pid, 1, 1, 1})
 	if info.Version == "" || info.Goroutines == 0 || !slices.Contains(info.Actions, "terminal.create") {
 		t.Errorf("%+v", info)
 	}
@@ -58,7 +59,10 @@ func TestEveryActorCanCrashWithRequestsParked(t *testing.T) {
 	open := d.newGate()
 	pid, id := d.startScript("echo unread; read _ <gate; exit 5"), d.createTerminal("cat")
 	d.awaitPrinted(pid, "unread")
-	must(d, &messages.ServiceStart{Service: messages.Service{Name: "web"}, Command: "sleep", Environment: messages.Environment{Args: []string{"300"}}})
+	must(d, &messages.ServiceStart{
+		Service: messages.Service{Name: "web"},
+		Command: "sleep", Environment: messages.Environment{Args: []string{"300"}},
+	})
 	events, err := d.client.Subscribe(d.ctx(), "process.exited")
 	check(t, err)
 	defer events.Close()
@@ -90,7 +94,8 @@ func TestEveryActorCanCrashWithRequestsParked(t *testing.T) {
 	event, err := events.NextEvent(d.ctx())
 	check(t, err)
 	expectWithin(t, string(event), `"exit_code":5`)
-	must(d, &messages.ConfirmationConfirm{Confirmation: messages.Confirmation{ConfirmationID: must(d, &messages.ConfirmationList{}).Pending[0].ConfirmationID}})
+	heldID := must(d, &messages.ConfirmationList{}).Pending[0].ConfirmationID
+	must(d, &messages.ConfirmationConfirm{Confirmation: messages.Confirmation{ConfirmationID: heldID}})
 	expectSame(t, held.receive(), okLine)
 }
 
@@ -101,7 +106,9 @@ func TestWriteThatItsActorDiesWithIsInternalAndNotRepeated(t *testing.T) {
 	counter := shScript("read _ <gate; wc -c")
 	counter.Stdin = true
 	pid := must(d, &messages.ProcessStart{Launch: counter}).Pid
-	write := begin(d, &messages.ProcessWrite{Process: process(pid), Write: messages.Write{Data: strings.Repeat("x", 300_000), Timeout: new(longWait)}})
+	write := begin(d, &messages.ProcessWrite{
+		Process: process(pid), Write: messages.Write{Data: strings.Repeat("x", 300_000), Timeout: new(longWait)},
+	})
 	d.awaitParked(pid, 1)
 	d.panicActor(pid)
 	if _, err := write.wait(); !errors.Is(err, messages.Internal) {
@@ -118,9 +125,13 @@ func TestEveryRequestGetsOneReplyWhileActorsCrashAndChildrenGo(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withFaults(), withConfig("terminal.max_sessions = 2"))
 	round := []string{
-		`"terminal.create","command":"cat","name":"t"`, `"terminal.read","id":"t","timeout":600000`, `"debug.crash","path":"t"`,
-		`"terminal.write","id":"t","data":"x"`, `"debug.crash","path":"terminals"`, `"terminal.wait","id":"t"`, `"terminal.list"`,
-		`"terminal.kill","id":"t"`, `"debug.crash","path":"t"`, `"terminal.resize","id":"t","rows":5,"cols":5`, `"debug.crash","path":"bridge"`,
+		`"terminal.create","command":"cat","name":"t"`,
+		`"terminal.read","id":"t","timeout":600000`,
+		`"debug.crash","path":"t"`,
+		`"terminal.write","id":"t","data":"x"`, `"debug.crash","path":"terminals"`,
+		`"terminal.wait","id":"t"`, `"terminal.list"`,
+		`"terminal.kill","id":"t"`, `"debug.crash","path":"t"`,
+		`"terminal.resize","id":"t","rows":5,"cols":5`, `"debug.crash","path":"bridge"`,
 	}
 	var clients sync.WaitGroup
 	for range 4 {
@@ -129,7 +140,8 @@ func TestEveryRequestGetsOneReplyWhileActorsCrashAndChildrenGo(t *testing.T) {
 			for range 15 {
 				var lines, want, got []string
 				for i, request := range round {
-					lines, want = append(lines, fmt.Sprintf(`{"type":%s,"request_id":"%c"}`, request, 'a'+i)), append(want, fmt.Sprintf(`"%c"`, 'a'+i))
+					lines = append(lines, fmt.Sprintf(`{"type":%s,"request_id":"%c"}`, request, 'a'+i))
+					want = append(want, fmt.Sprintf(`"%c"`, 'a'+i))
 				}
 				c.send(lines...)
 				for range round {

@@ -19,7 +19,8 @@ func (d *daemon) lastScreen(id string) string {
 func TestTerminalCreate(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t, withEnv("TERM=dumb"))
-	withEnv("SHELL=" + d.writeFile("shell", "#!/bin/sh\necho $$ $TERM $PWD $* $(stty size) $(stty -a </dev/tty | grep -o '.iutf8')"))(d)
+	const script = "#!/bin/sh\necho $$ $TERM $PWD $* $(stty size) $(stty -a </dev/tty | grep -o '.iutf8')"
+	withEnv("SHELL=" + d.writeFile("shell", script))(d)
 	d.start()
 	created := must(d, &messages.TerminalCreate{})
 	if !regexp.MustCompile(`^pty_[0-9a-hjkmnp-tv-z]{26}$`).MatchString(created.ID) {
@@ -27,7 +28,10 @@ func TestTerminalCreate(t *testing.T) {
 	}
 	expectSame(t, d.lastScreen(created.ID), fmt.Sprintf("%d xterm-256color %s 24 80 iutf8", created.Pid, d.home))
 
-	created = must(d, &messages.TerminalCreate{Rows: 5, Cols: 1000, Environment: messages.Environment{Args: []string{"arg"}, Cwd: "/", Env: map[string]string{"TERM": "vt100"}}})
+	created = must(d, &messages.TerminalCreate{
+		Rows: 5, Cols: 1000,
+		Environment: messages.Environment{Args: []string{"arg"}, Cwd: "/", Env: map[string]string{"TERM": "vt100"}},
+	})
 	expectSame(t, d.lastScreen(created.ID), fmt.Sprint(created.Pid, " vt100 / arg 5 1000 iutf8"))
 
 	d = startDaemon(t, withEnv("SHELL="))
@@ -39,7 +43,9 @@ func TestTerminalBufferSize(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	for asked, kept := range map[int]int{0: 64 << 10, 2000: 2000} {
-		id := must(d, &messages.TerminalCreate{Command: "seq", Environment: messages.Environment{Args: []string{"20000"}}, BufferSize: asked}).ID
+		id := must(d, &messages.TerminalCreate{
+			Command: "seq", Environment: messages.Environment{Args: []string{"20000"}}, BufferSize: asked,
+		}).ID
 		d.lastScreen(id)
 		expectSame(t, len(must(d, &messages.TerminalRead{Terminal: terminal(id)}).Data), kept)
 	}
@@ -47,7 +53,9 @@ func TestTerminalBufferSize(t *testing.T) {
 
 func TestTerminalNameIsUniqueWhileItRuns(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
-		create := &messages.TerminalCreate{Command: "head", Environment: messages.Environment{Args: []string{"-n1"}}, Name: "pet"}
+		create := &messages.TerminalCreate{
+			Command: "head", Environment: messages.Environment{Args: []string{"-n1"}}, Name: "pet",
+		}
 		first := must(d, create).ID
 		setback(first)
 		mustFail(d, messages.Busy, create)
@@ -88,7 +96,8 @@ func TestEndedTerminalsStayReadableAndDoNotCount(t *testing.T) {
 		ended := terminal(ids[2])
 		mustFail(d, messages.Exited, &messages.TerminalWrite{Terminal: ended, Keys: []string{"C-c"}})
 		mustFail(d, messages.Exited, &messages.TerminalResize{Terminal: ended, Rows: 24, Cols: 80})
-		expectSame(t, *must(d, &messages.TerminalRead{Terminal: ended}), messages.Output{Data: "2", NextOffset: 1, EOF: true})
+		expectSame(t, *must(d, &messages.TerminalRead{Terminal: ended}),
+			messages.Output{Data: "2", NextOffset: 1, EOF: true})
 		expectSame(t, *must(d, &messages.TerminalKill{Terminal: ended}), messages.Stopped{Status: exitedWith(2)})
 		mustFail(d, messages.NotFound, &messages.TerminalRead{Terminal: ended})
 	}, withConfig("terminal.max_sessions = 2"))
@@ -109,7 +118,8 @@ func TestTerminalListTellsWhatIsInTheForeground(t *testing.T) {
 	got := row()
 	expectSame(t, []any{got.ID, got.Pid, got.Name, got.Command, got.Rows, got.Cols, got.Cwd, got.Foreground},
 		[]any{created.ID, created.Pid, "work", "sh", 10, 40, "/usr", job})
-	if got.IdleMs < 40 || got.ElapsedMs < got.IdleMs+40 || got.ElapsedMs.Duration() > time.Since(began) || got.CreatedAt.Sub(began).Abs() > patience {
+	if got.IdleMs < 40 || got.ElapsedMs < got.IdleMs+40 ||
+		got.ElapsedMs.Duration() > time.Since(began) || got.CreatedAt.Sub(began).Abs() > patience {
 		t.Errorf("got %+v", got)
 	}
 	d.write("work", "", "C-c")
@@ -119,10 +129,15 @@ func TestTerminalListTellsWhatIsInTheForeground(t *testing.T) {
 
 func TestResizeReachesTheProgram(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
-		id := d.createTerminal("sh", "-c", `trap 'stty size' WINCH; echo ready; while :; do read x && stty rows 7; done`)
+		const script = `trap 'stty size' WINCH; echo ready; while :; do read x && stty rows 7; done`
+		id := d.createTerminal("sh", "-c", script)
 		resize := &messages.TerminalResize{Terminal: terminal(id), Rows: 40, Cols: 120}
 		await(t, "the shell to read", func() bool {
-			return d.screen(id) == "ready" && must(d, &messages.ProcessInfo{Process: process(must(d, &messages.TerminalList{}).Sessions[0].Pid)}).State == "sleeping"
+			if d.screen(id) != "ready" {
+				return false
+			}
+			pid := must(d, &messages.TerminalList{}).Sessions[0].Pid
+			return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "sleeping"
 		})
 		must(d, resize)
 		d.awaitScreen(id, "40 120")

@@ -43,7 +43,8 @@ func (c *v2Conn) askf(format string, args ...any) string {
 // like checks a whole line, in which each … is any text. It returns those texts.
 func like(t testing.TB, line, want string) []string {
 	t.Helper()
-	match := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", "(.*?)") + "$").FindStringSubmatch(line)
+	pattern := "(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(want), "…", "(.*?)") + "$"
+	match := regexp.MustCompile(pattern).FindStringSubmatch(line)
 	if match == nil {
 		t.Fatalf("\n got %.1000s\nwant %s", line, want)
 	}
@@ -53,7 +54,8 @@ func like(t testing.TB, line, want string) []string {
 // ok sends a request with these members, and checks the data of its reply.
 func (c *v2Conn) ok(members, data string) []string {
 	c.d.t.Helper()
-	return like(c.d.t, c.askf(`{"id":"r",%s}`, members), `{"type":"response","id":"r","seq":…,"status":"ok","data":`+data+`}`)[1:]
+	reply := c.askf(`{"id":"r",%s}`, members)
+	return like(c.d.t, reply, `{"type":"response","id":"r","seq":…,"status":"ok","data":`+data+`}`)[1:]
 }
 
 func (c *v2Conn) refused(members, code, message string) {
@@ -104,22 +106,27 @@ func TestV2Envelope(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withV2())
 	c := d.v2()
-	like(t, c.greeting, fmt.Sprintf(`{"type":"connected","id":"server","seq":0,"data":{"version":%q,"protocol":"deskbrid-v2","uid":%d,"session":"default"}}`,
+	like(t, c.greeting, fmt.Sprintf(`{"type":"connected","id":"server","seq":0,`+
+		`"data":{"version":%q,"protocol":"deskbrid-v2","uid":%d,"session":"default"}}`,
 		must(d, &messages.DaemonInfo{}).Version, os.Geteuid()))
 	if info, err := os.Stat(d.path(v2Socket)); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the socket is %v, %v", info, err)
 	}
 
 	// All at once: the wait holds up what follows it.
-	c.send(fmt.Sprintf(`{"type":"process.wait","id":"a","pid":%d,"timeout_ms":50}`, os.Getpid()), "", `{"type":"ping","id":"b"}`+"\r",
-		`{"type":`, `{"type":"terminal.list","id":7,"colour":"red","timeout_ms":1}`, strings.Repeat("x", 9<<20), `{"type":"terminal.list"}`,
+	c.send(fmt.Sprintf(`{"type":"process.wait","id":"a","pid":%d,"timeout_ms":50}`, os.Getpid()), "",
+		`{"type":"ping","id":"b"}`+"\r",
+		`{"type":`, `{"type":"terminal.list","id":7,"colour":"red","timeout_ms":1}`,
+		strings.Repeat("x", 9<<20), `{"type":"terminal.list"}`,
 		`{"type":"disconnect","id":"c"}`, `{"type":"terminal.create"}`)
 	for _, want := range []string{
 		`{"type":"response","id":"a","seq":1,"status":"ok","data":{…}}`,
 		`{"type":"pong","id":"ping","seq":2}`,
-		`{"type":"response","id":"?","seq":3,"status":"error","error":{"code":"INVALID_PARAMS","message":"the line is not JSON…"}}`,
+		`{"type":"response","id":"?","seq":3,"status":"error",` +
+			`"error":{"code":"INVALID_PARAMS","message":"the line is not JSON…"}}`,
 		`{"type":"response","id":7,"seq":4,"status":"ok","data":{"terminals":[]}}`,
-		`{"type":"response","id":"?","seq":5,"status":"error","error":{"code":"INVALID_PARAMS","message":"the request line is longer…"}}`,
+		`{"type":"response","id":"?","seq":5,"status":"error",` +
+			`"error":{"code":"INVALID_PARAMS","message":"the request line is longer…"}}`,
 		`{"type":"response","id":"?","seq":6,"status":"ok","data":{"terminals":[]}}`,
 		`{"type":"disconnected","id":"dc","seq":7}`,
 	} {
@@ -155,7 +162,8 @@ func TestV2Errors(t *testing.T) {
 		{`"pid":1`, "INVALID_PARAMS", `parameter \"type\" is required`},
 		{`"type":"process.start","command":"ls"`, "INVALID_PARAMS", `parameter \"command\" must be an array…`},
 		{`"type":"process.start","command":[]`, "INVALID_PARAMS", `parameter \"command\"…`},
-		{`"type":"process.start","command":["ls",1]`, "INVALID_PARAMS", `parameter \"command\" must be an array of strings`},
+		{`"type":"process.start","command":["ls",1]`,
+			"INVALID_PARAMS", `parameter \"command\" must be an array of strings`},
 		{`"type":"process.start","command":["ls"],"workdir":3`, "INVALID_PARAMS", `parameter \"workdir\"…`},
 		{`"type":"process.start","command":["ls"],"dry_run":"yes"`, "INVALID_PARAMS", `parameter \"dry_run\"…`},
 		{`"type":"process.exists"`, "INVALID_PARAMS", `parameter \"pid\" is required`},
@@ -165,8 +173,10 @@ func TestV2Errors(t *testing.T) {
 		{`"type":"terminal.write",` + term, "INVALID_PARAMS", `parameter \"input\" is required`},
 		{`"type":"terminal.resize","rows":0,"cols":1,` + term, "INVALID_PARAMS", `parameter \"rows\"…`},
 		{`"type":"terminal.kill","signal":"NOPE",` + term, "INVALID_PARAMS", `parameter \"signal\"…`},
-		{fmt.Sprintf(`"type":"process.signal","signal":"CONT","pid":%d`, d.pid), "PERMISSION_DENIED", "…the daemon itself"},
-		{fmt.Sprintf(`"type":"process.stop","signal":"CONT","pid":%d`, d.pid), "PERMISSION_DENIED", "…the daemon itself"},
+		{fmt.Sprintf(`"type":"process.signal","signal":"CONT","pid":%d`, d.pid),
+			"PERMISSION_DENIED", "…the daemon itself"},
+		{fmt.Sprintf(`"type":"process.stop","signal":"CONT","pid":%d`, d.pid),
+			"PERMISSION_DENIED", "…the daemon itself"},
 		{`"type":"process.start","command":["no-such-program"]`, "INTERNAL_ERROR", "…no such program…"},
 		{`"type":"terminal.read","terminal_id":"pty_x"`, "INTERNAL_ERROR", "…no such terminal"},
 		{`"type":"terminal.create"`, "INTERNAL_ERROR", "…terminal.max_sessions"},
@@ -183,7 +193,8 @@ func TestV2Processes(t *testing.T) {
 for s in TERM USR1 USR2; do trap "echo $s >>heard" $s; done
 sleep 600 & echo $! >child; echo $WORD >heard
 while :; do wait; done`)
-	pid := c.ok(`"type":"process.start","command":["./main","a b"],"workdir":"dir","env":{"WORD":"up"}`, `{"pid":…,"command":["./main","a b"]}`)[0]
+	pid := c.ok(`"type":"process.start","command":["./main","a b"],"workdir":"dir","env":{"WORD":"up"}`,
+		`{"pid":…,"command":["./main","a b"]}`)[0]
 	heard := func(want string) {
 		t.Helper()
 		await(t, want, func() bool { return d.exists("dir/heard") && d.readFile("dir/heard") == want })
@@ -191,7 +202,9 @@ while :; do wait; done`)
 	heard("up\n")
 	c.ok(`"type":"process.exists","pid":`+pid, `{"pid":`+pid+`,"exists":true}`)
 	list := c.ok(`"type":"process.list"`, `{"processes":…}`)[0]
-	if !regexp.MustCompile(`{"user":"[^"]+","pid":` + pid + `,"cpu":"\d+\.\d","mem":"\d+\.\d","command":"/bin/sh ./main a b"}`).MatchString(list) {
+	row := `{"user":"[^"]+","pid":` + pid +
+		`,"cpu":"\d+\.\d","mem":"\d+\.\d","command":"/bin/sh ./main a b"}`
+	if !regexp.MustCompile(row).MatchString(list) {
 		t.Errorf("%s is not in %s", pid, list)
 	}
 
@@ -214,7 +227,9 @@ while :; do wait; done`)
 	c.send(`{"type":"process.wait","pid":` + child + `}`)
 	await(t, "the wait's timeout", func() bool {
 		actor, err := try(d, &messages.DebugInspect{Actor: messages.Actor{Path: "processes/" + child}})
-		return err == nil && slices.ContainsFunc(actor.Timers, func(timer messages.Timer) bool { return timer.DueMs > 20000 && timer.DueMs <= 30000 })
+		return err == nil && slices.ContainsFunc(actor.Timers, func(timer messages.Timer) bool {
+			return timer.DueMs > 20000 && timer.DueMs <= 30000
+		})
 	})
 	d.v2().ok(`"type":"process.stop","pid":`+child, `{"stopped":`+child+`,"signal":15}`)
 	like(t, c.receive(), `…"exited":true…`)
@@ -228,13 +243,16 @@ func TestV2Terminals(t *testing.T) {
 	made := c.ok(`"type":"terminal.create","cwd":"/usr","env":{"PS1":"","WORD":"wörd"},"rows":30,"cols":100`,
 		`{"terminal_id":"…","rows":30,"cols":100,"pid":…,"shell":"/bin/sh","created_at":…}`)
 	id, term := made[0], `"terminal_id":"`+made[0]+`"`
-	if made[2] < fmt.Sprint(began) || made[2] > fmt.Sprint(time.Now().Unix()) || len(made[2]) != len(fmt.Sprint(began)) {
+	if made[2] < fmt.Sprint(began) || made[2] > fmt.Sprint(time.Now().Unix()) ||
+		len(made[2]) != len(fmt.Sprint(began)) {
 		t.Errorf("created_at is %s at %d", made[2], began)
 	}
 	c.ok(`"type":"terminal.resize","rows":31,"cols":101,`+term, `{`+term+`,"rows":31,"cols":101}`)
 	const typed = `echo $WORD $PWD $(stty size)\r\n`
 	c.ok(`"type":"terminal.write","input":"echo $WORD $PWD $(stty size)\n",`+term, `{`+term+`,"bytes_written":29}`)
-	await(t, "the output", func() bool { return v2Data[v2Output](c, `"type":"terminal.read","flush":false,`+term).Bytes == 49 })
+	await(t, "the output", func() bool {
+		return v2Data[v2Output](c, `"type":"terminal.read","flush":false,`+term).Bytes == 49
+	})
 
 	read := func(members, data string) {
 		t.Helper()
@@ -242,7 +260,8 @@ func TestV2Terminals(t *testing.T) {
 	}
 	list := func(rest string) {
 		t.Helper()
-		c.ok(`"type":"terminal.list"`, `{"terminals":[{`+term+`,"rows":31,"cols":101,"pid":`+made[1]+`,"shell":"/bin/sh","created_at":`+made[2]+`,"cwd":"/usr",`+rest+`}]}`)
+		c.ok(`"type":"terminal.list"`, `{"terminals":[{`+term+`,"rows":31,"cols":101,"pid":`+made[1]+
+			`,"shell":"/bin/sh","created_at":`+made[2]+`,"cwd":"/usr",`+rest+`}]}`)
 	}
 	list(`"closed":false,"buffered_bytes":49`)
 	read(`"flush":false,"max_bytes":4,`, `"output":"echo","bytes":4,"remaining_bytes":45,"closed":false`)
@@ -295,7 +314,8 @@ echo $$ >$1; while :; do sleep 600 & wait; done`)
 		c.ok(`"type":"process.stop","pid":`+pid, `{…}`)
 	}
 	await(t, "its actor to end with it", func() bool {
-		return !slices.ContainsFunc(must(d, &messages.DebugTree{}).Actors, func(a messages.ActorRow) bool { return strings.HasSuffix(a.Path, id) })
+		isTerminal := func(a messages.ActorRow) bool { return strings.HasSuffix(a.Path, id) }
+		return !slices.ContainsFunc(must(d, &messages.DebugTree{}).Actors, isTerminal)
 	})
 }
 
@@ -308,7 +328,8 @@ func TestV2DryRunDoesNothing(t *testing.T) {
 	before := c.ok(`"type":"terminal.list"`, "…")[0]
 	pid := like(t, before, `…"pid":…,…`)[1]
 	for _, members := range []string{
-		`"process.start","command":["sleep","600"]`, `"process.stop","pid":` + pid, `"process.signal","signal":"KILL","pid":` + pid,
+		`"process.start","command":["sleep","600"]`, `"process.stop","pid":` + pid,
+		`"process.signal","signal":"KILL","pid":` + pid,
 		`"terminal.create"`, `"terminal.write","input":"x",` + term, `"terminal.read",` + term,
 		`"terminal.resize","rows":9,"cols":9,` + term, `"terminal.kill",` + term,
 	} {
@@ -329,7 +350,8 @@ func TestV2Events(t *testing.T) {
 	c.ok(`"type":"subscribe","events":["file.*","process.*","terminal.created"]`, `{…}`)
 	c.ok(`"type":"unsubscribe","events":["process.started"]`, `{"events":["process.exited","terminal.created"]}`)
 	pid := must(d, &messages.ProcessStart{Launch: launch("false")}).Pid
-	like(t, c.receive(), fmt.Sprintf(`{"type":"event","id":"process.exited","data":{"event":"process.exited","time":"…","pid":%d,"exit_code":1}}`, pid))
+	like(t, c.receive(), fmt.Sprintf(`{"type":"event","id":"process.exited",`+
+		`"data":{"event":"process.exited","time":"…","pid":%d,"exit_code":1}}`, pid))
 	id := d.createTerminal("cat")
 	like(t, c.receive(), `{"type":"event","id":"terminal.created","data":{…"terminal_id":"`+id+`"}}`)
 }
@@ -338,7 +360,9 @@ func TestV2ReadsFitAndLoseNothing(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withV2())
 	const size = 1 << 20
-	for name, unit := range map[string]string{"escapes": "\x1b", "letters": "a", "quotes": `"\`, "invalid": "\xff", "mixed": "€\x01\u2028é😀\x7fab"} {
+	for name, unit := range map[string]string{
+		"escapes": "\x1b", "letters": "a", "quotes": `"\`, "invalid": "\xff", "mixed": "€\x01\u2028é😀\x7fab",
+	} {
 		c := d.v2()
 		printed := strings.Repeat(unit, 150000/len(unit))
 		if name == "escapes" {
@@ -346,7 +370,8 @@ func TestV2ReadsFitAndLoseNothing(t *testing.T) {
 		}
 		term, id := c.terminal("cat " + d.writeFile(name, printed))
 		c.awaitExit(id)
-		like(t, c.askf(`{"type":"terminal.read","flush":false,"id":%q,%s}`, strings.Repeat("i", 16000), term), `…"status":"ok"…`)
+		reply := c.askf(`{"type":"terminal.read","flush":false,"id":%q,%s}`, strings.Repeat("i", 16000), term)
+		like(t, reply, `…"status":"ok"…`)
 		var got strings.Builder
 		reads := 0
 		for left := len(printed); left > 0; reads++ {
@@ -364,7 +389,8 @@ func TestV2ReadsFitAndLoseNothing(t *testing.T) {
 	c := d.v2()
 	term, id := c.terminal(fmt.Sprintf("head -c %d /dev/zero", size+5))
 	c.awaitExit(id)
-	c.ok(`"type":"terminal.read","max_bytes":6,`+term, fmt.Sprintf(`{…"bytes":6,"remaining_bytes":%d,"closed":true,"dropped_bytes":5}`, size-6))
+	c.ok(`"type":"terminal.read","max_bytes":6,`+term,
+		fmt.Sprintf(`{…"bytes":6,"remaining_bytes":%d,"closed":true,"dropped_bytes":5}`, size-6))
 }
 
 func TestV2ListsAndEchoesFit(t *testing.T) {
@@ -373,8 +399,10 @@ func TestV2ListsAndEchoesFit(t *testing.T) {
 	d := startDaemon(t, withV2(), withConfig("terminal.max_sessions = 1000"))
 	c := d.v2()
 	long := strings.Repeat(`\u0001`, 100000)
-	pid := c.ok(`"type":"process.start","command":["sh","-c","sleep 600; :","`+long+`"]`, `{"pid":…,"command":["sh","-c","sleep 600; :","…bytes more)"]}`)[0]
-	c.ok(`"type":"process.start","command":["true"`+strings.Repeat(`,"a"`, 40000)+`]`, `{"pid":…,"command":["true","a",…]}`)
+	pid := c.ok(`"type":"process.start","command":["sh","-c","sleep 600; :","`+long+`"]`,
+		`{"pid":…,"command":["sh","-c","sleep 600; :","…bytes more)"]}`)[0]
+	c.ok(`"type":"process.start","command":["true"`+strings.Repeat(`,"a"`, 40000)+`]`,
+		`{"pid":…,"command":["true","a",…]}`)
 	c.refused(`"type":"terminal.read","terminal_id":"`+long+`"`, "INTERNAL_ERROR", "…")
 	c.refused(`"type":"`+long+`"`, "INVALID_PARAMS", "…")
 	c.refused(`"type":"process.start","command":["true"],"workdir":"`+long+`"`, "INTERNAL_ERROR", "…")
@@ -396,7 +424,8 @@ func TestV2ListsAndEchoesFit(t *testing.T) {
 		}
 	}
 	list := v2Data[listing](c, `"type":"terminal.list"`)
-	if n := len(list.Terminals); n < 100 || n+list.Omitted != count || !strings.Contains(string(list.Terminals[n-1]), last) {
+	n := len(list.Terminals)
+	if n < 100 || n+list.Omitted != count || !strings.Contains(string(list.Terminals[n-1]), last) {
 		t.Errorf("%d terminals are listed and %d omitted", n, list.Omitted)
 	}
 	list = v2Data[listing](c, `"type":"process.list"`)
@@ -433,7 +462,8 @@ func TestV2HeldRequests(t *testing.T) {
 	must(d, &messages.ConfirmationConfirm{Confirmation: decide(typed)})
 	await(t, "both to run", func() bool { return d.exists("started") && d.exists("typed") })
 
-	stop := d.v2().held(fmt.Sprint(`"type":"process.stop","pid":`, must(d, &messages.ProcessStart{Launch: launch("sleep", "600")}).Pid))
+	sleeper := must(d, &messages.ProcessStart{Launch: launch("sleep", "600")}).Pid
+	stop := d.v2().held(fmt.Sprint(`"type":"process.stop","pid":`, sleeper))
 	d.killWorker()
 	mustFail(d, messages.NotFound, &messages.ConfirmationConfirm{Confirmation: decide(stop)})
 	if d.exists("denied") {

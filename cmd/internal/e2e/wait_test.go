@@ -12,7 +12,8 @@ import (
 func TestProcessWaitForAPattern(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
 		open := d.newGate()
-		pid := d.startScript(`printf 'a\n\033[1mport\033[m 80'; read _ <gate; printf '80\n'; printf 'Go? ' >&2; read _ <gate; echo last; exit 2`)
+		pid := d.startScript(`printf 'a\n\033[1mport\033[m 80'; read _ <gate; printf '80\n'; ` +
+			`printf 'Go? ' >&2; read _ <gate; echo last; exit 2`)
 		wait := func(pattern messages.Pattern, timeout messages.Millis) messages.Waited {
 			return *must(d, &messages.ProcessWait{Process: process(pid), Pattern: pattern, Timeout: &timeout})
 		}
@@ -26,7 +27,8 @@ func TestProcessWaitForAPattern(t *testing.T) {
 		expectSame(t, wait(`Go\? $`, longWait).Match, "Go? ")
 		open()
 		expectSame(t, wait(`never`, longWait), waitedExit(exitedWith(2)))
-		expectSame(t, wait(`last`, 0), messages.Waited{Exited: true, Status: exitedWith(2), Reason: messages.ReasonPattern, Match: "last"})
+		expectSame(t, wait(`last`, 0),
+			messages.Waited{Exited: true, Status: exitedWith(2), Reason: messages.ReasonPattern, Match: "last"})
 	})
 }
 
@@ -62,7 +64,8 @@ func TestProcessWaitForAPort(t *testing.T) {
 			defer taken.Close()
 			port := taken.Addr().(*net.TCPAddr).Port
 			d := startDaemon(t)
-			server := &messages.ProcessStart{Launch: launch(need(t, "python3"), "-c", listenerScript, host, fmt.Sprint(port))}
+			listener := launch(need(t, "python3"), "-c", listenerScript, host, fmt.Sprint(port))
+			server := &messages.ProcessStart{Launch: listener}
 			wait := &messages.ProcessWait{Process: process(must(d, server).Pid), Port: port}
 			expectSame(t, *must(d, wait), waitedExit(exitedWith(1)))
 
@@ -104,7 +107,8 @@ func TestTerminalWaitLeavesOutTheEcho(t *testing.T) {
 				if round == 1 {
 					d.killWorker()
 				}
-				expectSame(t, d.awaitTerminal(id, messages.TerminalWait{Pattern: "DONE", Timeout: millis(50)}), "timeout:")
+				again := messages.TerminalWait{Pattern: "DONE", Timeout: millis(50)}
+				expectSame(t, d.awaitTerminal(id, again), "timeout:")
 				open()
 				expectSame(t, d.awaitTerminal(id, messages.TerminalWait{Pattern: "DONE"}), "pattern:DONE")
 			}
@@ -124,18 +128,28 @@ func TestTerminalWaitByOffset(t *testing.T) {
 			offset *int64
 			want   string
 		}{{nil, "new"}, {new(int64(0)), "old"}, {new(int64(7)), "typed"}, {new(int64(-4)), "ew"}} {
-			waited := must(d, &messages.TerminalWait{Terminal: terminal(id), Pattern: `[a-z]+`, Offset: c.offset, Timeout: millis(0)})
-			expectSame(t, *waited, messages.TerminalWaited{Reason: messages.ReasonPattern, Match: c.want, NextOffset: int64(len(all))})
+			waited := must(d, &messages.TerminalWait{
+				Terminal: terminal(id), Pattern: `[a-z]+`, Offset: c.offset, Timeout: millis(0),
+			})
+			expectSame(t, *waited, messages.TerminalWaited{
+				Reason: messages.ReasonPattern, Match: c.want, NextOffset: int64(len(all)),
+			})
 		}
-		mustFail(d, messages.InvalidParams, &messages.TerminalWait{Terminal: terminal(id), Pattern: "x", Offset: new(int64(len(all) + 1))})
+		pastEnd := new(int64(len(all) + 1))
+		mustFail(d, messages.InvalidParams,
+			&messages.TerminalWait{Terminal: terminal(id), Pattern: "x", Offset: pastEnd})
 		expectSame(t, must(d, &messages.TerminalRead{Terminal: terminal(id)}).Data, all)
 
 		d.write(id, "\n")
 		expectSame(t, *must(d, &messages.TerminalWait{Terminal: terminal(id)}),
-			messages.TerminalWaited{Reason: messages.ReasonExit, NextOffset: int64(len(all) + 6), Status: exitedWith(6)})
+			messages.TerminalWaited{
+				Reason: messages.ReasonExit, NextOffset: int64(len(all) + 6), Status: exitedWith(6),
+			})
 		setback(id)
 		for want, wait := range map[string]messages.TerminalWait{
-			"pattern:last": {Pattern: "last"}, "screen:old": {Screen: "old"}, "exit:": {Pattern: "old", Screen: "never", Idle: new(longWait)},
+			"pattern:last": {Pattern: "last"},
+			"screen:old":   {Screen: "old"},
+			"exit:":        {Pattern: "old", Screen: "never", Idle: new(longWait)},
 		} {
 			expectSame(t, d.awaitTerminal(id, wait), want)
 		}
@@ -146,11 +160,13 @@ func TestTerminalWaitOnTheScreen(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withFaults())
 	open := d.newGate()
-	id := d.createTerminal("sh", "-c", `printf 'gone\r\033[K\033[2;3Hcd\033[2;1Hab\n0123456789'; read _ <gate; printf '\033[1;1Htop'; read x`)
+	id := d.createTerminal("sh", "-c",
+		`printf 'gone\r\033[K\033[2;3Hcd\033[2;1Hab\n0123456789'; read _ <gate; printf '\033[1;1Htop'; read x`)
 	expectSame(t, d.awaitTerminal(id, messages.TerminalWait{Screen: `^abcd\n\d+9$`}), "screen:abcd\n0123456789")
 	expectSame(t, d.awaitTerminal(id, messages.TerminalWait{Screen: "gone", Timeout: millis(0)}), "timeout:")
 
-	drawn, wrapped := begin(d, &messages.TerminalWait{Terminal: terminal(id), Screen: `\Atop`}), begin(d, &messages.TerminalWait{Terminal: terminal(id), Screen: "^89$"})
+	drawn := begin(d, &messages.TerminalWait{Terminal: terminal(id), Screen: `\Atop`})
+	wrapped := begin(d, &messages.TerminalWait{Terminal: terminal(id), Screen: "^89$"})
 	d.awaitParked(id, 2)
 	d.panicActor(id)
 	open()

@@ -63,26 +63,32 @@ func TestWalkthroughOfProcesses(t *testing.T) {
 	w := startWalkthrough(t)
 	const ok, started = `\{"ok":true\}`, `\{"ok":true,"pid":(\d+)\}`
 
-	got, _ := w.step(`echo '{"type":"process.start","command":"sleep","args":["60"]}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`, started)
+	got, _ := w.step(`echo '{"type":"process.start","command":"sleep","args":["60"]}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`, started)
 	pid, _ := strconv.Atoi(got[0])
 	w.placeholders = []string{"12345", got[0]}
 	const exists = `echo '{"type":"process.exists","pid":12345}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`
 	w.step(exists, `\{"ok":true,"exists":true\}`)
 
-	_, reply := w.step(`echo '{"type":"process.list"}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`, `\{"ok":true,"processes":\[.*\]\}`)
+	_, reply := w.step(`echo '{"type":"process.list"}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
+		`\{"ok":true,"processes":\[.*\]\}`)
 	var list messages.Processes
 	check(t, json.Unmarshal([]byte(reply), &list))
-	row := fmt.Sprintf(`\{"pid":%d,"name":"sleep","command":"sleep 60","cpu_percent":[\d.]+,"memory_percent":[\d.]+,"state":"\w+"`, pid)
-	if !regexp.MustCompile(row).MatchString(reply) || !slices.ContainsFunc(list.Processes, func(r messages.ProcessRow) bool { return r.Pid == w.pid }) {
+	row := fmt.Sprintf(`\{"pid":%d,"name":"sleep","command":"sleep 60",`+
+		`"cpu_percent":[\d.]+,"memory_percent":[\d.]+,"state":"\w+"`, pid)
+	isStarted := func(r messages.ProcessRow) bool { return r.Pid == w.pid }
+	if !regexp.MustCompile(row).MatchString(reply) || !slices.ContainsFunc(list.Processes, isStarted) {
 		t.Errorf("the list lacks the child or the keeper: %s", reply)
 	}
 
 	inState := func(state string) func() bool {
 		return func() bool { return must(w.daemon, &messages.ProcessInfo{Process: process(pid)}).State == state }
 	}
-	w.step(`echo '{"type":"process.signal","pid":12345,"signal":"STOP"}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, ok)
+	w.step(`echo '{"type":"process.signal","pid":12345,"signal":"STOP"}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, ok)
 	await(t, "it to stop", inState("stopped"))
-	w.step(`echo '{"type":"process.signal","pid":12345,"signal":"CONT"}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, ok)
+	w.step(`echo '{"type":"process.signal","pid":12345,"signal":"CONT"}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, ok)
 	await(t, "it to continue", inState("sleeping"))
 
 	w.step(`echo '{"type":"process.stop","pid":12345}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
@@ -92,7 +98,8 @@ func TestWalkthroughOfProcesses(t *testing.T) {
 	}
 	w.step(exists, `\{"ok":true,"exists":false\}`)
 
-	got, _ = w.step(`echo '{"type":"process.start","command":"sleep","args":["2"]}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, started)
+	got, _ = w.step(`echo '{"type":"process.start","command":"sleep","args":["2"]}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`, started)
 	w.placeholders = []string{"12346", got[0]}
 	w.step(`echo '{"type":"process.wait","pid":12346,"timeout":5000}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 5`,
 		`\{"ok":true,"exited":true,"exit_code":0,.*"timed_out":false.*\}`)
@@ -103,17 +110,21 @@ func TestWalkthroughOfTerminals(t *testing.T) {
 	t.Parallel()
 	w := startWalkthrough(t)
 
-	got, _ := w.step(`echo '{"type":"terminal.create","command":"/bin/bash","env":{"TERM":"xterm"},"rows":24,"cols":80}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
+	got, _ := w.step(`echo '{"type":"terminal.create","command":"/bin/bash",`+
+		`"env":{"TERM":"xterm"},"rows":24,"cols":80}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
 		`\{"ok":true,"id":"(pty_[0-9a-hjkmnp-tv-z]{26})","pid":(\d+)\}`)
 	id := got[0]
 	pid, _ := strconv.Atoi(got[1])
 	w.placeholders = []string{"pty_01j3...", id}
 	w.awaitScreen(id, `[$#]$`)
 
-	w.step(`echo '{"type":"terminal.write","id":"pty_01j3...","data":"echo hello world\n"}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`,
+	w.step(`echo '{"type":"terminal.write","id":"pty_01j3...","data":"echo hello world\n"}' | `+
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`,
 		`\{"ok":true,"written":17\}`)
 	w.awaitScreen(id, `^hello world\n.*[$#]$`) // as the second that nc waits would
-	const read = `echo '{"type":"terminal.read","id":"pty_01j3...","timeout":500}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`
+	const read = `echo '{"type":"terminal.read","id":"pty_01j3...","timeout":500}' | ` +
+		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`
 	w.step(read, `\{"ok":true,"data":".*echo hello world\\r\\n.*hello world\\r\\n.*","eof":false,.*\}`)
 
 	w.step(`echo '{"type":"terminal.kill","id":"pty_01j3..."}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`,

@@ -97,7 +97,8 @@ func asked[R any](s *scripted, i int) *R {
 // call returns a result's text and its structured content, and checks whether it is an error.
 func (s *scripted) call(tool, arguments string, isError bool) (string, object) {
 	s.t.Helper()
-	result, err := s.session.CallTool(s.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)})
+	params := &sdk.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)}
+	result, err := s.session.CallTool(s.t.Context(), params)
 	check(s.t, err)
 	text := result.Content[0].(*sdk.TextContent).Text
 	if result.IsError != isError {
@@ -128,7 +129,8 @@ func TestToolsComeFromTheTable(t *testing.T) {
 	tools := map[string]*sdk.Tool{}
 	for _, tool := range listed.Tools {
 		tools[tool.Name] = tool
-		if group, _, _ := strings.Cut(tool.Name, "_"); !slices.Contains([]string{"process", "terminal", "service"}, group) {
+		group, _, _ := strings.Cut(tool.Name, "_")
+		if !slices.Contains([]string{"process", "terminal", "service"}, group) {
 			t.Errorf("%s is offered", tool.Name)
 		}
 	}
@@ -137,7 +139,8 @@ func TestToolsComeFromTheTable(t *testing.T) {
 			t.Errorf("%s: offered is %v", action.Name, tool != nil)
 		}
 	}
-	if read, kill := tools["terminal_read"].Annotations, tools["terminal_kill"].Annotations; !read.ReadOnlyHint || *read.DestructiveHint || kill.ReadOnlyHint || !*kill.DestructiveHint {
+	read, kill := tools["terminal_read"].Annotations, tools["terminal_kill"].Annotations
+	if !read.ReadOnlyHint || *read.DestructiveHint || kill.ReadOnlyHint || !*kill.DestructiveHint {
 		t.Errorf("the hints are %+v and %+v", read, kill)
 	}
 	contains(t, tools["terminal_create"].Description, "Drive it with terminal_run")
@@ -168,7 +171,11 @@ func TestNoWaitIsForEverUnlessItSaysSo(t *testing.T) {
 	s.call("process_wait", `{"pid":7}`, false)
 	s.call("terminal_wait", `{"id":"a","timeout":null}`, false)
 	s.call("process_wait", `{"pid":7,"timeout":0}`, false)
-	got := []messages.Millis{*asked[messages.ProcessWait](s, 0).Timeout, *asked[messages.TerminalWait](s, 1).Timeout, *asked[messages.ProcessWait](s, 2).Timeout}
+	got := []messages.Millis{
+		*asked[messages.ProcessWait](s, 0).Timeout,
+		*asked[messages.TerminalWait](s, 1).Timeout,
+		*asked[messages.ProcessWait](s, 2).Timeout,
+	}
 	if !slices.Equal(got, []messages.Millis{30000, 30000, 0}) {
 		t.Errorf("the timeouts are %v", got)
 	}
@@ -185,7 +192,8 @@ func TestCommandsBeginWhereTheServerWasStarted(t *testing.T) {
 }
 
 func TestOnlyAWaitIsRepeatedAfterARestart(t *testing.T) {
-	s := script(t, hangUp{}, hangUp{}, messages.Unavailable.Errorf("restarting"), messages.TerminalRan{Reason: "done", ExitCode: new(0), Output: "hi\n"})
+	s := script(t, hangUp{}, hangUp{}, messages.Unavailable.Errorf("restarting"),
+		messages.TerminalRan{Reason: "done", ExitCode: new(0), Output: "hi\n"})
 	text, _ := s.call("terminal_run", `{"id":"a","command":"make"}`, true)
 	contains(t, text, "unavailable: ", "may have taken effect", "terminal_run with only id")
 	text, _ = s.call("terminal_run", `{"id":"a"}`, false)

@@ -9,7 +9,10 @@ import (
 )
 
 func TestTable(t *testing.T) {
-	table := NewTable(Column{Title: "N", Right: true}, Column{Title: "NAME", Elastic: true}, Column{Title: "COMMAND", Elastic: true})
+	table := NewTable(
+		Column{Title: "N", Right: true},
+		Column{Title: "NAME", Elastic: true},
+		Column{Title: "COMMAND", Elastic: true})
 	table.Add(100, "日本語日本語", "echo \x1b]52;c;\a")
 	table.Add(7, "e\u0301", "")
 	for width, want := range map[int][]string{
@@ -45,9 +48,11 @@ func TestPaint(t *testing.T) {
 func TestAmounts(t *testing.T) {
 	got := []string{
 		Bytes(0), Bytes(999), Bytes(1000), Bytes(1536), Bytes(10<<20 - 1), Bytes(1 << 62),
-		Duration(250 * time.Millisecond), Duration(59 * time.Second), Duration(185 * time.Second), Duration(time.Hour), Duration(99 * time.Hour),
+		Duration(250 * time.Millisecond), Duration(59 * time.Second), Duration(185 * time.Second),
+		Duration(time.Hour), Duration(99 * time.Hour),
 	}
-	if want := []string{"0B", "999B", "1.0K", "1.5K", "10M", "4.0E", "250ms", "59s", "3m05s", "1h00m", "4d03h"}; !slices.Equal(got, want) {
+	want := []string{"0B", "999B", "1.0K", "1.5K", "10M", "4.0E", "250ms", "59s", "3m05s", "1h00m", "4d03h"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -98,7 +98,8 @@ func TestOnlyWhatHasBeenOnTheScreenIsAnswered(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"": look,
 			"list": func(t *rapid.T) {
-				s.list(strings.Fields(rapid.SampledFrom([]string{"", "a", "b", "a b", "b c", "c a b"}).Draw(t, "ids"))...)
+				ids := rapid.SampledFrom([]string{"", "a", "b", "a b", "b c", "c a b"}).Draw(t, "ids")
+				s.list(strings.Fields(ids)...)
 			},
 			"tab": func(*rapid.T) { s.next(s.now) },
 			"wait": func(t *rapid.T) {
@@ -125,7 +126,8 @@ func TestALongSummaryIsWholeOrSaysWhatIsMissing(t *testing.T) {
 	s.advance(s.now)
 	for height, cut := range map[int]bool{22: false, 8: true} {
 		text := strings.Join(s.lines(80, height, s.now), "\n")
-		if !strings.Contains(text, "echo") || !strings.Contains(text, "; reboot") || strings.Contains(text, "NOT SHOWN") != cut {
+		abridged := strings.Contains(text, "NOT SHOWN")
+		if !strings.Contains(text, "echo") || !strings.Contains(text, "; reboot") || abridged != cut {
 			t.Errorf("in %d lines:\n%s", height, text)
 		}
 	}

@@ -27,9 +27,12 @@ func actor(path, kind string, vitals messages.Vitals) messages.ActorRow {
 }
 
 func withProcesses(pids ...int) sample {
-	s := sample{actors: []messages.ActorRow{{Path: "worker", Kind: "root"}, {Path: "worker/processes", Kind: "supervisor"}}}
+	s := sample{actors: []messages.ActorRow{
+		{Path: "worker", Kind: "root"}, {Path: "worker/processes", Kind: "supervisor"},
+	}}
 	for _, pid := range pids {
-		s.actors = append(s.actors, actor(fmt.Sprint("worker/processes/", pid), "process", messages.Vitals{State: "running", Pid: pid}))
+		vitals := messages.Vitals{State: "running", Pid: pid}
+		s.actors = append(s.actors, actor(fmt.Sprint("worker/processes/", pid), "process", vitals))
 	}
 	return s
 }
@@ -40,7 +43,8 @@ func TestLoadsCoverDescendantsAndNoStrangers(t *testing.T) {
 	now.at, now.actors[4].State = before.at.Add(2*time.Second), "exited"
 	now.daemon = &messages.Daemon{WorkerPid: 5}
 	for pid, ppid := range map[int]int{5: 4, 10: 4, 11: 10, 12: 11, 20: 21, 21: 20, 30: 1} {
-		now.processes = append(now.processes, messages.ProcessRow{Pid: pid, PPid: ppid, CPUPercent: float64(pid), RSSBytes: 1})
+		row := messages.ProcessRow{Pid: pid, PPid: ppid, CPUPercent: float64(pid), RSSBytes: 1}
+		now.processes = append(now.processes, row)
 	}
 	var l list
 	l.take(before)
@@ -82,24 +86,31 @@ var sgr = regexp.MustCompile("\x1b\\[[0-9;]*m")
 
 func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 	text := rapid.Custom(func(t *rapid.T) string {
-		piece := rapid.SampledFrom([]string{"a", "日本", "\x1b[2J", "\x1b]0;x\a", "\r\n", "\t", "\u202e", "\u009b", "e\u0301"}).Draw(t, "piece")
+		pieces := []string{"a", "日本", "\x1b[2J", "\x1b]0;x\a", "\r\n", "\t", "\u202e", "\u009b", "e\u0301"}
+		piece := rapid.SampledFrom(pieces).Draw(t, "piece")
 		return strings.Repeat(piece, rapid.SampledFrom([]int{0, 1, 30, 500}).Draw(t, "times"))
 	})
-	keys := rapid.SampledFrom([]rune{'j', 'k', 'G', 'g', 'h', 'l', 's', 'i', 'y', tea.KeyEnter, tea.KeyTab, tea.KeyPgDown})
+	keys := rapid.SampledFrom([]rune{
+		'j', 'k', 'G', 'g', 'h', 'l', 's', 'i', 'y', tea.KeyEnter, tea.KeyTab, tea.KeyPgDown,
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		m := newModel(source{}, time.Second)
 		m.take(withProcesses())
 		t.Repeat(map[string]func(*rapid.T){
 			"key": func(t *rapid.T) { m.Update(tea.KeyPressMsg{Code: keys.Draw(t, "key")}) },
 			"resize": func(t *rapid.T) {
-				m.Update(tea.WindowSizeMsg{Width: rapid.IntRange(30, 200).Draw(t, "width"), Height: rapid.IntRange(8, 60).Draw(t, "height")})
+				width := rapid.IntRange(30, 200).Draw(t, "width")
+				height := rapid.IntRange(8, 60).Draw(t, "height")
+				m.Update(tea.WindowSizeMsg{Width: width, Height: height})
 			},
 			"sample": func(t *rapid.T) {
 				s, words := withProcesses(1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12), text.Draw(t, "text")
-				s.actors = append(s.actors, actor("worker/"+words, "terminal", messages.Vitals{Name: words, Command: words}))
+				vitals := messages.Vitals{Name: words, Command: words}
+				s.actors = append(s.actors, actor("worker/"+words, "terminal", vitals))
 				s.daemon = &messages.Daemon{Version: words}
 				for i := range rapid.IntRange(0, 6).Draw(t, "held") {
-					s.pending = append(s.pending, messages.ConfirmationRow{ConfirmationID: fmt.Sprint(i), Summary: words})
+					row := messages.ConfirmationRow{ConfirmationID: fmt.Sprint(i), Summary: words}
+					s.pending = append(s.pending, row)
 				}
 				if rapid.Bool().Draw(t, "trouble") {
 					s.err = errors.New(words)
@@ -108,7 +119,9 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 			},
 			"output": func(t *rapid.T) {
 				lines := rapid.SliceOfN(text, 0, 3)
-				m.Update(preview{subject: m.subject(), stdout: lines.Draw(t, "stdout"), stderr: lines.Draw(t, "stderr")})
+				stdout := lines.Draw(t, "stdout")
+				stderr := lines.Draw(t, "stderr")
+				m.Update(preview{subject: m.subject(), stdout: stdout, stderr: stderr})
 			},
 			"": func(t *rapid.T) {
 				lines := m.lines()
@@ -117,7 +130,8 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 				}
 				for _, line := range lines {
 					line = sgr.ReplaceAllString(line, "")
-					if view.Width(line) > m.width || strings.ContainsFunc(line, func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }) {
+					isControl := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+					if view.Width(line) > m.width || strings.ContainsFunc(line, isControl) {
 						t.Fatalf("in a window of %d: %q", m.width, line)
 					}
 				}

@@ -51,7 +51,10 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	s := &soak{daemon: &testdaemon.Daemon{Socket: filepath.Join(dir, "socket")}, tally: &tally{counts: map[string]int64{}}}
+	s := &soak{
+		daemon: &testdaemon.Daemon{Socket: filepath.Join(dir, "socket")},
+		tally:  &tally{counts: map[string]int64{}},
+	}
 	listener, err := net.Listen("unix", s.daemon.Socket)
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +79,8 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 
 func TestExcerpts(t *testing.T) {
 	const gap = "10000000\n[some bytes are missing]\n10000003\n"
-	if !excerpts(gap, 18, 4) || excerpts(gap, 9, 4) || excerpts(gap, 27, 4) || excerpts(gap, 18, 5) || excerpts(gap, 0, 4) {
+	if !excerpts(gap, 18, 4) ||
+		excerpts(gap, 9, 4) || excerpts(gap, 27, 4) || excerpts(gap, 18, 5) || excerpts(gap, 0, 4) {
 		t.Error("only two lines of four are missing")
 	}
 }
