@@ -122,7 +122,7 @@ func (c *Client) Call(ctx context.Context, env messages.Envelope) ([]byte, error
 	case *messages.EventSubscribe, *messages.DebugTrace:
 		return nil, errors.New("events need a connection of their own: use Connect")
 	case *messages.DaemonRestart, *messages.DaemonStop:
-		defer c.closeIdle() // the worker is about to close them
+		defer c.closeIdle() // the worker is about to close its connections
 	}
 	return c.CallLine(ctx, line)
 }
@@ -140,7 +140,7 @@ func (c *Client) CallLine(ctx context.Context, request []byte) ([]byte, error) {
 		} else {
 			c.release(conn)
 		}
-		// A connection that lay idle through a restart refuses the first byte, so nothing is repeated.
+		// A connection that was idle during a restart refuses the first byte, so trying again repeats nothing.
 		if !reused || !errors.Is(err, errUnsent) {
 			return reply, err
 		}

@@ -23,8 +23,8 @@ import (
 // Hanging up is the only way to cancel a wait in the daemon, so when the
 // context of a call ends, the Conn hangs up and its other calls fail with ErrLost.
 //
-// A Conn has no goroutine. One of the waiting callers reads for all of them,
-// which spares a lone caller a hand-off.
+// A Conn has no goroutine. One of the waiting callers reads for all of them, so a lone caller gets its reply without
+// a switch between goroutines.
 type Conn struct {
 	socket *net.UnixConn
 	reader chan *bufio.Reader // taken by the caller whose turn it is to read
@@ -126,7 +126,7 @@ func appendRequest(buf []byte, env messages.Envelope) ([]byte, error) {
 	return buf, nil
 }
 
-// send fails only if nothing was written. Past that, each Pending learns its own fate.
+// send fails only if nothing was written. After that, each Pending reports its own result.
 func (c *Conn) send(ctx context.Context, lines []byte, requests ...*Pending) error {
 	if err := ctx.Err(); err != nil || len(requests) == 0 {
 		return err
@@ -143,7 +143,7 @@ func (c *Conn) send(ctx context.Context, lines []byte, requests ...*Pending) err
 	c.mu.Unlock()
 
 	written, reading := 0, false
-	_ = raw.Write(func(fd uintptr) bool { // written says how it went
+	_ = raw.Write(func(fd uintptr) bool { // written shows whether the write succeeded
 		for written < len(lines) {
 			n, err := syscall.SendmsgN(int(fd), lines[written:], nil, nil, syscall.MSG_NOSIGNAL)
 			if err != nil {
@@ -182,7 +182,7 @@ func (c *Conn) readUntil(ready <-chan struct{}) {
 			return
 		case reader := <-c.reader:
 			select {
-			case <-ready: // the previous reader's doing
+			case <-ready: // the previous reader delivered what this caller waits for
 				c.reader <- reader
 				return
 			default:
@@ -218,7 +218,7 @@ func (c *Conn) deliver(line []byte) error {
 	id, _ := strconv.ParseUint(string(header.RequestID), 10, 64)
 	p := c.pending[id]
 	if p == nil {
-		return failure // if there is one, it is about the connection itself
+		return failure // a failure that matches no request is about the connection itself
 	}
 	delete(c.pending, id)
 	p.line, p.err = line, failure
@@ -226,7 +226,8 @@ func (c *Conn) deliver(line []byte) error {
 	return nil
 }
 
-// headerOf spares a long reply a second parse when it begins as the daemon's successes do.
+// headerOf returns a line's header. It recognizes how the daemon begins a success, so that a long reply is not parsed
+// twice.
 func headerOf(line []byte) (header messages.Header, err error) {
 	if rest, ok := bytes.CutPrefix(line, []byte(`{"ok":true`)); ok {
 		if id, ok := bytes.CutPrefix(rest, []byte(`,"request_id":`)); ok {

@@ -9,12 +9,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// maxEvents bounds the events that calls read past while nobody takes them.
+// maxEvents bounds the events that are queued when calls read them and nobody calls NextEvent.
 const maxEvents = 4096
 
 type eventQueue struct {
 	lines   [][]byte
-	dropped int // after lines
+	dropped int // how many events were dropped after the last of lines
 	arrived chan struct{}
 }
 

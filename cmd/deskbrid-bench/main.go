@@ -1,4 +1,4 @@
-// Deskbrid-bench measures the deskbrid that is installed beside it, and abuses it.
+// Deskbrid-bench benchmarks and soak-tests the deskbrid that is installed beside it.
 package main
 
 import (

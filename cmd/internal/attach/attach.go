@@ -67,7 +67,7 @@ func (s *session) attach(ctx context.Context, name string) error {
 		return err
 	}
 	if ending == ended {
-		// The last screen went with the alternate one, before anybody could read it.
+		// Leaving the alternate screen erased the final screen before anybody could read it, so it is printed again.
 		for _, line := range view.PaintTrimmed(s.screen) {
 			fmt.Println(line)
 		}
@@ -79,7 +79,7 @@ func (s *session) attach(ctx context.Context, name string) error {
 	return nil
 }
 
-// find returns the terminal that an id or a name stands for now. Later the name may pass to another.
+// find returns the terminal that an id or a name stands for now. A name may later pass to another terminal.
 func (s *session) find(ctx context.Context, name string) (found *messages.TerminalRow, err error) {
 	list, err := client.Retry(ctx, s.client, &messages.TerminalList{All: true})
 	if err != nil {

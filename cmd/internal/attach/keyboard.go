@@ -18,10 +18,10 @@ const (
 	drainTime = 2 * time.Second
 )
 
-// keyboard is what becomes of the viewer's keys.
+// keyboard reports what happens to the keys that the viewer types.
 type keyboard struct {
 	detached chan struct{} // closed at Ctrl-], or when the input ends
-	ignored  chan struct{} // a key in a read-only session
+	ignored  chan struct{} // receives when a key is pressed in a read-only session
 	failed   chan error
 	sent     chan struct{} // closed once every key before the detach has been written
 }
@@ -40,7 +40,7 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 			if len(keys) > 0 && s.write {
 				queue <- bytes.Clone(keys)
 			} else if len(keys) > 0 {
-				replace(k.ignored, struct{}{})
+				sendLatest(k.ignored, struct{}{})
 			}
 			if detach || err != nil {
 				return
@@ -50,12 +50,12 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 	go func() {
 		defer close(k.sent)
 		for keys := range queue {
-			// Never repeated: keys that arrive twice do more harm than keys that are reported lost.
+			// A write is never retried: keys that arrive twice do more harm than keys that are reported lost.
 			_, err := client.Do(ctx, s.client, &messages.TerminalWrite{
 				Terminal: s.terminal, Write: messages.Write{Data: base64.StdEncoding.EncodeToString(keys), Format: messages.Base64},
 			})
 			if err != nil {
-				replace(k.failed, err)
+				sendLatest(k.failed, err)
 			}
 		}
 	}()

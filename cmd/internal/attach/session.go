@@ -37,7 +37,7 @@ type session struct {
 	write, resize bool
 
 	screen    *messages.Screen // the latest
-	lostInput error            // why the last write that failed did
+	lostInput error            // the error of the last write that failed
 }
 
 // update is a new screen, or why there will be no more.
@@ -64,16 +64,16 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 
 	updates, sizes := make(chan update), make(chan size, 1)
 	go s.watch(ctx, updates)
-	go s.fit(ctx, sizes)
+	go s.resizeToWindow(ctx, sizes)
 	keys := s.forward(ctx, os.Stdin)
 	status := s.label + " (read-only): Ctrl-] detaches"
 	if s.write {
 		status = s.label + ": Ctrl-] detaches"
 	}
-	bar, calm := statusBar{text: status, urgency: overBlank}, time.After(noticeTime)
+	bar, noticeOver := statusBar{text: status, overlay: overBlank}, time.After(noticeTime)
 	for resized := true; ; {
 		if resized && s.resize {
-			replace(sizes, w.size)
+			sendLatest(sizes, w.size)
 		}
 		resized = false
 		select {
@@ -90,10 +90,10 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 			s.lostInput = keys.drain(s.lostInput)
 			return detached, nil
 		case <-keys.ignored:
-			bar, calm = statusBar{s.label + " is read-only: attach with --write to type; Ctrl-] detaches", overText}, time.After(noticeTime)
+			bar, noticeOver = statusBar{s.label + " is read-only: attach with --write to type; Ctrl-] detaches", overText}, time.After(noticeTime)
 		case s.lostInput = <-keys.failed:
-			bar, calm = statusBar{messages.Printable(s.lostInput.Error()), overText}, time.After(noticeTime)
-		case <-calm:
+			bar, noticeOver = statusBar{messages.Printable(s.lostInput.Error()), overText}, time.After(noticeTime)
+		case <-noticeOver:
 			bar = statusBar{text: status}
 		case <-redraw:
 			if resized, err = true, w.reset(); err != nil {
@@ -132,12 +132,12 @@ func (s *session) watch(ctx context.Context, updates chan<- update) {
 	}
 }
 
-// fit resizes the terminal. It is apart from run, which must stay ready to detach.
-func (s *session) fit(ctx context.Context, sizes <-chan size) {
+// resizeToWindow resizes the terminal. It has its own goroutine, because run must stay ready to detach.
+func (s *session) resizeToWindow(ctx context.Context, sizes <-chan size) {
 	for {
 		select {
 		case to := <-sizes:
-			// What makes this fail ends watch too, which says why.
+			// An error here also ends watch, which reports it.
 			_, _ = client.Retry(ctx, s.client, &messages.TerminalResize{Terminal: s.terminal, Rows: min(to.rows, maxSize), Cols: min(to.cols, maxSize)})
 		case <-ctx.Done():
 			return
@@ -145,8 +145,8 @@ func (s *session) fit(ctx context.Context, sizes <-chan size) {
 	}
 }
 
-// replace puts v in a channel of capacity 1 that has one sender, in place of a value not yet taken.
-func replace[T any](latest chan T, v T) {
+// sendLatest puts v in a channel of capacity 1 that has one sender, in place of a value not yet taken.
+func sendLatest[T any](latest chan T, v T) {
 	select {
 	case <-latest:
 	default:

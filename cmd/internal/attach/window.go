@@ -14,47 +14,47 @@ import (
 
 const (
 	// Without wrapping, a character that the viewer draws wider than we count spoils one row and no more.
-	enter = "\x1b[?1049h\x1b[?7l"
-	leave = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l"
+	enterWindow = "\x1b[?1049h\x1b[?7l"
+	leaveWindow = "\x1b[m\x1b[?7h\x1b[?25h\x1b[?1049l"
 	// A terminal that knows synchronized output shows a frame whole.
 	beginFrame, endFrame = "\x1b[?2026h\x1b[?25l", "\x1b[?2026l"
 )
 
 type size struct{ rows, cols int }
 
-// urgency is what a status bar may cover when the window has no row to spare.
-type urgency int
+// overlay is what a status bar may cover when the window has no spare row.
+type overlay int
 
 const (
-	overNothing urgency = iota
+	overNothing overlay = iota
 	overBlank
 	overText
 )
 
 type statusBar struct {
 	text    string
-	urgency urgency
+	overlay overlay
 }
 
 // window is the viewer's terminal, and what it shows.
 type window struct {
 	size
-	mirror bool // take on the program's input modes
-	saved  *term.State
+	mirrorModes bool // copy the program's input modes to the viewer's terminal
+	saved       *term.State
 
 	shown []string // nil when unknown
 	top   int      // the screen's row at the top of the window
 	modes messages.Modes
 }
 
-func openWindow(mirror bool) (*window, error) {
+func openWindow(mirrorModes bool) (*window, error) {
 	saved, err := term.GetState(int(os.Stdin.Fd()))
 	if err != nil {
 		return nil, err
 	}
-	w := &window{mirror: mirror, saved: saved}
+	w := &window{mirrorModes: mirrorModes, saved: saved}
 	if err = w.reset(); err == nil {
-		_, err = os.Stdout.WriteString(enter)
+		_, err = os.Stdout.WriteString(enterWindow)
 	}
 	if err != nil {
 		w.close()
@@ -74,11 +74,12 @@ func (w *window) reset() error {
 
 // close ignores errors: they mean that the terminal is gone.
 func (w *window) close() {
-	_, _ = os.Stdout.WriteString(w.setModes(messages.Modes{}) + leave)
+	_, _ = os.Stdout.WriteString(w.setModes(messages.Modes{}) + leaveWindow)
 	_ = term.Restore(int(os.Stdin.Fd()), w.saved)
 }
 
-// frame returns what brings the window up to date. A window that is too small shows the rows around the cursor.
+// frame returns the output that brings the window up to date. A window that is too small shows the rows around the
+// cursor.
 func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	cursor := screen.Cursor
 	w.top = max(0, min(max(w.top, cursor.Row-w.rows+1), cursor.Row, len(screen.Lines)-w.rows))
@@ -86,7 +87,7 @@ func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	rows := make([]string, w.rows)
 	copy(rows, view.Paint(screen, w.cols)[w.top:])
 	last := w.rows - 1
-	if last >= screen.Rows || bar.urgency == overText || bar.urgency == overBlank && rows[last] == "" && cursor.Row != last {
+	if last >= screen.Rows || bar.overlay == overText || bar.overlay == overBlank && rows[last] == "" && cursor.Row != last {
 		rows[last] = "\x1b[7m" + view.Truncate(bar.text, w.cols) + "\x1b[m"
 	}
 
@@ -104,7 +105,7 @@ func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	if cursor.Visible && cursor.Col < w.cols {
 		b.WriteString("\x1b[?25h")
 	}
-	if w.mirror && screen.Modes != nil {
+	if w.mirrorModes && screen.Modes != nil {
 		modes := *screen.Modes
 		if w.top > 0 {
 			modes.Mouse = 0 // clicks would land on the wrong row
@@ -114,7 +115,8 @@ func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	return b.String() + endFrame
 }
 
-// setModes returns what makes the viewer's terminal encode keys, pastes and clicks as the program expects.
+// setModes returns the escape sequences that make the viewer's terminal encode keys, pastes and clicks as the program
+// expects.
 func (w *window) setModes(to messages.Modes) (sequence string) {
 	from := w.modes
 	w.modes = to
@@ -130,7 +132,7 @@ func (w *window) setModes(to messages.Modes) (sequence string) {
 	change(1006, from.MouseSGR, to.MouseSGR)
 	change(2004, from.BracketedPaste, to.BracketedPaste)
 	if from.Mouse != to.Mouse {
-		// In this order, since turning any tracking mode off turns them all off.
+		// The old mode goes off first, since turning any tracking mode off turns them all off.
 		change(from.Mouse, from.Mouse != 0, false)
 		change(to.Mouse, false, to.Mouse != 0)
 	}

@@ -27,7 +27,7 @@ func TestFramesPaintWhatChangedAroundTheCursor(t *testing.T) {
 	w := window{size: size{rows: 2, cols: 3}}
 	for i, step := range []struct {
 		screen  *messages.Screen
-		urgency urgency
+		overlay overlay
 		want    string
 	}{
 		{screenOf(0, "aaaa", "b", "c"), overBlank, "1:aaa 2:b"},
@@ -40,7 +40,7 @@ func TestFramesPaintWhatChangedAroundTheCursor(t *testing.T) {
 		{screenOf(0, "a", ""), overNothing, "2:"},
 		{screenOf(0, "a"), overNothing, "2:bar"},
 	} {
-		if got := painted(w.frame(step.screen, statusBar{"bar", step.urgency})); got != step.want {
+		if got := painted(w.frame(step.screen, statusBar{"bar", step.overlay})); got != step.want {
 			t.Errorf("step %d painted %q, want %q", i, got, step.want)
 		}
 	}

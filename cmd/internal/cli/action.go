@@ -11,7 +11,7 @@ import (
 
 // AddActions gives root a subcommand for each action, after those that it has.
 func AddActions(root *cobra.Command) {
-	cobra.EnableCommandSorting = false // the table has the most useful first
+	cobra.EnableCommandSorting = false // the action table lists the most useful actions first
 	root.Long, root.Example = root.Short+".\n\n"+overview, firstSteps
 	root.AddGroup(&cobra.Group{ID: "tools", Title: "Commands:"})
 	root.SetHelpCommandGroupID("tools")
@@ -51,7 +51,8 @@ func actionCommand(action *messages.Action) *cobra.Command {
 		if flag := cmd.Flags().VarPF(f, f.name(), "", f.usage()); f.param.Kind == messages.KindBoolean {
 			flag.NoOptDefVal = "true"
 		}
-		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param)) // the flag exists and has none
+		// Registering cannot fail: the flag exists and has no completion yet.
+		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param))
 	}
 	var following bool
 	if _, reads := action.NewReply().(*messages.Output); reads {

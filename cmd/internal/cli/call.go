@@ -22,7 +22,7 @@ type call struct {
 	*printer
 }
 
-// decode judges the parameters as the daemon would. What it would refuse is wrong usage.
+// decode validates the parameters as the daemon would. Whatever the daemon would refuse is a usage error.
 func (c *call) decode() (messages.Request, error) {
 	env, err := messages.Decode(encode(c.params))
 	if err != nil {
@@ -31,8 +31,8 @@ func (c *call) decode() (messages.Request, error) {
 	return env.Request, nil
 }
 
-// suggest sets a parameter that the action takes and the caller left out.
-func (c *call) suggest(name string, value any) {
+// setDefault sets a parameter that the action takes and the caller left out.
+func (c *call) setDefault(name string, value any) {
 	if takes(c.action, name) && c.params[name] == nil {
 		c.params[name] = encode(value)
 	}
@@ -42,9 +42,9 @@ func (c *call) suggest(name string, value any) {
 func (c *call) send(ctx context.Context) error {
 	reply := c.action.NewReply()
 	if c.human {
-		c.suggest("styles", true)
+		c.setDefault("styles", true)
 		if _, reads := reply.(*messages.Output); reads {
-			c.suggest("format", messages.Text)
+			c.setDefault("format", messages.Text)
 		}
 	}
 	request, err := c.decode()
@@ -57,7 +57,7 @@ func (c *call) send(ctx context.Context) error {
 	if c.human && c.action.Is(messages.Audited) {
 		defer c.onInterrupt("interrupted; whatever the request began carries on in the daemon")()
 	}
-	// Not the decoded request, whose encoding would drop an empty string.
+	// The parameters are sent as typed, because encoding the decoded request would drop an empty string.
 	line, err := c.client.CallLine(ctx, messages.AppendLine(nil, c.params))
 	if err != nil {
 		return c.fail(line, err)
@@ -72,7 +72,7 @@ func (c *call) send(ctx context.Context) error {
 	return c.err
 }
 
-// onInterrupt has a last word before Ctrl-C ends this process, until stop is called.
+// onInterrupt prints text before Ctrl-C ends this process, until stop is called.
 func (c *call) onInterrupt(text string) (stop func()) {
 	interrupts := make(chan os.Signal, 1)
 	if !signal.Ignored(os.Interrupt) {
@@ -92,7 +92,7 @@ func (c *call) onInterrupt(text string) (stop func()) {
 	}
 }
 
-// fail reports a call that had no reply, or a failure for one.
+// fail reports a call that got no reply, or a failure reply.
 func (c *call) fail(line []byte, err error) error {
 	failure, replied := errors.AsType[*messages.Error](err)
 	if !replied {
@@ -101,7 +101,7 @@ func (c *call) fail(line []byte, err error) error {
 	if !c.human {
 		c.printf("%s\n", line)
 		// A person who pipes the reply away would not see why it failed.
-		if _, watched := view.Terminal(c.stderr); !watched || c.terminal {
+		if _, onTerminal := view.Terminal(c.stderr); !onTerminal || c.terminal {
 			return Exit(statusFailed)
 		}
 	}

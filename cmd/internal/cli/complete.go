@@ -73,26 +73,26 @@ func choices(ctx context.Context, daemon *client.Client, action *messages.Action
 	case p.Name == "keys":
 		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete C-c C-d C-z")
 	case p.Name == "id":
-		for _, row := range ask(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
 			add(cmp.Or(row.Name, row.ID), row.Command)
 			if row.Name != "" {
 				add(row.ID, row.Name)
 			}
 		}
 	case p.Name == "pid":
-		for _, row := range ask(ctx, daemon, &messages.ProcessList{Tracked: true}).Processes {
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.ProcessList{Tracked: true}).Processes {
 			add(strconv.Itoa(row.Pid), row.Command)
 		}
 	case p.Name == "name" && action.Group() == "service":
-		for _, row := range ask(ctx, daemon, &messages.ServiceList{}).Services {
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.ServiceList{}).Services {
 			add(row.Name, string(row.State))
 		}
 	case p.Name == "confirmation_id":
-		for _, row := range ask(ctx, daemon, &messages.ConfirmationList{}).Pending {
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.ConfirmationList{}).Pending {
 			add(row.ConfirmationID, row.Summary)
 		}
 	case p.Name == "path":
-		for _, row := range ask(ctx, daemon, &messages.DebugTree{}).Actors {
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.DebugTree{}).Actors {
 			add(row.Path, row.Kind)
 		}
 	default:
@@ -101,8 +101,8 @@ func choices(ctx context.Context, daemon *client.Client, action *messages.Action
 	return values
 }
 
-// ask gives an empty reply for a failure, which a completion has nowhere to report.
-func ask[R any](ctx context.Context, daemon *client.Client, request messages.RequestFor[R]) *R {
+// queryOrEmpty gives an empty reply for a failure, which a completion has nowhere to report.
+func queryOrEmpty[R any](ctx context.Context, daemon *client.Client, request messages.RequestFor[R]) *R {
 	reply, _ := client.Do(ctx, daemon, request)
 	return cmp.Or(reply, new(R))
 }

@@ -87,7 +87,7 @@ func describe(e *messages.Event) string {
 		text += fmt.Sprint("  pid ", e.Pid)
 	}
 	if e.ExitCode != nil {
-		text += "  " + ending(messages.Status{ExitCode: e.ExitCode, Signal: e.Signal})
+		text += "  " + exitText(messages.Status{ExitCode: e.ExitCode, Signal: e.Signal})
 	}
 	if e.Count != 0 {
 		text += fmt.Sprint("  count ", e.Count)

@@ -9,18 +9,18 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// none fills the place of a null or of something empty.
+// none is shown in place of a null or an empty value.
 const none = "-"
 
 // showFields prints a reply by its description in the action table: a line for each
 // value, then a table for each array of objects and a block for each text of several lines.
 func (p *printer) showFields(fields []messages.Param, reply json.RawMessage) error {
-	sheet := sheet{values: view.NewTable(view.Column{}, view.Column{}), width: p.width}
-	if err := sheet.add("", fields, reply); err != nil {
+	layout := fieldLayout{values: view.NewTable(view.Column{}, view.Column{}), width: p.width}
+	if err := layout.add("", fields, reply); err != nil {
 		return err
 	}
-	p.lines(sheet.values.Lines(0)[1:])
-	for _, block := range sheet.blocks {
+	p.lines(layout.values.Lines(0)[1:])
+	for _, block := range layout.blocks {
 		if len(fields) > 1 {
 			p.printf("\n%s:\n", block.name)
 		}
@@ -29,7 +29,7 @@ func (p *printer) showFields(fields []messages.Param, reply json.RawMessage) err
 	return nil
 }
 
-type sheet struct {
+type fieldLayout struct {
 	values *view.Table
 	blocks []block
 	width  int
@@ -40,7 +40,7 @@ type block struct {
 	lines []string
 }
 
-func (s *sheet) add(prefix string, fields []messages.Param, object json.RawMessage) error {
+func (l *fieldLayout) add(prefix string, fields []messages.Param, object json.RawMessage) error {
 	var m members
 	err := json.Unmarshal(object, &m)
 	for _, field := range fields {
@@ -50,23 +50,23 @@ func (s *sheet) add(prefix string, fields []messages.Param, object json.RawMessa
 		}
 		switch text := format(field, raw); {
 		case field.Kind == messages.KindObject && text != none:
-			err = s.add(name+".", field.Fields, raw)
+			err = l.add(name+".", field.Fields, raw)
 		case field.Kind == messages.KindArray && field.Fields != nil && (text != none || len(fields) == 1):
 			var rows []members
 			err = json.Unmarshal(raw, &rows)
-			s.blocks = append(s.blocks, block{name, tableOf(field.Fields, rows).Lines(0)})
+			l.blocks = append(l.blocks, block{name, tableOf(field.Fields, rows).Lines(0)})
 		case field.Name == "output_tail" && text != none:
-			s.blocks = append(s.blocks, block{name, []string{view.Text(strings.TrimSuffix(text, "\n"))}})
+			l.blocks = append(l.blocks, block{name, []string{view.Text(strings.TrimSuffix(text, "\n"))}})
 		case field.Kind == messages.KindStrings && len(text) > 40:
-			s.blocks = append(s.blocks, block{name, []string{wrap(messages.Printable(text), cmp.Or(s.width, helpWidth))}})
+			l.blocks = append(l.blocks, block{name, []string{wrap(messages.Printable(text), cmp.Or(l.width, helpWidth))}})
 		default:
-			s.values.Add(name, text)
+			l.values.Add(name, text)
 		}
 	}
 	return err
 }
 
-// tableOf cuts nothing: a held command must be read whole before it is confirmed.
+// tableOf builds a table that truncates no cell, because a held command must be read whole before it is confirmed.
 func tableOf(fields []messages.Param, rows []members) *view.Table {
 	var columns []view.Column
 	for _, field := range fields {
@@ -88,11 +88,11 @@ func format(field messages.Param, raw json.RawMessage) string {
 	if field.Millis && json.Unmarshal(raw, &ms) == nil && ms >= 1000 {
 		return string(raw) + " (" + view.Duration(ms.Duration()) + ")"
 	}
-	return brief(raw)
+	return plainText(raw)
 }
 
-// brief is JSON without its quotes and brackets.
-func brief(raw json.RawMessage) string {
+// plainText formats a JSON value without its quotes and brackets.
+func plainText(raw json.RawMessage) string {
 	var text string
 	var items []json.RawMessage
 	switch {
@@ -100,7 +100,7 @@ func brief(raw json.RawMessage) string {
 	case json.Unmarshal(raw, &items) == nil:
 		words := make([]string, len(items))
 		for i, item := range items {
-			words[i] = brief(item)
+			words[i] = plainText(item)
 		}
 		text = strings.Join(words, ", ")
 	default:

@@ -36,7 +36,7 @@ func (f *paramFlag) name() string {
 	return flagName(strings.TrimPrefix(f.parent+"."+f.param.Name, "."))
 }
 
-// Set only collects, because the flag library's errors quote the value.
+// Set only collects the value. It is checked later, because the flag library's errors quote the value.
 func (f *paramFlag) Set(text string) error {
 	f.given = append(f.given, text)
 	return nil
@@ -80,7 +80,7 @@ func (f *paramFlag) usage() string {
 	}
 }
 
-// addTo stores what the flag was given, over what the braces had.
+// addTo stores the flag's value in m, replacing any value that was given in braces.
 func (f *paramFlag) addTo(m members) error {
 	if f.given == nil {
 		return nil
@@ -126,7 +126,7 @@ func parsePair(object messages.Param, text string) (members, error) {
 	}
 	p, known := member(object, name)
 	if !known {
-		return members{name: unknown}, nil
+		return members{name: unknownValue}, nil
 	}
 	raw, err := scalar(p, value)
 	return members{name: raw}, err

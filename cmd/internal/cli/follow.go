@@ -22,16 +22,16 @@ func (c *call) follow(ctx context.Context) error {
 	if c.params[requireConfirmation.Name] != nil {
 		return Usagef("--follow makes many requests, so it cannot go with --require-confirmation")
 	}
-	// With no format chosen, a person gets text and a pipe gets the very bytes.
+	// With no format chosen, a person gets text and a pipe gets the exact bytes.
 	exact := c.params["format"] == nil && c.params["grep"] == nil && !c.terminal && !c.asJSON
 	if exact {
-		c.suggest("format", messages.Base64)
+		c.setDefault("format", messages.Base64)
 	} else if c.human {
-		c.suggest("format", messages.Text)
+		c.setDefault("format", messages.Text)
 	}
 	untilQuiet := c.params["timeout"] != nil
-	c.suggest("timeout", messages.MillisOf(time.Hour))
-	c.suggest("offset", 0)
+	c.setDefault("timeout", messages.MillisOf(time.Hour))
+	c.setDefault("offset", 0)
 	request, err := c.decode()
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func flagExample(action *messages.Action) string {
 		case string(raw) == "true":
 			words = append(words, flag)
 		case p.Name == "command" && takes(action, "args"):
-			program = []string{"--", quote(brief(raw))}
+			program = []string{"--", quote(plainText(raw))}
 		case json.Unmarshal(raw, &items) == nil:
 			for _, item := range items {
 				if p.Name == "args" {
@@ -81,10 +81,10 @@ func flagExample(action *messages.Action) string {
 			}
 		case json.Unmarshal(raw, &fields) == nil:
 			for _, name := range slices.Sorted(maps.Keys(fields)) {
-				words = append(words, flag, quote(name+"="+brief(fields[name])))
+				words = append(words, flag, quote(name+"="+plainText(fields[name])))
 			}
 		default:
-			words = append(words, flag, quote(brief(raw)))
+			words = append(words, flag, quote(plainText(raw)))
 		}
 	}
 	return strings.Join(append(words, program...), " ")

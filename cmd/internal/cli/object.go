@@ -52,21 +52,21 @@ func objectFromText(object messages.Param, word string) (members, error) {
 	if err := yaml.Unmarshal(text, &document); err != nil {
 		return nil, fmt.Errorf("the parameters are neither JSON nor { key: value }: %s", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	if marked(document.Content[0], strings.Split(word, "\n")) {
+	if hasYAMLIndicator(document.Content[0], strings.Split(word, "\n")) {
 		return nil, errors.New("put text in quotes when it begins with !, & or *")
 	}
 	return objectFromYAML(object, document.Content[0])
 }
 
-// marked reports whether YAML took the start of some value for a tag, an anchor or an alias, and so left it out.
+// hasYAMLIndicator reports whether YAML took the start of some value for a tag, an anchor or an alias, and so left it out.
 // It looks at the source, because a lone ! leaves no trace in the node.
-func marked(node *yaml.Node, lines []string) bool {
+func hasYAMLIndicator(node *yaml.Node, lines []string) bool {
 	if node.Line <= len(lines) {
 		if line := []rune(lines[node.Line-1]); node.Column <= len(line) && strings.ContainsRune("!&*", line[node.Column-1]) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return marked(child, lines) })
+	return slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return hasYAMLIndicator(child, lines) })
 }
 
 // objectFromYAML takes types from the table rather than from YAML, so that 8080 can be an argument.
@@ -77,7 +77,7 @@ func objectFromYAML(object messages.Param, node *yaml.Node) (members, error) {
 	m := members{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, value := pair[0].Value, pair[1]
-		if key, _, glued := strings.Cut(name, ":"); glued && value.Value == "" {
+		if key, _, attached := strings.Cut(name, ":"); attached && value.Value == "" {
 			return nil, fmt.Errorf("put a space after %.64q", key+":")
 		}
 		if m[name] != nil {
@@ -85,7 +85,7 @@ func objectFromYAML(object messages.Param, node *yaml.Node) (members, error) {
 		}
 		p, known := member(object, name)
 		if !known {
-			m[name] = unknown
+			m[name] = unknownValue
 			continue
 		}
 		var err error
@@ -98,7 +98,7 @@ func objectFromYAML(object messages.Param, node *yaml.Node) (members, error) {
 
 func valueFromYAML(p messages.Param, node *yaml.Node) (json.RawMessage, error) {
 	switch {
-	case node.Tag == "!!null" && node.Value != "~": // which is a directory
+	case node.Tag == "!!null" && node.Value != "~": // YAML reads ~ as null, but here it is a directory
 		return encode(nil), nil
 	case p.Kind == messages.KindObject, p.Kind == messages.KindMap:
 		m, err := objectFromYAML(p, node)

@@ -68,7 +68,7 @@ func addOperands(m members, action *messages.Action, words []string) (err error)
 			m[p.Name], err = array(p, splitNames(p, words))
 			return err
 		case p.Name == "command" && !takes(action, "args") && len(words) > 1:
-			// A shell will read it, and should see the words that the caller's shell made.
+			// A shell will parse the command, so it is quoted to give the same words that the caller's shell made.
 			words = []string{messages.CommandLine(words[0], words[1:])}
 		}
 		value, err := scalar(p, words[0])

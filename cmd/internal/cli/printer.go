@@ -14,7 +14,7 @@ import (
 // printer is a command's standard output and error.
 type printer struct {
 	stdout, stderr io.Writer
-	terminal       bool // stdout is one
+	terminal       bool // stdout is a terminal
 	width          int
 	asJSON         bool // --json
 	human          bool // a terminal, and no --json
@@ -46,14 +46,14 @@ func (p *printer) lines(lines []string) {
 	}
 }
 
-// endLine keeps what comes next, the shell's prompt too, off an unfinished line.
+// endLine ends an unfinished line, so that the next output or the shell's prompt starts on a new one.
 func (p *printer) endLine() {
 	if p.midLine {
 		p.printf("\n")
 	}
 }
 
-// note says something about the output, apart from it.
+// note prints a remark about the output on stderr.
 func (p *printer) note(format string, args ...any) {
 	p.endLine()
 	fmt.Fprintf(p.stderr, "deskbrid: %s\n", messages.Printable(fmt.Sprintf(format, args...)))

@@ -34,7 +34,7 @@ func parse(cmd *cobra.Command, action *messages.Action, flags []*paramFlag, word
 	}
 	m["type"] = encode(action.Name)
 	delete(m, "request_id") // there is only one request
-	return m, anchorCwd(m)
+	return m, resolveCwd(m)
 }
 
 // parseFlags sets the flags, and returns the parameters in braces and the operands.
@@ -44,15 +44,15 @@ func parseFlags(flags *pflag.FlagSet, action *messages.Action, words []string) (
 	flags.SetInterspersed(false)
 	for first := true; len(words) > 0; first = false {
 		if err := flags.Parse(words); err != nil {
-			return nil, nil, explain(err, flags)
+			return nil, nil, explainFlagError(err, flags)
 		}
 		rest := flags.Args()
 		if flags.ArgsLenAtDash() >= 0 || len(rest) == 0 {
 			return m, append(operands, rest...), nil
 		}
-		switch toggle := lastToggle(flags, words[:len(words)-len(rest)]); {
-		case toggle != nil && (rest[0] == "true" || rest[0] == "false"):
-			words, err = rest[1:], toggle.Set(rest[0])
+		switch boolFlag := lastBoolFlag(flags, words[:len(words)-len(rest)]); {
+		case boolFlag != nil && (rest[0] == "true" || rest[0] == "false"):
+			words, err = rest[1:], boolFlag.Set(rest[0])
 		case len(m) == 0 && operands == nil && opensObject(rest[0]):
 			m, words, err = cutObject(paramsOf(action), rest)
 		default:
@@ -68,8 +68,8 @@ func parseFlags(flags *pflag.FlagSet, action *messages.Action, words []string) (
 	return m, operands, nil
 }
 
-// lastToggle returns the boolean parameter that words end with, so that "--capture true" does not run true.
-func lastToggle(flags *pflag.FlagSet, words []string) *paramFlag {
+// lastBoolFlag returns the boolean parameter that words end with, so that "--capture true" does not run true.
+func lastBoolFlag(flags *pflag.FlagSet, words []string) *paramFlag {
 	if len(words) == 0 {
 		return nil
 	}
@@ -81,8 +81,8 @@ func lastToggle(flags *pflag.FlagSet, words []string) *paramFlag {
 	return nil
 }
 
-// explain adds the remedy to an unknown flag.
-func explain(err error, flags *pflag.FlagSet) error {
+// explainFlagError adds the remedy to an unknown flag.
+func explainFlagError(err error, flags *pflag.FlagSet) error {
 	missing, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
 		return err
@@ -103,8 +103,8 @@ func explain(err error, flags *pflag.FlagSet) error {
 	return fmt.Errorf("unknown flag %.64s", word)
 }
 
-// anchorCwd makes a relative cwd start at the caller's directory, which the daemon does not know.
-func anchorCwd(m members) error {
+// resolveCwd makes a relative cwd start at the caller's directory, which the daemon does not know.
+func resolveCwd(m members) error {
 	var cwd string
 	if json.Unmarshal(m["cwd"], &cwd) != nil || cwd == "" || filepath.IsAbs(cwd) {
 		return nil

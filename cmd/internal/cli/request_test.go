@@ -26,7 +26,7 @@ func sent(t *testing.T, line string) string {
 	}
 	var request members
 	check(t, json.Unmarshal([]byte(m.received()), &request))
-	if brief(request["type"]) != words[0] {
+	if plainText(request["type"]) != words[0] {
 		t.Errorf("%s sent %s", line, m.received())
 	}
 	delete(request, "type")

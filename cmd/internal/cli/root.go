@@ -26,7 +26,7 @@ const (
 	statusNoDaemon = 3
 )
 
-// Exit is an error that only sets the exit status, for a command that has said all there is to say.
+// Exit is an error that only sets the exit status, for a command that has already reported its failure.
 type Exit int
 
 func (e Exit) Error() string { return fmt.Sprint("exit status ", int(e)) }

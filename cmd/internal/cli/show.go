@@ -57,7 +57,7 @@ func (p *printer) noteDropped(out *messages.Output) {
 	}
 }
 
-// showRan prints what the program printed, and adds a word only if it did not simply succeed.
+// showRan prints what the program printed, and adds a note unless it exited with 0.
 func (p *printer) showRan(ran *messages.Ran) {
 	p.write(p.stdout, view.Text(ran.Stdout))
 	stderr := ran.Stderr
@@ -71,9 +71,9 @@ func (p *printer) showRan(ran *messages.Ran) {
 	case !ran.Exited:
 		p.note("still running as pid %d; process.read, process.wait and process.stop take it from here", ran.Pid)
 	case ran.Reason == messages.ReasonKilled:
-		p.note("stopped by kill_after: %s", ending(ran.Status))
+		p.note("stopped by kill_after: %s", exitText(ran.Status))
 	case ran.ExitCode == nil || *ran.ExitCode != 0:
-		p.note("%s", ending(ran.Status))
+		p.note("%s", exitText(ran.Status))
 	}
 }
 
@@ -83,7 +83,7 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		p.endLine()
 		p.showScreen(&messages.Screen{Lines: ran.Lines})
 	}
-	status := ending(messages.Status{ExitCode: ran.ExitCode})
+	status := exitText(messages.Status{ExitCode: ran.ExitCode})
 	switch ran.Reason {
 	case messages.ReasonDone:
 		if ran.ExitCode == nil || *ran.ExitCode != 0 {
@@ -114,7 +114,7 @@ func (p *printer) showScreen(screen *messages.Screen) {
 	}
 }
 
-func ending(status messages.Status) string {
+func exitText(status messages.Status) string {
 	switch {
 	case status.ExitCode == nil:
 		return "exit code unknown"

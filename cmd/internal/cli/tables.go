@@ -29,7 +29,7 @@ func terminalTable(rows []messages.TerminalRow) *view.Table {
 	for _, row := range rows {
 		foreground := messages.CommandLine(row.Command, row.Args)
 		if row.Exited {
-			foreground = ending(row.Status)
+			foreground = exitText(row.Status)
 		} else if row.Foreground != nil {
 			foreground = row.Foreground.Command
 		}
@@ -43,7 +43,7 @@ func serviceTable(rows []messages.ServiceRow) *view.Table {
 		view.Column{Title: "NAME"}, view.Column{Title: "STATE"}, view.Column{Title: "PID", Right: true}, view.Column{Title: "PORTS"},
 		view.Column{Title: "RESTARTS", Right: true}, view.Column{Title: "EXIT", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
 	for _, row := range rows {
-		table.Add(row.Name, row.State, brief(encode(row.Pid)), brief(encode(row.Ports)), row.Restarts, brief(encode(row.ExitCode)), row.Command)
+		table.Add(row.Name, row.State, plainText(encode(row.Pid)), plainText(encode(row.Ports)), row.Restarts, plainText(encode(row.ExitCode)), row.Command)
 	}
 	return table
 }

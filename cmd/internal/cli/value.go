@@ -15,8 +15,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// members is a request's parameters, or an object among them. Every form of
-// the command line ends up as one, which messages.Decode then judges.
+// members is a request's parameters, or an object among them. Every form of the command line is converted to members,
+// which messages.Decode then validates.
 type members map[string]json.RawMessage
 
 // requireConfirmation is a parameter of every action.
@@ -41,7 +41,7 @@ func takes(action *messages.Action, name string) bool {
 	return ok
 }
 
-// member describes what parent holds under a name. A map holds strings under any.
+// member describes what parent holds under a name. A map holds a string under any name.
 func member(parent messages.Param, name string) (messages.Param, bool) {
 	if parent.Kind == messages.KindMap {
 		return messages.Param{Name: parent.Name, Kind: messages.KindString}, true
@@ -49,8 +49,9 @@ func member(parent messages.Param, name string) (messages.Param, bool) {
 	return find(parent.Fields, name)
 }
 
-// unknown stands for the value of a name that is no parameter. It leaves the complaint, and the suggestion, to Decode.
-var unknown = json.RawMessage("true")
+// unknownValue is the placeholder value of a name that is not a parameter. Decode then reports the name, and suggests
+// a similar one.
+var unknownValue = json.RawMessage("true")
 
 func encode(v any) json.RawMessage { return bytes.TrimSpace(messages.AppendLine(nil, v)) }
 
@@ -69,7 +70,7 @@ func scalar(p messages.Param, text string) (json.RawMessage, error) {
 		}
 		return nil, fmt.Errorf("%s must be true or false", p.Name)
 	}
-	// Encoding would turn bad bytes into U+FFFD without a word.
+	// Encoding would silently turn invalid bytes into U+FFFD.
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8; a write takes other bytes with format base64", p.Name)
 	}

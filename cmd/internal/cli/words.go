@@ -23,17 +23,17 @@ func objectFromWords(object messages.Param, words []string) (members, error) {
 			words = words[1:]
 			continue
 		}
-		name, glued, ok := strings.Cut(words[0], ":")
+		name, attached, ok := strings.Cut(words[0], ":")
 		if !ok {
 			return nil, fmt.Errorf("%s has a word where a key and a colon belong; put quotes around a value that has spaces", object.Name)
 		}
-		if words = words[1:]; glued != "" {
-			words = slices.Insert(words, 0, glued)
+		if words = words[1:]; attached != "" {
+			words = slices.Insert(words, 0, attached)
 		}
 		p, known := member(object, name)
 		switch {
 		case !known:
-			m[name] = unknown
+			m[name] = unknownValue
 			return m, nil
 		case m[name] != nil:
 			return nil, fmt.Errorf("%.64q is given twice", name)
@@ -54,7 +54,8 @@ func unwrap(words []string) []string {
 	words[0] = words[0][1:]
 	last := len(words) - 1
 	words[last] = words[last][:len(words[last])-1]
-	// In ["a", ""] the last word was not a bracket alone: brackets that open without a space close without one.
+	// In ["a", ""] the last word is an empty value and a bracket, because brackets that open without a space also
+	// close without one.
 	emptyValue := last > 0 && words[0] != "" && (strings.HasSuffix(words[last-1], ",") || strings.HasSuffix(words[last-1], ":"))
 	if words[last] == "" && !emptyValue {
 		words = words[:last]
@@ -105,7 +106,7 @@ func cutWord(p messages.Param, words []string) (text string, rest []string, err 
 	default:
 		return "", nil, fmt.Errorf("a comma is missing after a value of %s; put quotes around a value that has spaces", p.Name)
 	}
-	// A regular expression has escapes of its own, and \b is another one there.
+	// A regular expression is not unescaped: it has its own escapes, and \b means something else in it.
 	if p.Name != "pattern" && p.Name != "grep" && p.Name != "screen" {
 		text = escape.ReplaceAllStringFunc(text, unescape)
 	}
@@ -114,7 +115,8 @@ func cutWord(p messages.Param, words []string) (text string, rest []string, err 
 
 var bareKey = regexp.MustCompile(`^\w+:$`)
 
-// cutBracketed finds the end of an array or an object: the closing bracket that parent's end or its next key follows.
+// cutBracketed finds the end of an array or an object. That is the closing bracket which is followed by the end of
+// parent or by its next key.
 func cutBracketed(parent, p messages.Param, words []string, opening, closing string) (inside, rest []string, err error) {
 	if !strings.HasPrefix(words[0], opening) {
 		return nil, nil, fmt.Errorf("%s must be an %s, in %s %s", p.Name, p.Kind, opening, closing)
@@ -137,11 +139,11 @@ func cutBracketed(parent, p messages.Param, words []string, opening, closing str
 	return nil, nil, fmt.Errorf("%s has no closing %s, or no comma after it", p.Name, closing)
 }
 
-var tightComma = regexp.MustCompile(`,[^ ]`)
+var commaWithoutSpace = regexp.MustCompile(`,[^ ]`)
 
 func arrayFromWords(p messages.Param, words []string) (json.RawMessage, error) {
 	// ["a","b"] and ["a,b"] arrive as the same word.
-	if len(words) == 1 && p.Name == "args" && tightComma.MatchString(strings.Trim(words[0], "[]")) {
+	if len(words) == 1 && p.Name == "args" && commaWithoutSpace.MatchString(strings.Trim(words[0], "[]")) {
 		return nil, fmt.Errorf("cannot tell whether a comma in %s parts two of them: put a space after it if so, "+
 			"or put single quotes around the whole { … }", p.Name)
 	}

@@ -122,7 +122,7 @@ func (s settings) hint(key toml.Key) string {
 	if len(key) == 1 && len(siblings) > 0 {
 		return "write it as a table: [" + key[0] + "]"
 	}
-	// A key without its unit, or one that stands in the wrong table or in none.
+	// The key may lack its unit, or be in the wrong table or in none.
 	for _, known := range append(siblings, all...) {
 		_, leaf, _ := strings.Cut(known, ".")
 		if messages.Nearest(key[len(key)-1], []string{leaf, strings.TrimSuffix(leaf, "_ms")}) != "" {

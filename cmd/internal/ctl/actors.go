@@ -15,9 +15,9 @@ func treeCommand() *cobra.Command {
 		Long:  "Draw the actor tree, with each actor's state, the messages waiting in its mailbox, those it has handled, and its restarts.",
 		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return ask(cmd, &messages.DebugTree{}, func(tree *messages.Actors) error {
+			return callAndShow(cmd, &messages.DebugTree{}, func(tree *messages.Actors) error {
 				width, _ := view.Terminal(cmd.OutOrStdout())
-				return say(cmd, treeLines(tree.Actors, width)...)
+				return printLines(cmd, treeLines(tree.Actors, width)...)
 			})
 		},
 	}
@@ -46,8 +46,8 @@ func inspectCommand() *cobra.Command {
 		Example: "  deskbrid-ctl inspect worker/terminals\n  deskbrid-ctl inspect 12345",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return ask(cmd, &messages.DebugInspect{Actor: messages.Actor{Path: args[0]}}, func(actor *messages.ActorDetail) error {
-				return say(cmd, append([]string{messages.Printable(actor.Path)}, outline.Detail(actor)...)...)
+			return callAndShow(cmd, &messages.DebugInspect{Actor: messages.Actor{Path: args[0]}}, func(actor *messages.ActorDetail) error {
+				return printLines(cmd, append([]string{messages.Printable(actor.Path)}, outline.Detail(actor)...)...)
 			})
 		},
 	}
@@ -61,8 +61,8 @@ func crashCommand() *cobra.Command {
 		Example: "  deskbrid-ctl crash worker/processes",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return ask(cmd, &messages.DebugCrash{Actor: messages.Actor{Path: args[0]}}, func(*messages.Done) error {
-				return say(cmd, "crashed "+messages.Printable(args[0]))
+			return callAndShow(cmd, &messages.DebugCrash{Actor: messages.Actor{Path: args[0]}}, func(*messages.Done) error {
+				return printLines(cmd, "crashed "+messages.Printable(args[0]))
 			})
 		},
 	}

@@ -25,13 +25,13 @@ func Root() *cobra.Command {
 
 func wantsJSON(cmd *cobra.Command) bool { return cmd.Flag("json").Value.String() == "true" }
 
-// ask sends a request and has show present the reply, unless --json asks for the reply itself.
-func ask[R any](cmd *cobra.Command, request messages.RequestFor[R], show func(*R) error) error {
+// callAndShow sends a request and has show present the reply, unless --json asks for the reply itself.
+func callAndShow[R any](cmd *cobra.Command, request messages.RequestFor[R], show func(*R) error) error {
 	daemon := cli.Client(cmd)
 	defer daemon.Close()
 	line, err := daemon.Call(cmd.Context(), messages.Envelope{Request: request})
 	if wantsJSON(cmd) && line != nil {
-		return relay(cmd, line, err)
+		return printRawReply(cmd, line, err)
 	}
 	reply, err := client.Decode[R](line, err)
 	if err != nil {
@@ -40,15 +40,15 @@ func ask[R any](cmd *cobra.Command, request messages.RequestFor[R], show func(*R
 	return show(reply)
 }
 
-// relay prints a reply as it came. A failure has then been reported, and only sets the exit status.
-func relay(cmd *cobra.Command, line []byte, failure error) error {
-	if err := say(cmd, string(line)); err != nil || failure == nil {
+// printRawReply prints a reply as it came. A failure has then been reported, and only sets the exit status.
+func printRawReply(cmd *cobra.Command, line []byte, failure error) error {
+	if err := printLines(cmd, string(line)); err != nil || failure == nil {
 		return err
 	}
 	return cli.Exit(1)
 }
 
-func say(cmd *cobra.Command, lines ...string) error {
+func printLines(cmd *cobra.Command, lines ...string) error {
 	_, err := fmt.Fprintln(cmd.OutOrStdout(), strings.Join(lines, "\n"))
 	return err
 }

@@ -44,7 +44,7 @@ func profileCommand() *cobra.Command {
 		if _, err := os.Stat(filepath.Dir(*output)); err != nil {
 			return fmt.Errorf("cannot save the profile: %w", err)
 		}
-		return ask(cmd, &messages.DebugProfile{Kind: kind, Duration: messages.MillisOf(*duration)}, func(reply *messages.Profile) error {
+		return callAndShow(cmd, &messages.DebugProfile{Kind: kind, Duration: messages.MillisOf(*duration)}, func(reply *messages.Profile) error {
 			return save(cmd, cmp.Or(*output, "deskbrid-"+kind+time.Now().Format("-20060102-150405.pprof")), reply.Profile)
 		})
 	}
@@ -59,5 +59,5 @@ func save(cmd *cobra.Command, file string, profile []byte) error {
 	if err := os.WriteFile(file, profile, 0o644); err != nil {
 		return fmt.Errorf("cannot save the profile: %w", err)
 	}
-	return say(cmd, "saved; open it with: "+messages.Printable(messages.CommandLine("go", []string{"tool", "pprof", file})))
+	return printLines(cmd, "saved; open it with: "+messages.Printable(messages.CommandLine("go", []string{"tool", "pprof", file})))
 }

@@ -45,22 +45,22 @@ func trace(cmd *cobra.Command, path string) error {
 	defer conn.Close()
 	line, err := conn.Call(cmd.Context(), messages.Envelope{Request: &messages.DebugTrace{Path: path}})
 	if err != nil && line != nil && wantsJSON(cmd) && !client.Interrupted(err) {
-		return relay(cmd, line, err)
+		return printRawReply(cmd, line, err)
 	}
 	if err == nil {
 		cmd.PrintErrln("tracing " + messages.Printable(cmp.Or(path, "every actor")))
 	}
 	for err == nil {
 		if line, err = conn.NextEvent(cmd.Context()); err == nil {
-			err = sayEvent(cmd, line)
+			err = printEvent(cmd, line)
 		}
 	}
 	return err
 }
 
-func sayEvent(cmd *cobra.Command, line []byte) error {
+func printEvent(cmd *cobra.Command, line []byte) error {
 	if wantsJSON(cmd) {
-		return say(cmd, string(line))
+		return printLines(cmd, string(line))
 	}
 	event, err := client.Decode[messages.Event](line, nil)
 	if err != nil {
@@ -69,10 +69,10 @@ func sayEvent(cmd *cobra.Command, line []byte) error {
 	stamp := event.Time.Local().Format("15:04:05.000")
 	switch t := event.Trace; {
 	case event.Event == messages.EventDropped:
-		return say(cmd, fmt.Sprintf("%s  … %d messages were dropped", stamp, event.Count))
+		return printLines(cmd, fmt.Sprintf("%s  … %d messages were dropped", stamp, event.Count))
 	case t != nil:
 		text := fmt.Sprintf("%s %7dµs  %-24s %s → %s", stamp, t.DurationUs, t.Type, cmp.Or(belowRoot(t.Sender), "·"), belowRoot(t.Receiver))
-		return say(cmd, messages.Printable(text))
+		return printLines(cmd, messages.Printable(text))
 	}
 	return nil
 }

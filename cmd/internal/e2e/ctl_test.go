@@ -115,20 +115,20 @@ func TestCtlProfile(t *testing.T) {
 
 func TestCtlTraceShowsNoPayloadAndFollowsARestart(t *testing.T) {
 	t.Parallel()
-	d, desk := startDaemon(t), startDaemon(t)
+	d, host := startDaemon(t), startDaemon(t)
 	id := d.createTerminal("cat")
 	follow := func(args ...string) int {
 		start := &messages.ProcessStart{Launch: launch("deskbrid-ctl", append(args, "--socket", d.socket)...)}
 		start.Capture = new(true)
-		return must(desk, start).Pid
+		return must(host, start).Pid
 	}
 	expect := func(pid int, pattern string) {
 		t.Helper()
 		wait := &messages.ProcessWait{
 			Process: process(pid), Pattern: messages.Pattern(pattern), Timeout: new(messages.MillisOf(patience / 2)),
 		}
-		if waited := must(desk, wait); waited.Reason != messages.ReasonPattern {
-			printed := must(desk, &messages.ProcessRead{Process: process(pid)}).Data
+		if waited := must(host, wait); waited.Reason != messages.ReasonPattern {
+			printed := must(host, &messages.ProcessRead{Process: process(pid)}).Data
 			t.Fatalf("waiting for %q ended in %s:\n%s", pattern, waited.Reason, printed)
 		}
 	}
@@ -146,10 +146,10 @@ func TestCtlTraceShowsNoPayloadAndFollowsARestart(t *testing.T) {
 
 	must(d, &messages.DaemonStop{})
 	for _, pid := range []int{all, one} {
-		if status := must(desk, &messages.ProcessWait{Process: process(pid)}); *status.ExitCode != 3 {
+		if status := must(host, &messages.ProcessWait{Process: process(pid)}); *status.ExitCode != 3 {
 			t.Errorf("trace ended with %d when the daemon stopped", *status.ExitCode)
 		}
-		for line := range strings.Lines(must(desk, &messages.ProcessRead{Process: process(pid)}).Data) {
+		for line := range strings.Lines(must(host, &messages.ProcessRead{Process: process(pid)}).Data) {
 			if strings.Contains(line, "hunter2") ||
 				pid == one && !strings.Contains(line, `"receiver":"worker/terminals/`+id) {
 				t.Errorf("trace printed %s", line)

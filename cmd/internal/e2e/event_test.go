@@ -137,9 +137,9 @@ func TestSlowSubscriberIsToldWhatItMissedAndSlowsNobody(t *testing.T) {
 }
 
 func TestExitIsAnnouncedOnce(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		ended, running := must(d, &messages.ProcessRun{Launch: launch("true")}).Pid, d.startScript("exec sleep 300")
-		setback(running)
+		injectFault(running)
 		next := d.listenTo("*")
 		if d.faults {
 			d.panicActor(ended)

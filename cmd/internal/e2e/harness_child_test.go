@@ -22,7 +22,7 @@ const longWait = messages.Millis(patience / 2 / 1e6)
 func expectSame[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		gotJSON, _ := json.Marshal(got) // what fails shows as nothing
+		gotJSON, _ := json.Marshal(got) // a value that cannot be encoded shows as nothing
 		wantJSON, _ := json.Marshal(want)
 		t.Errorf("\n got %.2000s\nwant %.2000s", gotJSON, wantJSON)
 	}
@@ -73,7 +73,8 @@ func (d *daemon) awaitPrinted(pid int, pattern messages.Pattern) string {
 	return waited.Match
 }
 
-// newGate returns a function that lets one `read _ <gate` of a script go on, now or when it gets there.
+// newGate creates the FIFO "gate". Each call of open lets one `read _ <gate` in a script return, now or when the
+// script gets there.
 func (d *daemon) newGate() (open func()) {
 	d.t.Helper()
 	check(d.t, syscall.Mkfifo(d.path("gate"), 0o666))
@@ -151,7 +152,8 @@ func (d *daemon) panicActor(actor any) {
 	must(d, &messages.DebugCrash{Actor: messages.Actor{Path: fmt.Sprint(actor)}})
 }
 
-// acrossSetbacks runs a test twice: once its setback kills the worker, and once it crashes the actor that it names.
+// acrossSetbacks runs a test twice, with a different fault for it to inject. In one run setback kills the worker, and
+// in the other it crashes the actor that it is given.
 func acrossSetbacks(t *testing.T, test func(t *testing.T, d *daemon, setback func(actor any)), options ...option) {
 	t.Parallel()
 	t.Run("worker killed", func(t *testing.T) {

@@ -22,7 +22,7 @@ func (d *daemon) daemonInfo() *messages.Daemon {
 	return must(d, &messages.DaemonInfo{})
 }
 
-// pair is the keeper and the worker.
+// pair returns the pids of the keeper and the worker.
 func (d *daemon) pair() testdaemon.Group {
 	d.t.Helper()
 	info := d.daemonInfo()
@@ -51,7 +51,7 @@ func (d *daemon) signalOwn(pid int, sig syscall.Signal) {
 	check(d.t, syscall.Kill(pid, sig))
 }
 
-// awaitOtherWorker returns the pid of the worker that follows one.
+// awaitOtherWorker waits until a worker other than old answers, and returns its pid.
 func (d *daemon) awaitOtherWorker(old int) (pid int) {
 	d.t.Helper()
 	await(d.t, "another worker", func() bool {
@@ -76,7 +76,8 @@ func (d *daemon) refusesToStart(flags, why string) {
 	}
 }
 
-// privateNamespaces is the command that runs its arguments as root and pid 1 of a world of their own.
+// privateNamespaces returns the command that runs its arguments as root and pid 1 in new user, PID and mount
+// namespaces.
 func privateNamespaces(t testing.TB) []string {
 	t.Helper()
 	words := []string{need(t, "unshare"), "-Urpf", "--mount-proc", "--kill-child"}

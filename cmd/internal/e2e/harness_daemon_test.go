@@ -37,7 +37,7 @@ type daemon struct {
 
 	keeper *exec.Cmd
 	exited chan struct{}
-	judged bool // the test has taken the exit status
+	judged bool // the test has taken the exit status, so the cleanup does not check it
 }
 
 type option func(*daemon)
@@ -85,7 +85,7 @@ func startDaemon(t testing.TB, options ...option) *daemon {
 // newDaemon prepares a daemon's home and its cleanup, but starts nothing.
 func newDaemon(t testing.TB, options ...option) *daemon {
 	t.Helper()
-	// Not t.TempDir: a socket's path must be short, and another user must be able to reach it.
+	// t.TempDir will not do: a socket's path must be short, and another user must be able to reach it.
 	home, err := os.MkdirTemp("", "deskbrid")
 	check(t, err)
 	d := &daemon{
@@ -139,7 +139,7 @@ func (d *daemon) signal(sig os.Signal) {
 	check(d.t, d.keeper.Process.Signal(sig))
 }
 
-// wait returns the keeper's exit status, which is then the test's to judge. It is -1 after death by a signal.
+// wait returns the keeper's exit status, which the test must then check itself. It is -1 after death by a signal.
 func (d *daemon) wait() int {
 	d.t.Helper()
 	select {
@@ -222,14 +222,14 @@ func (d *daemon) sh(line string) outcome {
 	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
-// ctx ends when patience runs out.
+// ctx returns a context that times out after patience.
 func (d *daemon) ctx() context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	d.t.Cleanup(cancel)
 	return ctx
 }
 
-// marker is inherited by everything that the test starts.
+// marker returns the environment variable that everything the test starts inherits, and by which owns recognizes it.
 func (d *daemon) marker() string { return "E2E_HOME=" + d.home }
 
 func (d *daemon) owns(pid int) bool {

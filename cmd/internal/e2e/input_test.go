@@ -22,13 +22,13 @@ func typing(id, data string, timeout messages.Millis) *messages.TerminalWrite {
 }
 
 func TestKeysAndPastesFollowTheProgramsModes(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		for setup, want := range map[string]string{
 			"":                    "a\nb\r\t\x1b\x1b[A\x1b[15~\x03\x1bx\x00\xff",
 			`\033[?1h\033[?2004h`: "\x1b[200~a\nb\x1b[201~\r\t\x1b\x1bOA\x1b[15~\x03\x1bx\x00\xff",
 		} {
 			id := d.createRaw(setup, fmt.Sprintf("head -c %d >typed", len(want)))
-			setback(id)
+			injectFault(id)
 			write := &messages.TerminalWrite{
 				Terminal: terminal(id), Write: messages.Write{Data: "a\nb"},
 				Paste: true, Keys: []string{"Enter", "Nope"},
@@ -45,12 +45,12 @@ func TestKeysAndPastesFollowTheProgramsModes(t *testing.T) {
 }
 
 func TestLineThatTheKernelWouldCutIsRefused(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		id := d.createTerminal("sh", "-c", "wc -c >count")
 		letters := func(n int) string { return strings.Repeat("x", n) }
 		mustFail(d, messages.TooLarge, typing(id, "short\n"+letters(10000)+"\n", longWait))
 		d.write(id, letters(4000))
-		setback(id)
+		injectFault(id)
 		mustFail(d, messages.TooLarge, typing(id, letters(96), longWait))
 		d.write(id, letters(95), "Enter")
 		// What is erased makes room again.
@@ -143,19 +143,19 @@ func TestWriteInFlightIsNotRepeatedAfterACrash(t *testing.T) {
 }
 
 func TestQueryIsAnsweredExactlyOnce(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
-		// The setback falls after whole queries, and inside one.
+		// The fault comes after whole queries, and inside one.
 		id := d.createRaw(`\033[5;7H\033[6n\033[c\033]11;?\007`,
 			`printf '\033[6'; read _ <gate; printf nasked; sed /END/q >typed`)
 		await(t, "half a query", func() bool {
 			printed := must(d, &messages.TerminalRead{Terminal: terminal(id), Read: fromOffset(0)}).Data
 			return strings.HasSuffix(printed, "[6")
 		})
-		setback(id)
+		injectFault(id)
 		open()
 		d.awaitScreen(id, "asked")
-		setback(id)
+		injectFault(id)
 		d.write(id, "END\n")
 		d.lastScreen(id)
 		expectSame(t, d.readFile("typed"), "\x1b[5;7R\x1b[?62;22c\x1b]11;rgb:0000/0000/0000\a\x1b[5;10REND\n")
@@ -163,7 +163,7 @@ func TestQueryIsAnsweredExactlyOnce(t *testing.T) {
 }
 
 func TestAnswerThatFoundNoRoomIsNotLost(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		id := d.createRaw("", `read _ <gate; printf '\033[6nasked'; read _ <gate; sed /END/q | tr -d x >typed`)
 		// The kernel makes more room for a while, as it moves input on to the line discipline.
@@ -173,7 +173,7 @@ func TestAnswerThatFoundNoRoomIsNotLost(t *testing.T) {
 		open()
 		d.awaitScreen(id, "asked")
 		must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: 10, Cols: 40}) // which takes a snapshot
-		setback(id)
+		injectFault(id)
 		open()
 		d.write(id, "END\n")
 		d.lastScreen(id)

@@ -27,7 +27,7 @@ func (d *daemon) replaceBinary(content string) {
 	check(d.t, os.Rename(d.writeFile("bin/new", content), d.binary))
 }
 
-// interposed is a binary that runs a script, and then the real one.
+// interposed returns a stand-in for the binary that runs a script, and then the real binary.
 func interposed(t testing.TB, script string) string {
 	return fmt.Sprintf("#!/bin/sh\n%s\nexec %s \"$@\"\n", script, binary(t, "deskbrid"))
 }
@@ -89,7 +89,7 @@ func TestNewWorkerAdoptsEverything(t *testing.T) {
 	}
 }
 
-// The keeper is suspended, as if busy, and the worker is killed before it has told it.
+// The keeper is suspended, as if busy, and the worker is killed before it has told the keeper what it answered.
 func TestWhatWasAnsweredStandsThoughTheKeeperHadNotHeard(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
@@ -181,7 +181,7 @@ func TestClientsAreNeverRefusedDuringRestarts(t *testing.T) {
 			for {
 				fresh := client.New(d.socket)
 				_, err := client.Do(d.ctx(), fresh, &messages.Ping{})
-				// One that was accepted and then too slow to speak may be hung up on.
+				// The daemon may hang up on a connection that it accepted but that was too slow to send.
 				if fresh.Close(); err != nil && !client.Interrupted(err) {
 					t.Errorf("a new connection got %v", err)
 				}
@@ -262,7 +262,7 @@ func TestBrokenBinaryConfigOrLinkFailsTheRestartAndChangesNothing(t *testing.T) 
 		t.Errorf("a connection did not last: %v", err)
 	}
 
-	// A crash needs neither file.
+	// Recovery from a crash needs neither the binary nor the config file.
 	d.killWorker()
 	after := d.daemonInfo()
 	expectSame(t, after.Config, before.Config)

@@ -16,8 +16,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// stampede makes one request from many connections at once, and returns the replies of those who won.
-func stampede[R any](
+// raceRequests makes one request from many connections at once, and returns the replies of those who won.
+func raceRequests[R any](
 	d *daemon, clients int, request messages.RequestFor[R], code messages.Code, names string,
 ) (won []*R) {
 	d.t.Helper()
@@ -42,10 +42,10 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 	d := startDaemon(t, withFaults(), withConfig("process.max_tracked = 5\nterminal.max_sessions = 3"))
 	processes := func() []*messages.Started {
 		start := &messages.ProcessStart{Launch: launch("sleep", "300")}
-		return stampede(d, 24, start, messages.LimitReached, "process.max_tracked")
+		return raceRequests(d, 24, start, messages.LimitReached, "process.max_tracked")
 	}
 	terminals := func() []*messages.Created {
-		return stampede(d, 24, &messages.TerminalCreate{Command: "cat"}, messages.LimitReached, "terminal.max_sessions")
+		return raceRequests(d, 24, &messages.TerminalCreate{Command: "cat"}, messages.LimitReached, "terminal.max_sessions")
 	}
 	// A spawn that fails gives its place back.
 	d.writeFile("garbage", "\x00")
@@ -57,8 +57,8 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 	expectSame(t, []int{len(started), len(created)}, []int{5, 3})
 
 	crashSupervisors := func() { d.panicActor("processes"); d.panicActor("terminals") }
-	for _, setback := range []func(){func() {}, crashSupervisors, d.killWorker} {
-		setback()
+	for _, injectFault := range []func(){func() {}, crashSupervisors, d.killWorker} {
+		injectFault()
 		must(d, &messages.ProcessStop{Process: process(started[0].Pid)})
 		must(d, &messages.TerminalKill{Terminal: terminal(created[0].ID)})
 		if started, created = processes(), terminals(); len(started) != 1 || len(created) != 1 {
@@ -72,7 +72,7 @@ func TestTerminalNameHasOneOwnerWhenClientsRace(t *testing.T) {
 	d := startDaemon(t)
 	for range 2 {
 		named := &messages.TerminalCreate{Command: "cat", Name: "build"}
-		expectSame(t, len(stampede(d, 16, named, messages.Busy, "build")), 1)
+		expectSame(t, len(raceRequests(d, 16, named, messages.Busy, "build")), 1)
 		d.write("build", "", "C-d")
 		must(d, &messages.TerminalWait{Terminal: terminal("build")})
 	}

@@ -32,7 +32,7 @@ import (
 	"time"
 )
 
-// patience bounds every wait. It is long because only a failing test spends it.
+// patience is the timeout of every wait. It can be long, because only a failing test waits that long.
 const patience = 30 * time.Second
 
 const moduleRoot = "../../.."
@@ -75,8 +75,8 @@ func underRace() bool {
 	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
-// dependOnSources shows go test's cache the files behind the binaries, which it
-// cannot see a child process read. It notices only what happens during a test.
+// dependOnSources stats the source files, so that go test's cache depends on them. The cache does not see what a
+// child process reads, and records only what happens during a test.
 var dependOnSources = sync.OnceValue(func() error {
 	return filepath.WalkDir(moduleRoot, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Name() == ".git" && entry.IsDir() {

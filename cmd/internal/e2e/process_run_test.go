@@ -150,16 +150,16 @@ func TestKillAfterStopsTheTree(t *testing.T) {
 }
 
 func TestKillAfterNeedsNoClient(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		l := shScript(`echo $$ >pids; exec sleep 300`)
 		l.KillAfter = 1000
 		running := begin(d, &messages.ProcessRun{Launch: l})
 		pid := d.pidsIn("pids", 1)[0]
 		d.awaitActor(pid, "there", func(*messages.ActorDetail) bool { return true })
 		running.conn.Close()
-		setback(pid)
+		injectFault(pid)
 		await(t, "the process to go", func() bool { return !alive(pid) })
-		setback(pid)
+		injectFault(pid)
 		expectSame(t, must(d, &messages.ProcessWait{Process: process(pid)}).Reason, messages.ReasonKilled)
 	})
 }

@@ -87,7 +87,7 @@ func TestCaptureOverridesTheConfig(t *testing.T) {
 }
 
 func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		oldest := d.startScript(`read _ <gate; echo 3; exit 3`)
 		var pids []int
@@ -98,7 +98,7 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 		open()
 		must(d, &messages.ProcessWait{Process: process(oldest)})
 		pids = append(pids, oldest)
-		setback("processes")
+		injectFault("processes")
 		d.startScript("sleep 300")
 		d.startScript("sleep 300")
 		refusal := mustFail(d, messages.LimitReached, &messages.ProcessRun{Launch: launch("true")})
@@ -119,14 +119,14 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 }
 
 func TestEndedProcessKeepsItsStatus(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		statuses := map[string]messages.Status{"exit 3": exitedWith(3), "kill -USR1 $$": killedBy(syscall.SIGUSR1)}
 		for script, status := range statuses {
 			pid := d.startScript(script)
 			await(t, "the exit", func() bool { return !alive(pid) })
 			for round := range 2 {
 				if round > 0 {
-					setback(pid)
+					injectFault(pid)
 				}
 				expectSame(t, *begin(d, &messages.ProcessWait{Process: process(pid)}).must(), waitedExit(status))
 				expectSame(t, *must(d, &messages.ProcessStop{Process: process(pid)}), messages.Stopped{Status: status})
@@ -267,7 +267,7 @@ func TestThreadIsNoProcess(t *testing.T) {
 }
 
 func TestProcessWrite(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		l := shScript("exec base64")
 		l.Stdin = true
 		p := process(must(d, &messages.ProcessStart{Launch: l}).Pid)
@@ -275,7 +275,7 @@ func TestProcessWrite(t *testing.T) {
 		mustFail(d, messages.InvalidParams, &messages.ProcessWrite{
 			Process: p, Write: messages.Write{Data: "!", Format: messages.Base64}, Close: true,
 		})
-		setback(p.Pid)
+		injectFault(p.Pid)
 		last := messages.Write{Data: "AP8K", Format: messages.Base64}
 		expectSame(t, must(d, &messages.ProcessWrite{Process: p, Write: last, Close: true}).Written, 3)
 		must(d, &messages.ProcessWait{Process: p})

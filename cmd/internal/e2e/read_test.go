@@ -303,7 +303,7 @@ func TestUnreadFloodsTakeFlatMemory(t *testing.T) {
 }
 
 func TestReadsCarryOn(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		all := seqOutput(1000)
 		end := int64(len(all))
@@ -311,11 +311,11 @@ func TestReadsCarryOn(t *testing.T) {
 			p := start(`seq 1000; printf '\342'; read _ <gate; printf '\202\254'`).awaitOffset(len(all) + 1)
 			p.expect(messages.Read{MaxBytes: 10},
 				messages.Output{Data: all[end-1023:][:10], NextOffset: end - 1013, Dropped: end - 1023})
-			setback(p.actor)
+			injectFault(p.actor)
 			p.expect(messages.Read{}, messages.Output{Data: all[end-1013:], NextOffset: end})
 			open()
 			p.awaitEOF().expect(messages.Read{}, messages.Output{Data: "€", NextOffset: end + 3, EOF: true})
-			setback(p.actor)
+			injectFault(p.actor)
 			p.expect(messages.Read{}, messages.Output{NextOffset: end + 3, EOF: true})
 		})
 	}, withConfig(smallRings))

@@ -94,7 +94,8 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 			shown := strings.TrimSpace(strings.Join(screen.Lines, "\n"))
 			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", shown, raw)
 		}
-		_, _ = try(s.daemon, &messages.TerminalKill{Terminal: terminal(id)}) // the test may have
+		// The test may have killed the terminal already.
+		_, _ = try(s.daemon, &messages.TerminalKill{Terminal: terminal(id)})
 	})
 	return s
 }
@@ -190,7 +191,7 @@ func (s *liveShell) awaitIdle() {
 	await(s.t, "the command's end to be noticed", func() bool { return s.actor().State == "running" })
 }
 
-// A command waits with held until the test calls release.
+// held is a shell command that waits until the test calls release.
 const held = "until [ -e released ]; do sleep 0.02; done; rm -f released"
 
 func (s *liveShell) release() { s.writeFile(s.file("released"), "") }

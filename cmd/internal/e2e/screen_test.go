@@ -61,9 +61,9 @@ func TestScreenSinceWaitsForAChange(t *testing.T) {
 	}
 }
 
-// The emulator's recordings go through a real terminal here, with a setback before each resize and at the end.
+// The emulator's recordings go through a real terminal here, with a fault before each resize and at the end.
 func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		testdata, err := filepath.Abs(filepath.Join(moduleRoot, "actors/internal/screen/testdata"))
 		check(t, err)
 		var recordings []struct {
@@ -89,14 +89,14 @@ func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
 			for _, size := range r.Resizes {
 				printer{d: d, actor: id}.awaitOffset(size.Offset)
 				must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: size.Rows, Cols: size.Cols})
-				setback(id)
+				injectFault(id)
 				open()
 			}
 			d.lastScreen(id)
 		}
 		for i, r := range recordings {
 			if i == 0 || d.faults {
-				setback(r.Name)
+				injectFault(r.Name)
 			}
 			got := must(d, wholeScreen(r.Name))
 			gotLines := strings.Join(got.Lines, "\n") + "\n"
@@ -109,13 +109,13 @@ func TestRecordingsMatchTmuxOnARealTerminal(t *testing.T) {
 }
 
 func TestScreenOutlastsAFloodThatLeftTheRing(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		id := d.createTerminal("sh", "-c",
 			`printf '\033]2;title\007\033[7mheader\033[m\033[2;20r\033[20H'; seq -f %060g 30000; printf '\033[1m\342'
 			read _ <gate; printf '\202\254'; read x`)
 		d.awaitScreen(id, `[1-3]\d{4}$`)
-		setback(id)
+		injectFault(id)
 		d.awaitScreen(id, "0030000")
 		await(t, "half a character", func() bool {
 			lastByte := messages.Read{Offset: new(int64(-1)), Format: messages.Base64}
@@ -124,7 +124,7 @@ func TestScreenOutlastsAFloodThatLeftTheRing(t *testing.T) {
 		before := must(d, wholeScreen(id))
 		expectSame(t, []any{before.Title, before.Lines[0], before.Lines[1], before.Stale},
 			[]any{"title", "header", fmt.Sprintf("%060d", 29983), false})
-		setback(id)
+		injectFault(id)
 		expectSame(t, must(d, wholeScreen(id)), before)
 		open()
 		d.awaitScreen(id, "^€$")
@@ -134,16 +134,16 @@ func TestScreenOutlastsAFloodThatLeftTheRing(t *testing.T) {
 }
 
 func TestScreenThatCannotBeRebuiltSaysSo(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		id := d.createTerminal("cat")
 		d.write(id, "before")
 		d.awaitScreen(id, "before")
 		must(d, &messages.TerminalResize{Terminal: terminal(id), Rows: 5, Cols: 30}) // which takes a snapshot
 		spoilSnapshot(d)
-		setback(id)
+		injectFault(id)
 		d.write(id, " after")
 		d.awaitScreen(id, `\A after$`)
-		setback(id)
+		injectFault(id)
 		screen := must(d, wholeScreen(id))
 		expectSame(t, []any{screen.Stale, screen.Rows, screen.Cols, screen.Lines[0]}, []any{true, 5, 30, " after"})
 		expectSame(t, must(d, &messages.TerminalRead{Terminal: terminal(id)}).Data, "before after")

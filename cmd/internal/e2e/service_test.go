@@ -138,7 +138,7 @@ func TestBackoffDoublesUntilTheBudgetIsSpent(t *testing.T) {
 }
 
 func TestReadinessIsOfTheCurrentRun(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		start := serviceOf("s", `echo booting; read _ <gate; printf '\033[32mup\033[m' >&2; exec sleep 300`)
 		start.Ready = &messages.Ready{Pattern: "^up$"}
@@ -150,7 +150,7 @@ func TestReadinessIsOfTheCurrentRun(t *testing.T) {
 		expectSame(t, []any{row.State, row.OutputTail != nil, alive(*first.Pid)},
 			[]any{messages.ServiceStarting, true, false})
 		await(t, "the second run", func() bool { return d.serviceLog("s", "").Data == "booting\nbooting\n" })
-		setback("services/s")
+		injectFault("services/s")
 		expectSame(t, d.serviceRow("s").State, messages.ServiceStarting)
 		open()
 		expectSame(t, d.awaitService("s", messages.ServiceReady, 1).Pid, row.Pid)

@@ -39,7 +39,7 @@ func TestSoak(t *testing.T) {
 	}
 }
 
-// The rows check their own work, so this holds each kind of host to its protocol. It judges no figure.
+// The rows check their own work, so this tests the protocol of each kind of host. It checks no measurement.
 func TestBenchMeasuresEveryHost(t *testing.T) {
 	t.Parallel()
 	need(t, "bash")

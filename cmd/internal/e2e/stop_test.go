@@ -149,7 +149,7 @@ func TestSecondStopCanHurryTheFirst(t *testing.T) {
 }
 
 func TestBegunStopCarriesOn(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		p, onTerminal := stoppables["process"](d, deafScript), stoppables["terminal"](d, deafScript)
 		outsider := d.startOutsider(deafScript)
 		id := must(d, &messages.TerminalList{}).Sessions[0].ID
@@ -162,7 +162,7 @@ func TestBegunStopCarriesOn(t *testing.T) {
 		} {
 			begin(d, stop)
 			d.awaitActor(actor, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
-			setback(actor)
+			injectFault(actor)
 		}
 		for _, pid := range []int{p.pid, outsider} {
 			expectSame(t, must(d, &messages.ProcessWait{Process: process(pid)}).Status, killedBy(syscall.SIGKILL))
@@ -228,7 +228,7 @@ const cleanupScript = `trap 'echo TERM >>got' TERM; ` + napper +
 	` wait; sh -c 'echo $$ >>pids; read _ <gate' && echo clean >>got`
 
 func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		stop := &messages.ProcessStop{
 			Process: process(d.startScript(cleanupScript)), Stop: messages.Stop{Timeout: new(longWait)},
@@ -237,7 +237,7 @@ func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
 		begin(d, stop)
 		d.pidsIn("pids", 2)
 		d.awaitActor(stop.Pid, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
-		setback(stop.Pid)
+		injectFault(stop.Pid)
 		again := begin(d, stop)
 		must(d, &messages.ProcessWait{Process: stop.Process, Timeout: millis(50)})
 		open()

@@ -52,18 +52,18 @@ func TestTerminalBufferSize(t *testing.T) {
 }
 
 func TestTerminalNameIsUniqueWhileItRuns(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		create := &messages.TerminalCreate{
 			Command: "head", Environment: messages.Environment{Args: []string{"-n1"}}, Name: "pet",
 		}
 		first := must(d, create).ID
-		setback(first)
+		injectFault(first)
 		mustFail(d, messages.Busy, create)
 		d.write("pet", "one\n")
 		expectSame(t, d.lastScreen("pet"), "one\none")
 
 		second := must(d, create).ID
-		setback("terminals")
+		injectFault("terminals")
 		d.write("pet", "two")
 		d.awaitScreen(second, "two")
 		expectSame(t, d.screen(first), "one\none")
@@ -73,14 +73,14 @@ func TestTerminalNameIsUniqueWhileItRuns(t *testing.T) {
 }
 
 func TestEndedTerminalsStayReadableAndDoNotCount(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		var ids []string
 		for code := range 3 {
 			ids = append(ids, d.createTerminal("sh", "-c", fmt.Sprintf("printf %d; exit %[1]d", code)))
 			d.lastScreen(ids[code])
 		}
 		ids = append(ids, d.createTerminal("cat"), d.createTerminal("cat"))
-		setback(ids[2])
+		injectFault(ids[2])
 		expectWithin(t, mustFail(d, messages.LimitReached, &messages.TerminalCreate{}).Message, "terminal.max_sessions")
 		mustFail(d, messages.NotFound, &messages.TerminalRead{Terminal: terminal(ids[0])})
 		listed := func(all bool) (rows []any) {
@@ -128,7 +128,7 @@ func TestTerminalListTellsWhatIsInTheForeground(t *testing.T) {
 }
 
 func TestResizeReachesTheProgram(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		const script = `trap 'stty size' WINCH; echo ready; while :; do read x && stty rows 7; done`
 		id := d.createTerminal("sh", "-c", script)
 		resize := &messages.TerminalResize{Terminal: terminal(id), Rows: 40, Cols: 120}
@@ -141,7 +141,7 @@ func TestResizeReachesTheProgram(t *testing.T) {
 		})
 		must(d, resize)
 		d.awaitScreen(id, "40 120")
-		setback(id)
+		injectFault(id)
 		row := must(d, &messages.TerminalList{}).Sessions[0]
 		expectSame(t, []int{row.Rows, row.Cols}, []int{40, 120})
 

@@ -10,7 +10,7 @@ import (
 )
 
 func TestProcessWaitForAPattern(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		open := d.newGate()
 		pid := d.startScript(`printf 'a\n\033[1mport\033[m 80'; read _ <gate; printf '80\n'; ` +
 			`printf 'Go? ' >&2; read _ <gate; echo last; exit 2`)
@@ -20,7 +20,7 @@ func TestProcessWaitForAPattern(t *testing.T) {
 		expectSame(t, wait(`^port \d+$`, longWait), messages.Waited{Reason: messages.ReasonPattern, Match: "port 80"})
 		expectSame(t, wait(`8080`, 20), waitedOut)
 		must(d, &messages.ProcessRead{Process: process(pid)}) // what is read is still kept
-		setback(pid)
+		injectFault(pid)
 		waiting := begin(d, &messages.ProcessWait{Process: process(pid), Pattern: `a\nport \d{4}`})
 		open()
 		expectSame(t, waiting.must().Match, "a\nport 8080")
@@ -117,12 +117,12 @@ func TestTerminalWaitLeavesOutTheEcho(t *testing.T) {
 }
 
 func TestTerminalWaitByOffset(t *testing.T) {
-	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		id := d.createTerminal("sh", "-c", `printf 'old 1\n'; read x; printf 'new 2'; read x; printf last; exit 6`)
 		expectSame(t, d.awaitTerminal(id, messages.TerminalWait{Pattern: `^old \d\n`}), "pattern:old 1\n")
 		d.write(id, "typed\n")
 		d.awaitScreen(id, "new 2")
-		setback(id)
+		injectFault(id)
 		const all = "old 1\r\ntyped\r\nnew 2"
 		for _, c := range []struct {
 			offset *int64
@@ -145,7 +145,7 @@ func TestTerminalWaitByOffset(t *testing.T) {
 			messages.TerminalWaited{
 				Reason: messages.ReasonExit, NextOffset: int64(len(all) + 6), Status: exitedWith(6),
 			})
-		setback(id)
+		injectFault(id)
 		for want, wait := range map[string]messages.TerminalWait{
 			"pattern:last": {Pattern: "last"},
 			"screen:old":   {Screen: "old"},

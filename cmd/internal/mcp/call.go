@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// overdue is how long past its timeout a call waits: for a person to confirm it, or for a daemon that is stuck.
-	overdue     = 10 * time.Minute
+	// replyGrace is how long past its timeout a call waits, for a person to confirm it or for a daemon that is stuck.
+	replyGrace  = 10 * time.Minute
 	maxAttempts = 10
 )
 
@@ -40,7 +40,7 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage) (object, erro
 	if err := c.prepare(arguments); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, decode[messages.Millis](c.request["timeout"]).Duration()+overdue)
+	ctx, cancel := context.WithTimeout(ctx, decode[messages.Millis](c.request["timeout"]).Duration()+replyGrace)
 	defer cancel()
 	if c.reads {
 		return c.read(ctx)
@@ -54,9 +54,9 @@ func (c *call) prepare(arguments json.RawMessage) error {
 	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
 		return messages.InvalidParams.Errorf("the arguments must be an object")
 	}
-	for _, ours := range []string{"type", "request_id"} {
-		if given.has(ours) {
-			return messages.InvalidParams.Errorf("unknown parameter %q", ours)
+	for _, reserved := range []string{"type", "request_id"} {
+		if given.has(reserved) {
+			return messages.InvalidParams.Errorf("unknown parameter %q", reserved)
 		}
 	}
 	c.request = object{}
@@ -94,13 +94,13 @@ func (c *call) send(ctx context.Context, request object) (object, error) {
 		case attempt == maxAttempts:
 			return nil, err
 		case errors.Is(err, client.ErrNoDaemon):
-			if err := c.revive(ctx); err != nil {
+			if err := c.ensureRunning(ctx); err != nil {
 				return nil, err
 			}
 		case !client.Interrupted(err):
 			return nil, err
 		case errors.Is(c.daemon.ping(ctx), client.ErrNoDaemon):
-			return nil, errStopped // someone meant it to, so this call starts no other
+			return nil, errStopped // the daemon was stopped on purpose, so this call starts no new one
 		case !c.onlyWaits():
 			return nil, err
 		default:
@@ -114,8 +114,8 @@ func (c *call) send(ctx context.Context, request object) (object, error) {
 	}
 }
 
-func (c *call) revive(ctx context.Context) error {
-	started, err := c.daemon.revive(ctx)
+func (c *call) ensureRunning(ctx context.Context) error {
+	started, err := c.daemon.ensureRunning(ctx)
 	if started {
 		c.notef("No daemon was running, so a new one was started.")
 	}

@@ -14,7 +14,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// daemon is where calls go. A remote one has only a client.
+// daemon is the daemon that calls are sent to. For a remote daemon, only client is set.
 type daemon struct {
 	client *client.Client
 	cwd    string // where commands begin; the daemon's own may be another project's
@@ -23,8 +23,8 @@ type daemon struct {
 	starting sync.Mutex
 }
 
-// revive returns once a daemon answers, and reports whether it had to start one.
-func (d *daemon) revive(ctx context.Context) (started bool, err error) {
+// ensureRunning returns once a daemon answers, and reports whether it had to start one.
+func (d *daemon) ensureRunning(ctx context.Context) (started bool, err error) {
 	d.starting.Lock()
 	defer d.starting.Unlock()
 	if err = d.ping(ctx); d.start == nil || !errors.Is(err, client.ErrNoDaemon) {
@@ -48,8 +48,8 @@ func (d *daemon) ping(ctx context.Context) error {
 	return err
 }
 
-// detach starts a daemon from this binary, and returns once its socket answers.
-func detach(socket string) error {
+// startDetached starts a daemon from this binary, and returns once its socket answers.
+func startDetached(socket string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -60,8 +60,8 @@ func detach(socket string) error {
 	if socket != "" {
 		cmd.Args = append(cmd.Args, "--socket", socket)
 	}
-	if said, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s (%w)", bytes.TrimSpace(said), err)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s (%w)", bytes.TrimSpace(output), err)
 	}
 	return nil
 }

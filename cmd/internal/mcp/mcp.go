@@ -37,7 +37,7 @@ func Command() *cobra.Command {
 			d := &daemon{client: cli.Client(cmd)}
 			defer d.client.Close()
 			if !remote {
-				d.start = func() error { return detach(cmd.Flag("socket").Value.String()) }
+				d.start = func() error { return startDetached(cmd.Flag("socket").Value.String()) }
 				if d.cwd, err = os.Getwd(); err != nil {
 					return fmt.Errorf("cannot tell where commands should run: %w", err)
 				}

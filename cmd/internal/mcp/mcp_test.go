@@ -49,8 +49,8 @@ func script(t *testing.T, replies ...any) *scripted {
 
 	d := &daemon{client: client.New(listener.Addr().String()), cwd: "/project"}
 	t.Cleanup(func() { d.client.Close() })
-	near, far := sdk.NewInMemoryTransports()
-	_, err = newServer(d).Connect(t.Context(), far, nil)
+	near, hugeBound := sdk.NewInMemoryTransports()
+	_, err = newServer(d).Connect(t.Context(), hugeBound, nil)
 	check(t, err)
 	s.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil)
 	check(t, err)

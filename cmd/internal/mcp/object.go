@@ -7,8 +7,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// object is a request or a reply whose members stay as they were written, so
-// that the daemon is the judge of the one, and nothing is lost from the other.
+// object is a request or a reply whose members stay as they were written, so that the daemon validates the request as
+// given, and nothing is lost from the reply.
 type object map[string]json.RawMessage
 
 func (o object) has(name string) bool { return o[name] != nil && string(o[name]) != "null" }

@@ -15,14 +15,14 @@ import (
 )
 
 func (c *call) success(reply object) *sdk.CallToolResult {
-	c.bound(reply)
+	c.truncate(reply)
 	c.advise(reply)
 	summary, body := render(c.action.Fields, reply)
 	return c.result(reply, summary, body)
 }
 
-// result puts the notes in both forms, since a client may show a model only one.
-// They come before the body, so that no program's output can pass for one.
+// result puts the notes in both the text and the structured content, since a client may show a model only one. They
+// come before the body, so that a program's output cannot pass for a note.
 func (c *call) result(structured object, summary, body string) *sdk.CallToolResult {
 	for _, note := range c.notes {
 		summary += "\nnote: " + note
@@ -75,7 +75,7 @@ func (c *call) failure(err error) *sdk.CallToolResult {
 	case errors.Is(err, errStopped):
 		failed.Code, remedy = messages.Unavailable, "A daemon that stops ends all that it started. Ask the user before you begin again."
 	case errors.Is(err, context.DeadlineExceeded):
-		failed = messages.Unavailable.Errorf("the daemon did not answer within %v of the timeout", overdue)
+		failed = messages.Unavailable.Errorf("the daemon did not answer within %v of the timeout", replyGrace)
 		remedy = "Ask the user whether it is stuck, or the request awaits their confirmation."
 	case client.Interrupted(err):
 		failed.Code, remedy = messages.Unavailable, "A restart of the daemon leaves everything running, and this call may have taken effect: check with %s_list before you call again."
@@ -109,7 +109,7 @@ func render(fields []messages.Param, reply object) (summary, body string) {
 		case string(raw) == "[]" && len(fields) == 1:
 			pairs = append(pairs, "no "+field.Name)
 		case blank(raw), string(raw) == "0" && (field.Name == "omitted_bytes" || field.Name == "dropped"):
-		case slices.Contains(outputs, field.Name):
+		case slices.Contains(outputFields, field.Name):
 			section(decode[string](raw))
 		case field.Kind == messages.KindStrings:
 			section(strings.TrimRight(strings.Join(decode[[]string](raw), "\n"), "\n"))

@@ -12,7 +12,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// Where a model needs other defaults and limits than a program.
+// A model needs these defaults and limits in place of those that a program gets.
 const (
 	defaultWait   = 30_000 // milliseconds; many clients give up on a call after a minute
 	defaultOutput = 32 << 10
@@ -111,11 +111,11 @@ func paramSchema(p messages.Param) schema {
 		s = schema{Type: "object", Additional: encode(schema{Type: "string"})}
 	case messages.KindInteger:
 		// A bound that nobody will meet would only cost tokens.
-		const far = 1 << 30
-		if p.Min > -far {
+		const hugeBound = 1 << 30
+		if p.Min > -hugeBound {
 			s.Minimum = &p.Min
 		}
-		if p.Max < far {
+		if p.Max < hugeBound {
 			s.Maximum = &p.Max
 		}
 	}

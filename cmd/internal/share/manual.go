@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-const closing = `.SH ENVIRONMENT
+const closingSections = `.SH ENVIRONMENT
 .TP
 .B DESKBRID_SOCKET
 The daemon's socket. By default it is $XDG_RUNTIME_DIR/deskbrid.sock, else /tmp/deskbrid\-$UID/deskbrid.sock.
@@ -40,7 +40,7 @@ func writeManual(w io.Writer, root *cobra.Command) error {
 	if root.Name() == other {
 		other = `deskbrid\-ctl`
 	}
-	_, err := fmt.Fprintf(w, "%s"+closing, m.String(), other)
+	_, err := fmt.Fprintf(w, "%s"+closingSections, m.String(), other)
 	return err
 }
 

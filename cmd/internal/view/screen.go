@@ -65,7 +65,7 @@ func (p *painter) copyTo(col int) {
 		if p.col+cells > col {
 			return
 		}
-		// An escaped control would take cells that are not its own.
+		// A control character is left out, because its escaped form would take up the cells of other characters.
 		if !unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
 			p.out.WriteRune(r)
 		}

@@ -19,7 +19,7 @@ type Node struct {
 // Base is the last part of the actor's path.
 func (n *Node) Base() string { return n.Path[strings.LastIndexByte(n.Path, '/')+1:] }
 
-// Ended reports whether the actor only remembers a child.
+// Ended reports whether the actor's child has ended, so that the actor only keeps its record.
 func (n *Node) Ended() bool { return n.State == "exited" || messages.ServiceState(n.State).Ended() }
 
 // Forest is the actors that have no parent: the root, and any whose parent stopped while they were listed.
@@ -43,13 +43,13 @@ func Parent(actor string) string {
 	return strings.TrimSuffix(dir, "/")
 }
 
-// leading are the supervisors that people look for. The fewer children one tends to have, the earlier it comes.
-var leading = []string{"terminals", "services", "processes"}
+// mainSupervisors are the supervisors that people look for. Those that tend to have fewer children come first.
+var mainSupervisors = []string{"terminals", "services", "processes"}
 
-// rank puts the leading supervisors first and the ended last. The rest keep the daemon's order, the oldest first.
+// rank puts the main supervisors first and ended actors last. The rest keep the daemon's order, the oldest first.
 func rank(n *Node) int {
-	if i := slices.Index(leading, n.Base()); i >= 0 && n.Kind == "supervisor" {
-		return i - len(leading)
+	if i := slices.Index(mainSupervisors, n.Base()); i >= 0 && n.Kind == "supervisor" {
+		return i - len(mainSupervisors)
 	}
 	if n.Ended() {
 		return 1
@@ -65,7 +65,7 @@ func (f Forest) Sort(compare func(a, b *Node) int) {
 	}
 }
 
-// Row is a node with the lines that lead to it.
+// Row is a node with the tree-drawing characters that precede its name.
 type Row struct {
 	*Node
 	Branch string
@@ -73,17 +73,17 @@ type Row struct {
 
 // Rows lists the tree from top to bottom, without what lies below the folded paths.
 func (f Forest) Rows(folded map[string]bool) (rows []Row) {
-	var walk func(node *Node, branch, trunk string)
-	walk = func(node *Node, branch, trunk string) {
+	var walk func(node *Node, branch, indent string)
+	walk = func(node *Node, branch, indent string) {
 		rows = append(rows, Row{node, branch})
 		if folded[node.Path] {
 			return
 		}
 		for i, child := range node.Children {
 			if i < len(node.Children)-1 {
-				walk(child, trunk+"├ ", trunk+"│ ")
+				walk(child, indent+"├ ", indent+"│ ")
 			} else {
-				walk(child, trunk+"└ ", trunk+"  ")
+				walk(child, indent+"└ ", indent+"  ")
 			}
 		}
 	}

@@ -22,7 +22,7 @@ var orders = []struct {
 	{"output", func(l load) float64 { return l.output }},
 }
 
-// list is the tree and the person's place in it.
+// list is the actor tree, with its selection and scroll position.
 type list struct {
 	sample sample
 	meter  *meter
@@ -33,7 +33,7 @@ type list struct {
 	cursor, first int // the selected row, and the first on the screen
 }
 
-func (l *list) take(s sample) {
+func (l *list) applySample(s sample) {
 	l.meter, l.sample = measure(outline.Build(s.actors), l.sample, s), s
 	l.arrange()
 }
@@ -94,8 +94,8 @@ func (l *list) scroll(height int) {
 	l.first = max(min(l.first, l.cursor, len(l.rows)-height), l.cursor-max(height, 1)+1, 0)
 }
 
-// roomy is the width from which there is space for every column.
-const roomy = 110
+// wideLayout is the least width at which every column fits.
+const wideLayout = 110
 
 // lines returns the titles and at most height rows.
 func (l *list) lines(width, height int) []string {
@@ -128,9 +128,9 @@ func (l *list) lines(width, height int) []string {
 	return lines
 }
 
-func forWidth[T any](width int, always, ifRoomy []T, last T) []T {
-	if width >= roomy {
-		always = append(always, ifRoomy...)
+func forWidth[T any](width int, always, ifWide []T, last T) []T {
+	if width >= wideLayout {
+		always = append(always, ifWide...)
 	}
 	return append(always, last)
 }
@@ -150,7 +150,7 @@ func (l *list) style(i int) style {
 func (l *list) label(row outline.Row, width int) string {
 	name := cmp.Or(row.Name, row.Base())
 	// An id begins with the time, so it is the end that tells two apart.
-	if row.Kind == "terminal" && row.Name == "" && width < roomy {
+	if row.Kind == "terminal" && row.Name == "" && width < wideLayout {
 		name = messages.TerminalPrefix + "…" + name[max(len(name)-6, 0):]
 	}
 	if l.folded[row.Path] {

@@ -15,7 +15,7 @@ import (
 // tailBytes is how much of the end of a stream a preview reads.
 const tailBytes = 16 << 10
 
-// subject is what a preview is of. Without a kind, it is of the actor itself.
+// subject identifies what a preview shows. Without a kind, the preview shows the actor's own state.
 type subject struct{ path, kind, base string }
 
 // preview is a terminal's screen, the ends of two streams, an actor's state, or an error.
@@ -27,7 +27,8 @@ type preview struct {
 	err            error
 }
 
-// preview consumes nothing: a screen has no cursor to move, and its reads name an offset.
+// preview fetches a preview. It consumes no output: fetching a screen moves no read cursor, and streams are read by
+// offset.
 func (s source) preview(of subject) preview {
 	p := preview{subject: of}
 	switch of.kind {

@@ -8,7 +8,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// sample is the daemon at one moment. A part that could not be had is nil, and err says why.
+// sample is the daemon's state at one moment. A part that could not be fetched is nil, and err says why.
 type sample struct {
 	at        time.Time
 	actors    []messages.ActorRow
@@ -18,7 +18,7 @@ type sample struct {
 	err       error
 }
 
-// sample keeps the tree even if the rest fails: a stuck actor is what it is there to show.
+// sample keeps the tree even if the other requests fail, because top is there to show a stuck actor.
 func (s source) sample() sample {
 	tree, err := query(s, &messages.DebugTree{})
 	if err != nil {
@@ -84,9 +84,9 @@ func (m *meter) visit(node *outline.Node) (total load) {
 	}
 	switch {
 	case node.Kind == "root":
-		total = m.process(m.worker) // its own cost, which no other row shows
+		total = m.process(m.worker) // the worker's own load, which no other row shows
 	case node.Kind == "connection", node.Ended():
-		// Its pid is a peer's, or by now anybody's.
+		// A connection's pid is its peer's, and an ended child's pid may have been reused.
 	case node.Pid != 0:
 		total = m.tree(node.Pid, map[int]bool{})
 	}
@@ -102,7 +102,7 @@ func (m *meter) process(pid int) load {
 }
 
 func (m *meter) tree(pid int, counted map[int]bool) load {
-	// A list is no snapshot, so reused pids could form a loop.
+	// The process list is not an atomic snapshot, so reused pids could form a loop.
 	if counted[pid] {
 		return load{}
 	}

@@ -23,8 +23,8 @@ const Keys = `Keys:
   Tab             open the next confirmation
   q               quit`
 
-// patience is how long a request may take before top says so and asks again.
-const patience = 5 * time.Second
+// requestTimeout is how long a request may take before top says so and asks again.
+const requestTimeout = 5 * time.Second
 
 // Run shows the daemon until the person quits. It fails only if no daemon answers at first.
 func Run(ctx context.Context, daemon *client.Client, interval time.Duration) error {
@@ -33,7 +33,7 @@ func Run(ctx context.Context, daemon *client.Client, interval time.Duration) err
 	if first.actors == nil {
 		return first.err
 	}
-	m.take(first)
+	m.applySample(first)
 	_, err := tea.NewProgram(m, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		return nil
@@ -47,13 +47,13 @@ type source struct {
 	daemon *client.Client
 }
 
-// query asks what is safe to ask again.
+// query makes a request that is safe to repeat, and retries it if the worker restarts.
 func query[R any](s source, request messages.RequestFor[R]) (*R, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, requestTimeout)
 	defer cancel()
 	reply, err := client.Retry(ctx, s.daemon, request)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = messages.Timeout.Errorf("no reply to %s in %v", messages.ActionOf(request).Name, patience)
+		err = messages.Timeout.Errorf("no reply to %s in %v", messages.ActionOf(request).Name, requestTimeout)
 	}
 	return reply, err
 }
@@ -63,10 +63,10 @@ type model struct {
 	interval      time.Duration
 	width, height int
 
-	daemon  messages.Daemon
-	trouble error // what the last sample lacked
-	list    list
-	desk    desk
+	daemon    messages.Daemon
+	sampleErr error // why the last sample is incomplete
+	list      list
+	approvals approvalPane
 
 	preview            preview
 	previewing         bool // a request is under way; one at a time, however fast the selection moves
@@ -77,11 +77,11 @@ func newModel(s source, interval time.Duration) *model {
 	return &model{source: s, interval: interval, list: list{folded: map[string]bool{}}}
 }
 
-// wake redraws what depends on the time.
-type wake struct{}
+// redraw is the message that refreshes what depends on the time.
+type redraw struct{}
 
-func wakeAfter(d time.Duration) tea.Cmd {
-	return tea.Tick(d, func(time.Time) tea.Msg { return wake{} })
+func redrawAfter(d time.Duration) tea.Cmd {
+	return tea.Tick(d, func(time.Time) tea.Msg { return redraw{} })
 }
 
 func (m *model) Init() tea.Cmd { return tea.Batch(m.nextSample(), m.fetchPreview()) }
@@ -90,36 +90,36 @@ func (m *model) nextSample() tea.Cmd {
 	return tea.Tick(m.interval, func(time.Time) tea.Msg { return m.source.sample() })
 }
 
-func (m *model) take(s sample) {
-	m.trouble = s.err
-	m.desk.take(s.pending)
+func (m *model) applySample(s sample) {
+	m.sampleErr = s.err
+	m.approvals.setPending(s.pending)
 	if s.daemon != nil {
 		m.daemon = *s.daemon
 	}
 	if s.actors != nil {
-		m.list.take(s)
+		m.list.applySample(s)
 	}
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	var cmd tea.Cmd
-	now, due, refresh := time.Now(), m.desk.due, false
+	now, due, refresh := time.Now(), m.approvals.due, false
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-		m.desk.disarm(now)
+		m.approvals.disarm(now)
 	case tea.KeyPressMsg:
 		cmd = m.press(msg.String(), now)
 	case sample:
-		m.take(msg)
+		m.applySample(msg)
 		cmd, refresh = m.nextSample(), true
 	case preview:
 		m.preview, m.previewing = msg, false
-	case verdict:
-		m.desk.settle(msg, now)
+	case answerResult:
+		m.approvals.finishAnswer(msg, now)
 	}
-	if m.desk.advance(now); m.desk.due != due {
-		cmd = tea.Batch(cmd, wakeAfter(m.desk.due.Sub(now)))
+	if m.approvals.advance(now); m.approvals.due != due {
+		cmd = tea.Batch(cmd, redrawAfter(m.approvals.due.Sub(now)))
 	}
 	if refresh || m.preview.subject != m.subject() {
 		cmd = tea.Batch(cmd, m.fetchPreview())
@@ -160,12 +160,12 @@ func (m *model) press(key string, now time.Time) tea.Cmd {
 	case "i":
 		m.inspecting = !m.inspecting
 	case "tab":
-		m.desk.next(now)
+		m.approvals.next(now)
 	case "y", "Y", "n", "N":
 		if m.tooSmall() {
 			break
 		}
-		if id := m.desk.claim(now); id != "" {
+		if id := m.approvals.beginAnswer(now); id != "" {
 			return func() tea.Msg { return m.source.answer(id, key == "y" || key == "Y") }
 		}
 	}

@@ -47,8 +47,8 @@ func TestLoadsCoverDescendantsAndNoStrangers(t *testing.T) {
 		now.processes = append(now.processes, row)
 	}
 	var l list
-	l.take(before)
-	l.take(now)
+	l.applySample(before)
+	l.applySample(now)
 	for path, want := range map[string]load{
 		"worker": {5, 1, 0}, "worker/processes/10": {33, 3, 300}, "worker/processes/20": {41, 2, 0},
 		"worker/processes/30": {}, "worker/processes/40": {}, "worker/processes": {74, 5, 300},
@@ -67,12 +67,12 @@ func TestTheSelectionStaysWithItsActor(t *testing.T) {
 			t.Fatalf("%s is selected; want %s", got, want)
 		}
 	}
-	l.take(withProcesses(99, 100, 101))
+	l.applySample(withProcesses(99, 100, 101))
 	l.move(3)
 	expect("100")
-	l.take(withProcesses(7, 8, 100, 101))
+	l.applySample(withProcesses(7, 8, 100, 101))
 	expect("100")
-	l.take(withProcesses(7, 8, 101))
+	l.applySample(withProcesses(7, 8, 101))
 	expect("101")
 	l.fold()
 	l.move(1)
@@ -95,7 +95,7 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		m := newModel(source{}, time.Second)
-		m.take(withProcesses())
+		m.applySample(withProcesses())
 		t.Repeat(map[string]func(*rapid.T){
 			"key": func(t *rapid.T) { m.Update(tea.KeyPressMsg{Code: keys.Draw(t, "key")}) },
 			"resize": func(t *rapid.T) {
@@ -142,9 +142,9 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 
 func TestAWindowTooSmallToShowAConfirmationCannotAnswerIt(t *testing.T) {
 	m := newModel(source{}, time.Second)
-	m.desk.take(held("a"))
-	m.desk.advance(time.Time{})
-	m.desk.advance(time.Now())
+	m.approvals.setPending(held("a"))
+	m.approvals.advance(time.Time{})
+	m.approvals.advance(time.Now())
 	if m.press("y", time.Now()) != nil {
 		t.Error("it was answered unseen")
 	}

@@ -19,7 +19,7 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 
 // layout shares out the lines between the header and the footer. The list and the preview each have a title too.
 type layout struct {
-	desk          []string
+	approvals     []string
 	list, preview int
 }
 
@@ -27,8 +27,8 @@ func (m *model) layout() (l layout) {
 	if m.tooSmall() {
 		return l
 	}
-	l.desk = m.desk.lines(m.width, m.height-2, time.Now())
-	room := m.height - 2 - len(l.desk)
+	l.approvals = m.approvals.lines(m.width, m.height-2, time.Now())
+	room := m.height - 2 - len(l.approvals)
 	// An idle daemon's tree fits in 24 lines, and a preview of a whole 24-line terminal in 50.
 	list := max(12, (room-2)*12/25)
 	switch {
@@ -53,14 +53,14 @@ func (m *model) lines() []string {
 		return []string{plain.text(fmt.Sprintf("top needs %dx%d", minWidth, minHeight), m.width)}
 	}
 	l := m.layout()
-	lines := append([]string{m.header()}, l.desk...)
+	lines := append([]string{m.header()}, l.approvals...)
 	if l.list > 0 {
 		lines = append(lines, fill(m.list.lines(m.width, l.list), 1+l.list)...)
 	}
 	if l.preview > 0 {
 		p := m.preview
 		if p.subject != m.subject() {
-			p = preview{} // never one child's output under another's name
+			p = preview{} // one child's output must never appear under another's name
 		}
 		lines = append(append(lines, m.rule(p.title(m.list.selected()))), p.lines(m.width, l.preview)...)
 	}
@@ -72,8 +72,8 @@ func fill(lines []string, height int) []string {
 }
 
 func (m *model) header() string {
-	if m.trouble != nil {
-		return (inverse + ";" + red).bar(fmt.Sprintf(" retrying: %v", m.trouble), m.width)
+	if m.sampleErr != nil {
+		return (inverse + ";" + red).bar(fmt.Sprintf(" retrying: %v", m.sampleErr), m.width)
 	}
 	d := &m.daemon
 	counts := fmt.Sprintf("terminals %d  services %d  processes %d  up %s", d.Terminals, d.Services, d.Processes, view.Duration(d.UptimeMs.Duration()))

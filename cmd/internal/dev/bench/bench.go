@@ -34,13 +34,13 @@ type row struct {
 	method     string // one sentence
 	unit       unit
 	sides      []side  // deskbrid's comes first
-	target     float64 // the most that deskbrid may take: a ratio to the side named by of, or else in unit
-	of         string
+	target     float64 // the most that deskbrid may take: a ratio to the baseline side, or else in unit
+	baseline   string
 	fresh      bool // each sample starts its own server, so nothing is warmed up
 	rounds     int  // if not the usual number
 }
 
-// side is one way to do a row's work. prepare returns what takes one round's sample.
+// side is one way to do a row's work. prepare sets it up, and returns the sampler that measures one round.
 type side struct {
 	name    string
 	prepare func(*trial) sampler
@@ -99,7 +99,7 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	var failures []error
 	for _, r := range chosen {
 		var taken samples
-		if err := attempt(ctx, o, func(t *trial) { taken = r.measure(t) }); ctx.Err() != nil {
+		if err := runTrial(ctx, o, func(t *trial) { taken = r.measure(t) }); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
@@ -128,7 +128,7 @@ func (r *row) measure(t *trial) samples {
 	taken, order := samples{}, slices.Sorted(maps.Keys(samplers))
 	for range cmp.Or(t.Rounds, r.rounds, 7) {
 		for _, name := range order {
-			t.renew()
+			t.resetWatchdog()
 			taken[name] = append(taken[name], samplers[name]())
 		}
 		order = append(order[1:], order[0]) // no side always goes first
@@ -139,9 +139,9 @@ func (r *row) measure(t *trial) samples {
 	return taken
 }
 
-// profile repeats deskbrid's side under the profiler, apart from the rounds, which it would slow.
+// profile repeats deskbrid's side under the profiler. It runs after the rounds, because profiling would slow them.
 func profile(t *trial, sample sampler) {
-	d, saved := t.first, make(chan error, 1)
+	d, saved := t.profiled, make(chan error, 1)
 	go func() { saved <- d.saveProfile(&messages.DebugProfile{Kind: "cpu"}) }()
 	for len(saved) == 0 {
 		sample()
@@ -165,8 +165,8 @@ func repeat(n int, sample sampler) []float64 {
 	return values
 }
 
-// typical returns a sampler of the median time of n calls.
-func typical(n int, f func()) sampler {
+// medianTime returns a sampler of the median time of n calls.
+func medianTime(n int, f func()) sampler {
 	return func() float64 { return median(repeat(n, func() float64 { return timed(f) })) }
 }
 

@@ -22,9 +22,9 @@ type host interface {
 // terminal is a program on a host.
 type terminal interface {
 	pid() int
-	// converse types input, which may be empty or end in \r, and reads until want has been printed.
+	// sendAndAwait types input, which may be empty or end in \r, and reads until want has been printed.
 	// want must be plain enough to need no escaping in any host's protocol.
-	converse(input, want string)
+	sendAndAwait(input, want string)
 	// shows fetches the screen and looks for text, which must be as plain.
 	shows(text string) bool
 	kill()
@@ -37,19 +37,19 @@ var hosts = map[string]func(t *trial, config string) host{
 	barePTY: func(t *trial, _ string) host { return bareHost{t} },
 }
 
-// on returns the sides that do the same work on each of the named hosts.
-func on(work func(*trial, host) sampler, names ...string) (sides []side) {
+// onHosts returns the sides that do the same work on each of the named hosts.
+func onHosts(work func(*trial, host) sampler, names ...string) (sides []side) {
 	for _, name := range names {
 		sides = append(sides, side{name, func(t *trial) sampler { return work(t, hosts[name](t, "")) }})
 	}
 	return sides
 }
 
-// onFresh is on for a row in which each sample has a host to itself.
-func onFresh(config string, work func(*trial, host) float64, names ...string) (sides []side) {
+// onFreshHosts is onHosts for a row in which each sample has a host to itself.
+func onFreshHosts(config string, work func(*trial, host) float64, names ...string) (sides []side) {
 	for _, name := range names {
 		sides = append(sides, side{name, func(t *trial) sampler {
-			return t.afresh(func() float64 { return work(t, hosts[name](t, config)) })
+			return t.scoped(func() float64 { return work(t, hosts[name](t, config)) })
 		}})
 	}
 	return sides
@@ -65,37 +65,37 @@ func awaitScreen(t *trial, term terminal, text string) {
 	}))
 }
 
-// wire carries lines to deskbrid and to tmux at the same small cost: one
+// lineConn carries lines to deskbrid and to tmux at the same small cost: one
 // blocking write, blocking reads, no allocation and no parser.
-type wire struct {
+type lineConn struct {
 	t       *trial
 	out     *os.File
 	in      *bufio.Reader
 	request []byte
 }
 
-func newWire(t *trial, out, in *os.File) *wire {
-	return &wire{t: t, out: out, in: bufio.NewReaderSize(in, 16<<20)}
+func newLineConn(t *trial, out, in *os.File) *lineConn {
+	return &lineConn{t: t, out: out, in: bufio.NewReaderSize(in, 16<<20)}
 }
 
-func (w *wire) sendf(format string, args ...any) {
+func (w *lineConn) sendf(format string, args ...any) {
 	w.request = fmt.Appendf(w.request[:0], format, args...)
 	_, err := w.out.Write(w.request)
 	w.t.check(err)
 }
 
 // receive returns the next line, which is valid until the next call.
-func (w *wire) receive() []byte {
+func (w *lineConn) receive() []byte {
 	line, err := w.in.ReadSlice('\n')
 	w.t.check(err)
 	return line[:len(line)-1]
 }
 
-// transcript is the output that a terminal has printed and nobody has asked for yet.
-type transcript []byte
+// unreadOutput is the output that a terminal has printed and nobody has asked for yet.
+type unreadOutput []byte
 
 // take consumes the output up to the end of want, if that is there.
-func (s *transcript) take(want string) bool {
+func (s *unreadOutput) take(want string) bool {
 	_, rest, found := bytes.Cut(*s, []byte(want))
 	if found {
 		*s = append((*s)[:0], rest...)

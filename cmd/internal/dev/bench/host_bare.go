@@ -12,7 +12,7 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 )
 
-// bareHost is the floor: the client holds each PTY itself, with no server and no emulator.
+// bareHost is the lower bound: the client holds each PTY itself, with no server and no emulator.
 type bareHost struct{ t *trial }
 
 func (bareHost) group() testdaemon.Group { return testdaemon.Group{os.Getpid()} }
@@ -25,30 +25,30 @@ func (h bareHost) background(argv ...string) terminal {
 	return p
 }
 
-func (h bareHost) spawn(argv []string) *heldPTY {
+func (h bareHost) spawn(argv []string) *bareTerminal {
 	cmd := h.t.command(argv...)
 	master, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
 	h.t.check(err)
-	p := &heldPTY{t: h.t, cmd: cmd, master: master, buf: make([]byte, 16<<10)}
+	p := &bareTerminal{t: h.t, cmd: cmd, master: master, buf: make([]byte, 16<<10)}
 	h.t.cleanUp(func() error { p.kill(); return nil })
 	return p
 }
 
-type heldPTY struct {
+type bareTerminal struct {
 	t        *trial
 	cmd      *exec.Cmd
 	master   *os.File
 	buf      []byte
-	output   transcript
+	output   unreadOutput
 	draining sync.WaitGroup
 
 	mu   sync.Mutex
 	tail []byte // the end of what was drained, in place of a screen
 }
 
-func (p *heldPTY) pid() int { return p.cmd.Process.Pid }
+func (p *bareTerminal) pid() int { return p.cmd.Process.Pid }
 
-func (p *heldPTY) converse(input, want string) {
+func (p *bareTerminal) sendAndAwait(input, want string) {
 	if input != "" {
 		_, err := p.master.WriteString(input)
 		p.t.check(err)
@@ -61,7 +61,7 @@ func (p *heldPTY) converse(input, want string) {
 }
 
 // drain reads until the program is gone, and answers a query for the cursor as a terminal would.
-func (p *heldPTY) drain() {
+func (p *bareTerminal) drain() {
 	const kept = 256
 	for {
 		n, err := p.master.Read(p.buf)
@@ -78,18 +78,18 @@ func (p *heldPTY) drain() {
 	}
 }
 
-func (p *heldPTY) shows(text string) bool {
+func (p *bareTerminal) shows(text string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return bytes.Contains(p.tail, []byte(text))
 }
 
-func (p *heldPTY) kill() {
+func (p *bareTerminal) kill() {
 	if p.cmd.ProcessState != nil {
 		return
 	}
 	_ = p.cmd.Process.Signal(syscall.SIGHUP) // it may have ended
-	_ = p.cmd.Wait()                         // its status is our HUP
+	_ = p.cmd.Wait()                         // its status only reflects that signal
 	p.draining.Wait()
 	p.master.Close()
 }

@@ -15,7 +15,7 @@ import (
 // daemon is deskbrid as a host.
 type daemon struct {
 	*testdaemon.Daemon
-	*wire
+	*lineConn
 }
 
 func startDaemon(t *trial, config string) *daemon {
@@ -23,15 +23,15 @@ func startDaemon(t *trial, config string) *daemon {
 	t.check(err)
 	t.cleanUp(started.Close)
 
-	// Not net.Dial, whose descriptors go through the poller.
+	// net.Dial is avoided because its descriptors go through Go's poller.
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	t.check(err)
 	socket := os.NewFile(uintptr(fd), started.Socket)
 	t.cleanUp(socket.Close)
 	t.check(unix.Connect(fd, &unix.SockaddrUnix{Name: started.Socket}))
 
-	d := &daemon{started, newWire(t, socket, socket)}
-	t.first = cmp.Or(t.first, d)
+	d := &daemon{started, newLineConn(t, socket, socket)}
+	t.profiled = cmp.Or(t.profiled, d)
 	return d
 }
 
@@ -93,12 +93,12 @@ type session struct {
 	messages.Terminal
 	d      *daemon
 	leader int
-	output transcript
+	output unreadOutput
 }
 
 func (s *session) pid() int { return s.leader }
 
-func (s *session) converse(input, want string) {
+func (s *session) sendAndAwait(input, want string) {
 	const (
 		write = `{"type":"terminal.write","request_id":1,"id":%[1]q,"data":%[2]q}` + "\n"
 		read  = `{"type":"terminal.read","request_id":2,"id":%[1]q,"timeout":600000}` + "\n"

@@ -16,7 +16,7 @@ import (
 // tmuxHost is a private tmux server and its one control-mode client. The client
 // is sent all the output of its session, so background programs go in another.
 type tmuxHost struct {
-	*wire
+	*lineConn
 	processes testdaemon.Group
 	followed  *pane // the one whose output is kept
 	result    []byte
@@ -44,7 +44,7 @@ func startTmux(t *trial) *tmuxHost {
 	t.cleanUp(out.Close)
 	t.cleanUp(in.Close)
 	control.Stdin, control.Stdout = stdin, stdout
-	h := &tmuxHost{wire: newWire(t, out, in), processes: testdaemon.Group{server, t.start(control)}}
+	h := &tmuxHost{lineConn: newLineConn(t, out, in), processes: testdaemon.Group{server, t.start(control)}}
 	h.finish()
 	h.command("new-session -d -s background cat -\n")
 	return h
@@ -98,7 +98,7 @@ func (h *tmuxHost) open(argv ...string) terminal {
 
 func (h *tmuxHost) background(argv ...string) terminal { return h.window("background", argv) }
 
-// window needs two words or more: tmux would pay for a shell to run a single one.
+// window opens a pane. argv needs two words or more, because tmux would start a shell to run a single word.
 func (h *tmuxHost) window(session string, argv []string) *pane {
 	p := &pane{h: h}
 	created := h.command("new-window -d -t %s: -P -F '#{pane_id} #{pane_pid}' %s\n", session, quote(argv...))
@@ -121,12 +121,12 @@ type pane struct {
 	id     string
 	prefix []byte // of the lines that hold its output
 	leader int
-	output transcript
+	output unreadOutput
 }
 
 func (p *pane) pid() int { return p.leader }
 
-func (p *pane) converse(input, want string) {
+func (p *pane) sendAndAwait(input, want string) {
 	if text, enter := strings.CutSuffix(input, "\r"); enter {
 		p.h.command("send-keys -t %s%s Enter\n", p.id, quote(text))
 	} else if text != "" {

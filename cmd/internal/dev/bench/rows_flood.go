@@ -9,29 +9,29 @@ import (
 )
 
 var logCPURow = &row{
-	name: "cpu-log", work: "daemon CPU to take in 12 MB of log lines", target: 0.4, of: tmux,
+	name: "cpu-log", work: "daemon CPU to take in 12 MB of log lines", target: 0.4, baseline: tmux,
 	method: "The CPU clocks of the server's processes while `cat` prints 12 MB of log lines of about 75 characters that no client " +
 		"is sent, until the emulator has answered a cursor query that follows them; then the screen must show the last line.",
-	sides: on(floodCPU(logLine), ours, tmux),
+	sides: onHosts(floodCPU(logLine), ours, tmux),
 }
 
 var seqCPURow = &row{
-	name: "cpu-seq", work: "the same for `seq`", target: 0.4, of: tmux,
+	name: "cpu-seq", work: "the same for `seq`", target: 0.4, baseline: tmux,
 	method: "As cpu-log, with the lines that `seq` prints.",
-	sides:  on(floodCPU(func(i int) string { return fmt.Sprintln(i + 1) }), ours, tmux),
+	sides:  onHosts(floodCPU(func(i int) string { return fmt.Sprintln(i + 1) }), ours, tmux),
 }
 
 var colourCPURow = &row{
-	name: "cpu-colour", work: "the same for colour with CJK", target: 0.4, of: tmux,
+	name: "cpu-colour", work: "the same for colour with CJK", target: 0.4, baseline: tmux,
 	method: "As cpu-log, with lines that mix ASCII, Chinese, Japanese and Korean in 16, 256 and 24-bit colours.",
-	sides:  on(floodCPU(colourLine), ours, tmux),
+	sides:  onHosts(floodCPU(colourLine), ours, tmux),
 }
 
 var logWallRow = &row{
-	name: "wall-log", work: "wall time of the log flood", target: 1.25, of: barePTY,
+	name: "wall-log", work: "wall time of the log flood", target: 1.25, baseline: barePTY,
 	method: "The time from the start of that `cat` until the program has the answer to its cursor query; on the bare PTY the " +
 		"client reads, discards and answers.",
-	sides: on(func(t *trial, h host) sampler {
+	sides: onHosts(func(t *trial, h host) sampler {
 		flood := flooder(t, h, logLine)
 		return func() float64 { return flood(timed) }
 	}, ours, tmux, barePTY),
@@ -53,9 +53,9 @@ func floodCPU(line func(int) string) func(*trial, host) sampler {
 		flood, server := flooder(t, h, line), h.group()
 		return func() float64 {
 			return flood(func(print func()) float64 {
-				before := gauge(t, server.CPU)
+				before := readMetric(t, server.CPU)
 				print()
-				return (gauge(t, server.CPU) - before) / 1e9
+				return (readMetric(t, server.CPU) - before) / 1e9
 			})
 		}
 	}
@@ -65,7 +65,7 @@ func floodCPU(line func(int) string) func(*trial, host) sampler {
 // Only an emulator that has taken in all the text can answer the query.
 const floodScript = `stty -echo -icanon; echo >"$3"; read -r <"$2"; cat "$1"; printf '\033[6n'; read -rd R; echo >"$3"; read -r`
 
-// flooder returns a function that has measure watch a new terminal print 12 MB.
+// flooder returns a function that has a new terminal print 12 MB, and returns what measure reports for the printing.
 func flooder(t *trial, h host, line func(int) string) func(measure func(print func()) float64) float64 {
 	var text strings.Builder
 	for i := 0; text.Len() < 12e6; i++ {

@@ -10,15 +10,15 @@ import (
 )
 
 var runRow = &row{
-	name: "run", work: "`process.run` of `/bin/true`", target: 1.3, of: "os/exec",
+	name: "run", work: "`process.run` of `/bin/true`", target: 1.3, baseline: "os/exec",
 	method: "Median of 100 runs to exit code 0, against `exec.Cmd.Run` in the client; both capture stdout and stderr.",
 	sides: []side{
 		{ours, func(t *trial) sampler {
 			run := startDaemon(t, "").caller(&messages.ProcessRun{Launch: launch("/bin/true")}, `"exit_code":0`)
-			return typical(100, func() { run() })
+			return medianTime(100, func() { run() })
 		}},
 		{"os/exec", func(t *trial) sampler {
-			return typical(100, func() {
+			return medianTime(100, func() {
 				cmd := exec.Command("/bin/true")
 				cmd.Stdout, cmd.Stderr = new(bytes.Buffer), new(bytes.Buffer)
 				t.check(cmd.Run())
@@ -28,25 +28,25 @@ var runRow = &row{
 }
 
 const (
-	crowd       = 1000
-	crowdConfig = "process.max_tracked = 1000\nterminal.max_sessions = 1000"
-	sleeper     = "sleep 86400"
+	manyChildren       = 1000
+	manyChildrenConfig = "process.max_tracked = 1000\nterminal.max_sessions = 1000"
+	sleepCommand       = "sleep 86400"
 )
 
-func (d *daemon) startCrowd() {
-	for range crowd {
-		do(d, &messages.ProcessStart{Launch: launch(strings.Fields(sleeper)...)})
+func (d *daemon) startSleepers() {
+	for range manyChildren {
+		do(d, &messages.ProcessStart{Launch: launch(strings.Fields(sleepCommand)...)})
 	}
 }
 
 var listRow = &row{
-	name: "list", work: "`process.list` with 1000 processes", target: 0.5, of: "ps",
+	name: "list", work: "`process.list` with 1000 processes", target: 0.5, baseline: "ps",
 	method: "Median of 3 listings of the whole machine while 1000 `sleep`s run, against `ps -e` with the same columns; " +
 		"the client counts the sleeps in both and parses neither.",
 	sides: []side{
 		{ours, func(t *trial) sampler {
-			d := startDaemon(t, crowdConfig)
-			d.startCrowd()
+			d := startDaemon(t, manyChildrenConfig)
+			d.startSleepers()
 			return listing(t, d.caller(&messages.ProcessList{}, ""))
 		}},
 		{"ps", func(t *trial) sampler {
@@ -60,9 +60,9 @@ var listRow = &row{
 }
 
 func listing(t *trial, list func() []byte) sampler {
-	return typical(3, func() {
-		if n := bytes.Count(list(), []byte(sleeper)); n < crowd {
-			t.failf("only %d of %d processes are listed", n, crowd)
+	return medianTime(3, func() {
+		if n := bytes.Count(list(), []byte(sleepCommand)); n < manyChildren {
+			t.failf("only %d of %d processes are listed", n, manyChildren)
 		}
 	})
 }
@@ -71,9 +71,9 @@ var restartRow = &row{
 	name: "restart", work: "from `kill -9` of the worker to the first reply, 32 terminals", target: 0.100, fresh: true,
 	method: "With 32 terminals of 1000 lines each, the time from KILL until a new connection has the last terminal's screen " +
 		"from the next worker.",
-	sides: onFresh("", func(t *trial, h host) float64 {
+	sides: onFreshHosts("", func(t *trial, h host) float64 {
 		d := h.(*daemon)
-		last := filled(t, d, 32, 1000)[31].(*session)
+		last := filledTerminals(t, d, 32, 1000)[31].(*session)
 		worker := d.group()[1]
 		var screen *messages.Screen
 		took := timed(func() {
@@ -95,7 +95,7 @@ var restartRow = &row{
 }
 
 var confirmRow = &row{
-	name: "confirm", work: "`ping` with confirmation patterns configured", target: 1.1, of: "none configured",
+	name: "confirm", work: "`ping` with confirmation patterns configured", target: 1.1, baseline: "none configured",
 	method: "Median of 2000 pings to a daemon with three `confirm.patterns`, against one with none.",
 	sides: []side{
 		{ours, pings(`confirm.patterns = ['\brm\s+-\w*r', '\bgit\s+push\b', '(?i)drop\s+table']`)},
@@ -106,6 +106,6 @@ var confirmRow = &row{
 func pings(config string) func(*trial) sampler {
 	return func(t *trial) sampler {
 		ping := startDaemon(t, config).caller(&messages.Ping{}, "")
-		return typical(2000, func() { ping() })
+		return medianTime(2000, func() { ping() })
 	}
 }

@@ -12,30 +12,30 @@ import (
 )
 
 var echoRow = &row{
-	name: "echo", work: "a keystroke to `cat` and its echo back", target: 0.8, of: tmux,
+	name: "echo", work: "a keystroke to `cat` and its echo back", target: 0.8, baseline: tmux,
 	method: "Median of 500 letters typed one at a time to `cat` in line mode, each until it is acknowledged and its echo has arrived: " +
 		"`terminal.write` and `terminal.read` sent together, against `send-keys` and `%output`.",
-	sides: on(func(t *trial, h host) sampler {
+	sides: onHosts(func(t *trial, h host) sampler {
 		return func() float64 { return median(keystrokes(t, h)) }
 	}, ours, tmux, barePTY),
 }
 
 var echoBesideRow = &row{
-	name: "echo-p99", work: "the same, 99th percentile, beside `yes`", target: 0.5, of: tmux,
+	name: "echo-p99", work: "the same, 99th percentile, beside `yes`", target: 0.5, baseline: tmux,
 	method: "The 99th percentile of the same keystrokes while a second terminal runs `yes`, whose output is taken in but sent to no " +
 		"client (in tmux it is in another session).",
-	sides: on(func(t *trial, h host) sampler {
+	sides: onHosts(func(t *trial, h host) sampler {
 		return func() float64 {
 			yes := h.background("yes", "y")
 			written := func() (int64, error) { return testdaemon.Written(yes.pid()) }
 			awaitScreen(t, yes, "y")
-			before := gauge(t, written)
+			before := readMetric(t, written)
 			times := keystrokes(t, h)
-			if gauge(t, written) == before {
+			if readMetric(t, written) == before {
 				t.failf("yes was held up all along")
 			}
 			yes.kill()
-			awaitDeath(t, yes.pid())
+			awaitExit(t, yes.pid())
 			return quantile(times, 0.99)
 		}
 	}, ours, tmux, barePTY),
@@ -44,12 +44,12 @@ var echoBesideRow = &row{
 func keystrokes(t *trial, h host) []float64 {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
 	term := h.open("cat", t.file("ready"), "-")
-	term.converse("", "ready")
+	term.sendAndAwait("", "ready")
 	typed := 0
 	times := repeat(500, func() float64 {
 		key := letters[typed%len(letters):][:1]
 		typed++
-		return timed(func() { term.converse(key, key) })
+		return timed(func() { term.sendAndAwait(key, key) })
 	})
 	term.kill()
 	return times
@@ -61,36 +61,36 @@ var bash = []string{"bash", "--norc", "--noprofile"}
 const prompt = "[0]> "
 
 var trueRow = &row{
-	name: "true", work: "`true` in a live bash, to its exit code", target: 1.5, of: tmux,
+	name: "true", work: "`true` in a live bash, to its exit code", target: 1.5, baseline: tmux,
 	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing `true; echo status=$?` until " +
 		"`status=0` arrives, with the wait for the next prompt left out.",
-	sides: append([]side{runTrue}, on(func(_ *trial, h host) sampler {
+	sides: append([]side{runTrue}, onHosts(func(_ *trial, h host) sampler {
 		term := h.open(bash...)
-		term.converse("", prompt)
+		term.sendAndAwait("", prompt)
 		return func() float64 {
 			return median(repeat(200, func() float64 {
-				defer term.converse("", prompt)
-				return timed(func() { term.converse("true; echo status=$?\r", "status=0") })
+				defer term.sendAndAwait("", prompt)
+				return timed(func() { term.sendAndAwait("true; echo status=$?\r", "status=0") })
 			}))
 		}
 	}, tmux, barePTY)...),
 }
 
 var trueBareRow = &row{
-	name: "true-bare", work: "`true` by `terminal.run`, against typing it", target: 3, of: barePTY,
+	name: "true-bare", work: "`true` by `terminal.run`, against typing it", target: 3, baseline: barePTY,
 	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing only `true` until a prompt " +
 		"that shows `$?` arrives.",
-	sides: append([]side{runTrue}, on(func(_ *trial, h host) sampler {
+	sides: append([]side{runTrue}, onHosts(func(_ *trial, h host) sampler {
 		term := h.open(bash...)
-		term.converse("", prompt)
-		return typical(200, func() { term.converse("true\r", prompt) })
+		term.sendAndAwait("", prompt)
+		return medianTime(200, func() { term.sendAndAwait("true\r", prompt) })
 	}, tmux, barePTY)...),
 }
 
 var runTrue = side{ours, func(t *trial) sampler {
 	d := startDaemon(t, "")
 	run := d.caller(&messages.TerminalRun{Terminal: d.create(bash...).Terminal, Command: "true"}, `"exit_code":0`)
-	return typical(200, func() { run() })
+	return medianTime(200, func() { run() })
 }}
 
 var promptRow = &row{
@@ -109,12 +109,12 @@ var promptRow = &row{
 }
 
 var screenRow = &row{
-	name: "screen", work: "fetch the screen", target: 0.8, of: tmux,
+	name: "screen", work: "fetch the screen", target: 0.8, baseline: tmux,
 	method: "Median of 1000 fetches of an unchanging 80x24 screen full of log lines, each checked for its last line: " +
 		"`terminal.screen` against `capture-pane -p`.",
-	sides: on(func(t *trial, h host) sampler {
-		term := filled(t, h, 1, 100)[0]
-		return typical(1000, func() {
+	sides: onHosts(func(t *trial, h host) sampler {
+		term := filledTerminals(t, h, 1, 100)[0]
+		return medianTime(1000, func() {
 			if !term.shows(lastLine) {
 				t.failf("the screen lacks its last line")
 			}
@@ -123,28 +123,28 @@ var screenRow = &row{
 }
 
 var openRow = &row{
-	name: "open", work: "open a terminal, see its first output, kill it", target: 0.5, of: tmux,
+	name: "open", work: "open a terminal, see its first output, kill it", target: 0.5, baseline: tmux,
 	method: "Median of 30 times that `cat FILE -` is started without a shell, its greeting read and the terminal killed; " +
 		"`terminal.kill` replies after the death of the whole tree, while the wait for that after `kill-pane` is left out.",
-	sides: on(func(t *trial, h host) sampler {
+	sides: onHosts(func(t *trial, h host) sampler {
 		greeting := t.file("ready")
 		return func() float64 {
 			return median(repeat(30, func() float64 {
 				var term terminal
 				took := timed(func() {
 					term = h.open("cat", greeting, "-")
-					term.converse("", "ready")
+					term.sendAndAwait("", "ready")
 					term.kill()
 				})
-				awaitDeath(t, term.pid())
+				awaitExit(t, term.pid())
 				return took
 			}))
 		}
 	}, ours, tmux, barePTY),
 }
 
-// awaitDeath does not sleep, since a host that has gone idle would start its next sample cold.
-func awaitDeath(t *trial, pid int) {
+// awaitExit does not sleep, since a host that has gone idle would start its next sample cold.
+func awaitExit(t *trial, pid int) {
 	fd, err := unix.PidfdOpen(pid, 0)
 	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) { // it is reaped, or being reaped
 		return
@@ -164,8 +164,8 @@ func awaitDeath(t *trial, pid int) {
 // lastLine ends every text that is printed.
 const lastLine = "that was all"
 
-// filled returns n terminals, once each shows the last of so many log lines.
-func filled(t *trial, h host, n, lines int) []terminal {
+// filledTerminals returns n terminals, once each shows the last of so many log lines.
+func filledTerminals(t *trial, h host, n, lines int) []terminal {
 	var text strings.Builder
 	for i := range lines - 1 {
 		text.WriteString(logLine(i))

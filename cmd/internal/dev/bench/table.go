@@ -46,18 +46,18 @@ func (r *row) line(taken samples) string {
 		return r.unit.format(median(taken[side]))
 	}
 	var other, ratio, met string
-	if r.of != tmux && r.of != barePTY {
-		other = figure(r.of)
+	if r.baseline != tmux && r.baseline != barePTY {
+		other = figure(r.baseline)
 	}
 	result, target := median(taken[ours]), r.unit.format(r.target)
-	if r.of != "" {
-		target = fmt.Sprintf("%g of %s", r.target, r.of)
+	if r.baseline != "" {
+		target = fmt.Sprintf("%g of %s", r.target, r.baseline)
 	}
-	if peer := taken[r.of]; peer != nil {
+	if peer := taken[r.baseline]; peer != nil {
 		result /= median(peer)
-		ratio = fmt.Sprintf("%.2f%s", result, spread(taken[ours], peer))
+		ratio = fmt.Sprintf("%.2f%s", result, ratioRange(taken[ours], peer))
 	}
-	if r.of == "" || ratio != "" {
+	if r.baseline == "" || ratio != "" {
 		met = "yes"
 		if result > r.target {
 			met = "**no**"
@@ -66,8 +66,8 @@ func (r *row) line(taken samples) string {
 	return cells(r.name, r.work, figure(ours), figure(tmux), figure(barePTY), other, ratio, target, met)
 }
 
-// spread shows the lowest and the highest ratio within a round.
-func spread(own, peer []float64) string {
+// ratioRange shows the lowest and the highest ratio within a round.
+func ratioRange(own, peer []float64) string {
 	if len(own) == 1 {
 		return ""
 	}

@@ -25,12 +25,12 @@ type trial struct {
 	watchdog *time.Timer
 	dir      string
 	cleanups []func() error
-	first    *daemon // the one to profile
+	profiled *daemon // the first daemon that was started
 }
 
 const roundLimit = 2 * time.Minute
 
-func attempt(ctx context.Context, o Options, f func(*trial)) error {
+func runTrial(ctx context.Context, o Options, f func(*trial)) error {
 	dir, err := os.MkdirTemp("", "deskbrid-bench")
 	if err != nil {
 		return err
@@ -50,8 +50,8 @@ func attempt(ctx context.Context, o Options, f func(*trial)) error {
 	return context.Cause(t.ctx)
 }
 
-// renew gives the next round its full time.
-func (t *trial) renew() { t.watchdog.Reset(roundLimit) }
+// resetWatchdog gives the next round its full time.
+func (t *trial) resetWatchdog() { t.watchdog.Reset(roundLimit) }
 
 // scope runs f, and then stops what it started.
 func (t *trial) scope(f func()) {
@@ -67,8 +67,8 @@ func (t *trial) scope(f func()) {
 	f()
 }
 
-// afresh returns a sampler that leaves nothing for the next round.
-func (t *trial) afresh(sample sampler) sampler {
+// scoped returns a sampler that stops what it started, so that nothing is left for the next round.
+func (t *trial) scoped(sample sampler) sampler {
 	return func() (value float64) {
 		t.scope(func() { value = sample() })
 		return value
@@ -99,7 +99,7 @@ func (t *trial) file(text string) string {
 func (t *trial) command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.ctx, argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = t.dir, testdaemon.Environ(t.dir)
-	// A session of its own, as deskbrid has: the scheduler may share out time by session.
+	// The child gets a session of its own, as deskbrid has, because the scheduler may share out time by session.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
@@ -108,16 +108,16 @@ func (t *trial) command(argv ...string) *exec.Cmd {
 func (t *trial) start(cmd *exec.Cmd) int {
 	t.check(cmd.Start())
 	t.cleanUp(func() error {
-		// Not KILL, after which tmux would leave its panes in utmp.
+		// The signal is TERM, because after KILL tmux would leave its panes in utmp.
 		_ = cmd.Process.Signal(syscall.SIGTERM) // it may have ended
-		_ = cmd.Wait()                          // its status is our doing
+		_ = cmd.Wait()                          // its status only reflects that signal
 		return nil
 	})
 	return cmd.Process.Pid
 }
 
-// gauge reads one of the figures of a testdaemon.Group.
-func gauge[N ~int64](t *trial, read func() (N, error)) float64 {
+// readMetric reads one of the figures of a testdaemon.Group.
+func readMetric[N ~int64](t *trial, read func() (N, error)) float64 {
 	n, err := read()
 	t.check(err)
 	return float64(n)

@@ -39,37 +39,37 @@ func startRequest(k kind, name string, buffer int, argv ...string) messages.Requ
 	}}
 }
 
-// started turns the answer to a start into a child.
-func (u *user) started(k kind, a *answer, allowed ...messages.Code) (*child, error) {
-	created, err := judge[messages.Created](u, a, allowed...) // a process's reply is this without the id
+// started turns the reply to a start into a child.
+func (u *user) started(k kind, sent *call, allowed ...messages.Code) (*child, error) {
+	created, err := checkReply[messages.Created](u, sent, allowed...) // a process's reply is this without the id
 	if err != nil {
 		return nil, err
 	}
-	u.roster(k).add(created.Pid)
+	u.pidList(k).add(created.Pid)
 	return &child{u: u, kind: k, pid: created.Pid, id: created.ID}, nil
 }
 
-// start runs a script in sh. It returns nil if there was no room, or an outage took the reply.
+// start runs a script in sh. It returns nil if the limit was reached, or the reply was lost in an outage.
 func (u *user) start(k kind, script string) *child {
-	l, tag, buffer := u.connection(), u.tag(), pick(u, 1<<10, 5000, 64<<10, 1<<20)
-	sent := l.send(startRequest(k, tag, buffer, "sh", "-c", script, tag))[0]
-	l.collect(sent)
+	conn, tag, buffer := u.connection(), u.tag(), pick(u, 1<<10, 5000, 64<<10, 1<<20)
+	sent := conn.send(startRequest(k, tag, buffer, "sh", "-c", script, tag))[0]
+	conn.collect(sent)
 	c, err := u.started(k, sent, messages.LimitReached)
 	switch {
 	case err == nil:
 		c.buffer = buffer
 	case client.Interrupted(err):
-		u.disown(k, tag)
+		u.stopByTag(k, tag)
 	default:
 		time.Sleep(10 * time.Millisecond)
 	}
 	return c
 }
 
-// disown ends whatever a start without a reply may have left.
-func (u *user) disown(k kind, tag string) {
+// stopByTag stops the child that a start may have created before its reply was lost.
+func (u *user) stopByTag(k kind, tag string) {
 	if k == terminalKind {
-		_, _ = insist(u, &messages.TerminalKill{Terminal: messages.Terminal{ID: tag}}, messages.NotFound)
+		_, _ = askWithRetry(u, &messages.TerminalKill{Terminal: messages.Terminal{ID: tag}}, messages.NotFound)
 		return
 	}
 	for _, row := range must(u, &messages.ProcessList{Tracked: true}).Processes {
@@ -98,7 +98,7 @@ func (c *child) read(r messages.Read) messages.RequestFor[messages.Output] {
 }
 
 func (c *child) write(data string) messages.RequestFor[messages.Written] {
-	w := messages.Write{Data: data, Timeout: millis(long)}
+	w := messages.Write{Data: data, Timeout: millis(longTimeout)}
 	if c.kind == terminalKind {
 		return &messages.TerminalWrite{Terminal: c.terminal(), Write: w}
 	}
@@ -114,7 +114,7 @@ func (c *child) stop() messages.RequestFor[messages.Stopped] {
 
 // end stops the child, which must be dead by the reply.
 func (c *child) end() {
-	// Once a process is forgotten its pid may be a stranger's, so a stop is never sent for one that has ended.
+	// A forgotten process's pid may have been reused, so a stop is never sent for a process that has ended.
 	for c.kind == terminalKind || c.u.daemon.Runs(c.pid) {
 		if _, err := ask(c.u, c.stop(), messages.NotFound); !client.Interrupted(err) {
 			break
@@ -125,20 +125,20 @@ func (c *child) end() {
 	}
 }
 
-// poke does something that must not disturb the child's output.
-func (c *child) poke() {
+// inspectOrResize inspects a process or resizes a terminal. Neither may disturb the child's output.
+func (c *child) inspectOrResize() {
 	u := c.u
 	if c.kind == processKind {
-		_, err := insist(u, &messages.ProcessInfo{Process: c.process()}, messages.NotFound)
+		_, err := askWithRetry(u, &messages.ProcessInfo{Process: c.process()}, messages.NotFound)
 		c.forgotten(err)
 		return
 	}
 	rows, cols := u.upTo(100), u.upTo(300)
-	_, err := insist(u, &messages.TerminalResize{Terminal: c.terminal(), Rows: rows, Cols: cols}, messages.NotFound, messages.Exited)
+	_, err := askWithRetry(u, &messages.TerminalResize{Terminal: c.terminal(), Rows: rows, Cols: cols}, messages.NotFound, messages.Exited)
 	if c.forgotten(err) || err != nil {
 		return
 	}
-	screen, err := insist(u, &messages.TerminalScreen{Terminal: c.terminal(), Scrollback: u.dice.IntN(50), Styles: u.oneIn(2)}, messages.NotFound)
+	screen, err := askWithRetry(u, &messages.TerminalScreen{Terminal: c.terminal(), Scrollback: u.rng.IntN(50), Styles: u.oneIn(2)}, messages.NotFound)
 	if !c.forgotten(err) && (len(screen.Lines) != rows || screen.Cols != cols) {
 		u.failf("%s was resized to %dx%d, but its screen is %dx%d", c.id, cols, rows, screen.Cols, len(screen.Lines))
 	}

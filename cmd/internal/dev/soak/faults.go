@@ -12,15 +12,16 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// outages counts the times that the worker was taken away. Nothing else may end a connection.
+// outages counts the times that the worker was killed or restarted. Nothing else may end a connection.
 type outages struct{ begun, over atomic.Int64 }
 
-// since reports whether there has been one since so many were over.
-func (o *outages) since(over int64) bool { return o.begun.Load() > over }
+// anySince reports whether an outage was under way, or has begun, since o.over had the given value.
+func (o *outages) anySince(over int64) bool { return o.begun.Load() > over }
 
-// vandalize crashes an actor up to thirty times a second. If it kills, every twelfth turn takes the worker.
-func (u *user) vandalize(lap context.Context, kills bool) {
-	for turn := 0; pause(lap, time.Duration(u.dice.IntN(60))*time.Millisecond); turn++ {
+// injectFaults crashes an actor up to thirty times a second. If kills is set, every twelfth turn replaces the worker
+// instead.
+func (u *user) injectFaults(lap context.Context, kills bool) {
+	for turn := 0; pause(lap, time.Duration(u.rng.IntN(60))*time.Millisecond); turn++ {
 		if kills && turn%12 == 0 {
 			u.replaceWorker(turn%48 == 24)
 			continue
@@ -38,11 +39,12 @@ func (u *user) vandalize(lap context.Context, kills bool) {
 			u.count("crashes: "+row.Kind, 1)
 		}
 	}
-	u.leave()
+	u.disconnect()
 }
 
-// ourDoing reports whether a failure names a child's actor that was crashed. It fails what it cannot safely repeat.
-func (s *soak) ourDoing(failure *messages.Error) bool {
+// causedByInjectedCrash reports whether a failure names a child's actor that the soak crashed. Such an actor fails
+// the requests that it cannot safely repeat.
+func (s *soak) causedByInjectedCrash(failure *messages.Error) bool {
 	return failure.Code == messages.Internal && slices.ContainsFunc(strings.Fields(failure.Message), func(word string) bool {
 		_, crashed := s.crashed.Load(word)
 		return crashed
@@ -50,10 +52,10 @@ func (s *soak) ourDoing(failure *messages.Error) bool {
 }
 
 // replaceWorker returns once another worker answers.
-func (u *user) replaceWorker(politely bool) {
+func (u *user) replaceWorker(graceful bool) {
 	old := must(u, &messages.DaemonInfo{}).WorkerPid
 	u.outages.begun.Add(1)
-	if politely {
+	if graceful {
 		_, _ = ask(u, &messages.DaemonRestart{}) // only an interruption is allowed
 		u.count("outages: daemon.restart", 1)
 	} else {
@@ -61,7 +63,7 @@ func (u *user) replaceWorker(politely bool) {
 		u.count("outages: kill -9", 1)
 	}
 	u.check(testdaemon.Await(u.ctx, func() error {
-		return unless(must(u, &messages.DaemonInfo{}).WorkerPid != old, "worker %d was not replaced", old)
+		return errorUnless(must(u, &messages.DaemonInfo{}).WorkerPid != old, "worker %d was not replaced", old)
 	}))
 	u.outages.over.Add(1)
 }
@@ -75,27 +77,28 @@ func pause(ctx context.Context, d time.Duration) bool {
 	}
 }
 
-// roster is the children whose start was acknowledged, and that may still run.
-type roster struct {
+// pidList is the children whose start was acknowledged, and that may still run.
+type pidList struct {
 	mu   sync.Mutex
 	pids []int
 }
 
-func (s *soak) roster(k kind) *roster {
+func (s *soak) pidList(k kind) *pidList {
 	if k == terminalKind {
 		return &s.terminals
 	}
 	return &s.processes
 }
 
-func (r *roster) add(pid int) {
+func (r *pidList) add(pid int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pids = append(r.pids, pid)
 }
 
-// running counts by the kernel's word. All that it finds had started before it began, so they ran at once.
-func (r *roster) running(d *testdaemon.Daemon) int {
+// running asks the kernel how many of the children run. All of them started before the count began, so those that it
+// finds ran at the same time.
+func (r *pidList) running(d *testdaemon.Daemon) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.pids = slices.DeleteFunc(r.pids, func(pid int) bool { return !d.Runs(pid) })
@@ -112,5 +115,5 @@ func (u *user) watchLimits(lap context.Context) {
 				u.limit, info.Processes, info.Terminals, processes, terminals)
 		}
 	}
-	u.leave()
+	u.disconnect()
 }

@@ -18,7 +18,7 @@ import (
 // A soak that passes proves something only if its model objects to a daemon that lies.
 func TestModelObjects(t *testing.T) {
 	ping := func(u *user) { _, _ = ask(u, &messages.Ping{}) }
-	read := func(u *user) { (&stream{child: &child{u: u, pid: 7, buffer: 9}, text: "\n", total: 18}).advance() }
+	read := func(u *user) { (&stream{child: &child{u: u, pid: 7, buffer: 9}, text: "\n", total: 18}).readAtCursor() }
 	const ok = `{"ok":true,"request_id":1`
 	for name, c := range map[string]struct {
 		scene     func(*user)
@@ -44,7 +44,7 @@ func TestModelObjects(t *testing.T) {
 	}
 }
 
-// against plays a scene against a server that has one thing to say, and returns the model's objection.
+// against plays a scene against a server that sends one fixed reply, and returns the model's objection.
 func against(t *testing.T, reply string, scene func(*user)) error {
 	dir, err := os.MkdirTemp("", "soak") // a socket's path must be short
 	if err != nil {
@@ -52,8 +52,8 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 	}
 	defer os.RemoveAll(dir)
 	s := &soak{
-		daemon: &testdaemon.Daemon{Socket: filepath.Join(dir, "socket")},
-		tally:  &tally{counts: map[string]int64{}},
+		daemon:   &testdaemon.Daemon{Socket: filepath.Join(dir, "socket")},
+		counters: &counters{counts: map[string]int64{}},
 	}
 	listener, err := net.Listen("unix", s.daemon.Socket)
 	if err != nil {
@@ -71,7 +71,7 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 	both.Go(func() {
 		u := s.newUser("user", 0)
 		scene(u)
-		u.leave()
+		u.disconnect()
 	})
 	both.Wait()
 	return context.Cause(s.ctx)
@@ -79,8 +79,8 @@ func against(t *testing.T, reply string, scene func(*user)) error {
 
 func TestExcerpts(t *testing.T) {
 	const gap = "10000000\n[some bytes are missing]\n10000003\n"
-	if !excerpts(gap, 18, 4) ||
-		excerpts(gap, 9, 4) || excerpts(gap, 27, 4) || excerpts(gap, 18, 5) || excerpts(gap, 0, 4) {
+	if !isExcerpt(gap, 18, 4) ||
+		isExcerpt(gap, 9, 4) || isExcerpt(gap, 27, 4) || isExcerpt(gap, 18, 5) || isExcerpt(gap, 0, 4) {
 		t.Error("only two lines of four are missing")
 	}
 }

@@ -16,7 +16,7 @@ func (u *user) startStubborn(k kind) (c *child, orphan int) {
 	if c = u.start(k, `trap '' TERM HUP; echo $(setsid sleep 1000 >/dev/null & echo $!); sleep 1000; exit`); c == nil {
 		return nil, 0
 	}
-	printed := must(u, c.read(messages.Read{Offset: new(int64(0)), Timeout: long})).Data
+	printed := must(u, c.read(messages.Read{Offset: new(int64(0)), Timeout: longTimeout})).Data
 	orphan, err := strconv.Atoi(strings.TrimSpace(printed))
 	u.check(err)
 	if !u.daemon.Runs(orphan) {
@@ -35,9 +35,9 @@ func (u *user) stubborn(k kind) {
 		c.stopAndVanish()
 	}
 	c.end()
-	dead := func() error { return unless(!u.daemon.Runs(orphan), "%d outlived the stop of %d", orphan, c.pid) }
+	dead := func() error { return errorUnless(!u.daemon.Runs(orphan), "%d outlived the stop of %d", orphan, c.pid) }
 	err := dead()
-	if vanish || u.outages.since(over) { // the stop that got no reply may still be under way
+	if vanish || u.outages.anySince(over) { // the stop that got no reply may still be under way
 		err = testdaemon.Await(u.ctx, dead)
 	}
 	if err != nil {
@@ -47,19 +47,19 @@ func (u *user) stubborn(k kind) {
 
 // stopAndVanish requires that a stop goes on to KILL without its client.
 func (c *child) stopAndVanish() {
-	l := c.u.dial()
-	l.collect(l.send(c.stop(), &messages.Ping{})[1])
-	l.abandon()
+	conn := c.u.dial()
+	conn.collect(conn.send(c.stop(), &messages.Ping{})[1])
+	conn.abandon()
 	err := testdaemon.Await(c.u.ctx, func() error {
-		// An outage can take the request before the stop has begun.
-		return unless(!c.u.daemon.Runs(c.pid) || c.u.outages.since(l.since), "%d outlived a stop whose client left", c.pid)
+		// The request can be lost in an outage before the stop has begun.
+		return errorUnless(!c.u.daemon.Runs(c.pid) || c.u.outages.anySince(conn.outagesBefore), "%d outlived a stop whose client left", c.pid)
 	})
 	if err != nil {
 		c.u.failf("%v", err)
 	}
 }
 
-func unless(ok bool, format string, args ...any) error {
+func errorUnless(ok bool, format string, args ...any) error {
 	if ok {
 		return nil
 	}
@@ -73,12 +73,12 @@ func (u *user) runInShell() {
 		return
 	}
 	sh := shell{child: c}
-	secret := u.dice.Int()
+	secret := u.rng.Int()
 	for assigned := false; !assigned; {
 		assigned = sh.expect(messages.TerminalRun{Command: fmt.Sprint("kept=", secret)}, messages.ReasonDone, 0, "")
 	}
 	for range u.upTo(10) {
-		switch lines, code := u.upTo(1000), u.dice.IntN(100); u.dice.IntN(6) {
+		switch lines, code := u.upTo(1000), u.rng.IntN(100); u.rng.IntN(6) {
 		case 0:
 			sh.dialogue(messages.TerminalRun{Command: `read x; echo "$x$x"`}, messages.ReasonInput,
 				messages.TerminalRun{Data: "ab\n"}, 0, "abab\n")
@@ -91,7 +91,7 @@ func (u *user) runInShell() {
 			sh.expect(messages.TerminalRun{Command: "echo $kept"}, messages.ReasonDone, 0, fmt.Sprintln(secret))
 		default:
 			sh.expect(messages.TerminalRun{Command: fmt.Sprintf("%s; (exit %d)", seq(0, lines), code)}, messages.ReasonDone, code,
-				numbering("\n").slice(0, int64(lines)*numbering("\n").width()))
+				numberedText("\n").slice(0, int64(lines)*numberedText("\n").width()))
 		}
 	}
 	c.end()
@@ -104,7 +104,7 @@ const anyCode = -1
 // expect requires a run's result, whose output must hold this text. After an outage it
 // gets the shell back to its prompt, and reports false.
 func (sh shell) expect(run messages.TerminalRun, reason messages.Reason, code int, output string) bool {
-	run.Terminal, run.Timeout = sh.terminal(), millis(long)
+	run.Terminal, run.Timeout = sh.terminal(), millis(longTimeout)
 	ran, err := ask(sh.u, &run)
 	if err != nil {
 		sh.recover()
@@ -129,7 +129,7 @@ func (sh shell) dialogue(first messages.TerminalRun, reason messages.Reason, sec
 func (sh shell) recover() {
 	var last error
 	for deadline := time.Now().Add(testdaemon.Patience); time.Now().Before(deadline); {
-		ran, err := ask(sh.u, &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(long)}, messages.Busy)
+		ran, err := ask(sh.u, &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(longTimeout)}, messages.Busy)
 		if last = err; err == nil && ran.Output == "back\n" && exitedWith(ran.ExitCode, 0) {
 			return
 		} else if err == nil {
@@ -145,13 +145,13 @@ func (u *user) keepService() {
 	service := messages.Service{Name: u.name}
 	row, err := ask(u, &messages.ServiceStart{
 		Service: service, Command: "sh", Environment: messages.Environment{Args: []string{"-c", "echo up; sleep 0.1; exit 1"}},
-		Ready: &messages.Ready{Pattern: "^up"}, Timeout: millis(long),
+		Ready: &messages.Ready{Pattern: "^up"}, Timeout: millis(longTimeout),
 	}, messages.LimitReached)
 	if err != nil && !client.Interrupted(err) {
 		return
 	}
 	if err == nil {
-		if out, err := insist(u, &messages.ServiceRead{Service: service, Read: messages.Read{Offset: new(int64(0))}}); !strings.HasPrefix(out.Data, "up\n") {
+		if out, err := askWithRetry(u, &messages.ServiceRead{Service: service, Read: messages.Read{Offset: new(int64(0))}}); !strings.HasPrefix(out.Data, "up\n") {
 			u.failf("the service is %s, but printed %q (%v)", row.State, out.Data, err)
 		}
 		time.Sleep(time.Duration(u.upTo(500)) * time.Millisecond)
@@ -159,7 +159,7 @@ func (u *user) keepService() {
 			_, _ = ask(u, &messages.ServiceRestart{Service: service, Timeout: millis(100)}, messages.LimitReached)
 		}
 	}
-	if row, err := insist(u, &messages.ServiceStop{Service: service}, messages.NotFound); err == nil && (!row.State.Ended() || row.Pid != nil) {
+	if row, err := askWithRetry(u, &messages.ServiceStop{Service: service}, messages.NotFound); err == nil && (!row.State.Ended() || row.Pid != nil) {
 		u.failf("a stopped service is %s", messages.AppendLine(nil, row))
 	}
 }

@@ -11,10 +11,10 @@ import (
 // flood follows a child that prints in bursts and exits, or kills it half way.
 func (u *user) flood(k kind) {
 	var script strings.Builder
-	lines, code := 0, u.dice.IntN(100)
+	lines, code := 0, u.rng.IntN(100)
 	for range u.upTo(4) {
 		burst := u.upTo(pick(u, 100, 5000, 50000))
-		fmt.Fprintf(&script, "sleep 0.0%d; %s; ", u.dice.IntN(5), seq(lines, burst))
+		fmt.Fprintf(&script, "sleep 0.0%d; %s; ", u.rng.IntN(5), seq(lines, burst))
 		lines += burst
 	}
 	c := u.start(k, fmt.Sprint(&script, "exit ", code))
@@ -27,7 +27,7 @@ func (u *user) flood(k kind) {
 	}
 	s.total = int64(lines) * s.text.width()
 	for !s.eof && !s.gone && !u.oneIn(50) {
-		pick(u, s.advance, s.advance, s.advance, s.lookBack, s.poke)()
+		pick(u, s.readAtCursor, s.readAtCursor, s.readAtCursor, s.readBehindCursor, s.inspectOrResize)()
 	}
 	if s.eof {
 		c.expectExit(code)
@@ -38,14 +38,14 @@ func (u *user) flood(k kind) {
 }
 
 func (c *child) expectExit(code int) {
-	var wait messages.Request = &messages.ProcessWait{Process: c.process(), Timeout: millis(long)}
+	var wait messages.Request = &messages.ProcessWait{Process: c.process(), Timeout: millis(longTimeout)}
 	if c.kind == terminalKind {
-		wait = &messages.TerminalWait{Terminal: c.terminal(), Timeout: millis(long)}
+		wait = &messages.TerminalWait{Terminal: c.terminal(), Timeout: millis(longTimeout)}
 	}
-	l := c.u.connection()
-	sent := l.send(wait)[0]
-	l.collect(sent)
-	if status, err := judge[messages.Status](c.u, sent, messages.NotFound); err == nil && !exitedWith(status.ExitCode, code) {
+	conn := c.u.connection()
+	sent := conn.send(wait)[0]
+	conn.collect(sent)
+	if status, err := checkReply[messages.Status](c.u, sent, messages.NotFound); err == nil && !exitedWith(status.ExitCode, code) {
 		c.u.failf("%d exited with %d, but the reply is %s", c.pid, code, sent.line)
 	}
 }
@@ -62,29 +62,30 @@ func (u *user) echo(k kind) {
 	if c == nil {
 		return
 	}
-	s := &stream{child: c, text: "\n", total: numbering("\n").width()}
+	s := &stream{child: c, text: "\n", total: numberedText("\n").width()}
 	for turns := u.upTo(8); s.catchUp() && turns > 0; turns-- {
-		pick(u, s.lookBack, s.poke, s.abandonRead, func() {})()
-		if !s.feed() {
+		pick(u, s.readBehindCursor, s.inspectOrResize, s.abandonRead, func() {})()
+		if !s.writeMore() {
 			break
 		}
 	}
 	c.end()
 }
 
-// catchUp reads all that is due. It reports false if an outage has left the cursor in doubt.
+// catchUp reads all the output that is due. It reports false if an outage has left the cursor's position unknown.
 func (s *stream) catchUp() bool {
-	for s.cursor < s.total && !s.unsure {
-		s.advance()
+	for s.cursor < s.total && !s.cursorUnknown {
+		s.readAtCursor()
 	}
 	if s.gone || s.eof {
 		s.u.failf("cat (%d) ended by itself", s.pid)
 	}
-	return !s.unsure
+	return !s.cursorUnknown
 }
 
-// feed writes the next pieces of the text. It reports false if an outage has left them in doubt.
-func (s *stream) feed() bool {
+// writeMore writes the next pieces of the text. It reports false if, after an outage, it is unknown whether they
+// arrived.
+func (s *stream) writeMore() bool {
 	var writes []messages.Request
 	var lengths []int
 	for range s.u.upTo(4) {
@@ -92,52 +93,52 @@ func (s *stream) feed() bool {
 		writes, lengths = append(writes, s.write(s.text.slice(s.total, s.total+int64(length)))), append(lengths, length)
 		s.total += int64(length)
 	}
-	l := s.u.connection()
-	answers := l.send(writes...)
-	l.collect(answers...)
-	for i, a := range answers {
-		reply, err := judge[messages.Written](s.u, a)
+	conn := s.u.connection()
+	calls := conn.send(writes...)
+	conn.collect(calls...)
+	for i, sent := range calls {
+		reply, err := checkReply[messages.Written](s.u, sent)
 		if err != nil {
 			return false
 		}
 		if reply.Written != lengths[i] {
-			s.u.failf("a write of %d bytes to %d got %s", lengths[i], s.pid, a.line)
+			s.u.failf("a write of %d bytes to %d got %s", lengths[i], s.pid, sent.line)
 		}
 	}
 	return true
 }
 
-// abandonRead leaves a read waiting and vanishes. It must not consume what is printed next.
+// abandonRead leaves a read waiting and disconnects. That read must not consume what is printed next.
 func (s *stream) abandonRead() {
-	l := s.u.dial()
-	l.collect(l.send(s.read(messages.Read{Timeout: long}), &messages.Ping{})[1])
-	l.abandon()
+	conn := s.u.dial()
+	conn.collect(conn.send(s.read(messages.Read{Timeout: longTimeout}), &messages.Ping{})[1])
+	conn.abandon()
 }
 
 // runProcess requires the true head and tail of the output, and a count of the rest.
 func (u *user) runProcess() {
-	lines, code, tag := u.upTo(pick(u, 100, 100000)), u.dice.IntN(100), u.tag()
+	lines, code, tag := u.upTo(pick(u, 100, 100000)), u.rng.IntN(100), u.tag()
 	script := fmt.Sprintf("%s; cat >&2; exit %d", seq(0, lines), code)
 	ran, err := ask(u, &messages.ProcessRun{
 		Launch: messages.Launch{Command: "sh", Environment: messages.Environment{Args: []string{"-c", script, tag}}, BufferSize: pick(u, 0, 1<<10)},
-		Data:   &tag, Timeout: millis(long), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
+		Data:   &tag, Timeout: millis(longTimeout), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
 	}, messages.LimitReached)
 	if client.Interrupted(err) {
-		u.disown(processKind, tag)
+		u.stopByTag(processKind, tag)
 	}
 	if err != nil {
 		return
 	}
 	// A rebuilt actor has only what the ring has kept, and counts the rest as omitted.
 	_, rebuilt := u.crashed.Load(fmt.Sprint("worker/processes/", ran.Pid))
-	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !rebuilt && !excerpts(ran.Stdout, ran.OmittedBytes, lines) {
+	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !rebuilt && !isExcerpt(ran.Stdout, ran.OmittedBytes, lines) {
 		u.failf("%q gave %.600s", script, messages.AppendLine(nil, ran))
 	}
 }
 
-// excerpts reports whether output is so many numbered lines, but for omitted bytes in one piece.
-func excerpts(output string, omitted int64, lines int) bool {
-	whole := numbering("\n").slice(0, int64(lines)*numbering("\n").width())
+// isExcerpt reports whether output is the given number of numbered lines, with one run of omitted bytes left out.
+func isExcerpt(output string, omitted int64, lines int) bool {
+	whole := numberedText("\n").slice(0, int64(lines)*numberedText("\n").width())
 	if omitted == 0 {
 		return output == whole
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// shortage is something of the kernel's that a daemon is started with too little of.
+// shortage is a kernel resource that a daemon is started with too little of.
 type shortage struct {
 	of      string
 	wrapper []string
@@ -39,7 +39,7 @@ func (short shortage) run(ctx context.Context, s *soak) error {
 		fmt.Fprintf(s.out, "out of %s: skipped, as this machine cannot lower the limit: %v: %q\n", short.of, err, out)
 		return context.Cause(ctx)
 	}
-	return s.with(ctx, short.wrapper, func(s *soak) {
+	return s.withDaemon(ctx, short.wrapper, func(s *soak) {
 		u := s.newUser("glutton", 0)
 		u.scene = "out of " + short.of
 		for _, k := range short.kinds {
@@ -48,31 +48,31 @@ func (short shortage) run(ctx context.Context, s *soak) error {
 	})
 }
 
-// exhaust starts children until that fails, with the cause. Those that run must carry on, also through a
-// crowd of clients and an outage, and they can be stopped, which makes room again.
+// exhaust starts children until a start fails, which must name the cause. The running children must keep working,
+// also through many connections and an outage, and stopping them must make room again.
 func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 	script := seq(0, 1) + "; exec cat"
 	if k == terminalKind {
 		script = "stty raw -echo; " + script
 	}
 	start := func() (*stream, error) {
-		l := u.connection()
-		sent := l.send(startRequest(k, "", 0, "sh", "-c", script))[0]
-		l.collect(sent)
+		conn := u.connection()
+		sent := conn.send(startRequest(k, "", 0, "sh", "-c", script))[0]
+		conn.collect(sent)
 		c, err := u.started(k, sent, messages.SpawnFailed, messages.LimitReached)
 		if err != nil {
 			return nil, err
 		}
 		c.buffer = 64 << 10
-		s := &stream{child: c, text: "\n", total: numbering("\n").width()}
+		s := &stream{child: c, text: "\n", total: numberedText("\n").width()}
 		s.catchUp()
 		return s, nil
 	}
 	tree, orphan := u.startStubborn(k)
 	var running []*stream
-	converse := func() {
+	checkEcho := func() {
 		for _, s := range running {
-			if !s.feed() || !s.catchUp() {
+			if !s.writeMore() || !s.catchUp() {
 				u.failf("%d was interrupted", s.pid)
 			}
 		}
@@ -85,12 +85,12 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 			u.failf("start %d failed with %q, which does not match %v", len(running)+1, err, cause)
 		}
 	}
-	u.crowd(func() {
-		converse()
-		u.pry(tree, orphan, cause)
+	u.withManyConnections(func() {
+		checkEcho()
+		u.checkWithoutDescriptors(tree, orphan, cause)
 	})
 	u.replaceWorker(false)
-	converse()
+	checkEcho()
 	tree.end()
 	for _, s := range running {
 		s.end()
@@ -100,13 +100,14 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 		u.failf("after %d were stopped, a start failed with: %v", len(running), err)
 	}
 	again.end()
-	u.sweep()
-	u.settle(nil)
+	u.stopAll()
+	u.awaitStableUsage(nil)
 	fmt.Fprintf(u.out, "%s: %d started, then %q; it recovered\n", u.scene, len(running), refusal)
 }
 
-// pry makes requests that need descriptors of their own. Each must fail with the cause, or else be right.
-func (u *user) pry(tree *child, orphan int, cause *regexp.Regexp) {
+// checkWithoutDescriptors makes requests that need descriptors of their own. Each must fail with the cause, or else
+// give the right reply.
+func (u *user) checkWithoutDescriptors(tree *child, orphan int, cause *regexp.Regexp) {
 	for _, q := range []struct {
 		request messages.Request
 		want    string
@@ -118,28 +119,28 @@ func (u *user) pry(tree *child, orphan int, cause *regexp.Regexp) {
 		{&messages.ProcessWait{Process: messages.Process{Pid: orphan}, Timeout: millis(0)}, `"exited":false`},
 		{tree.stop(), `"escalated":true`},
 	} {
-		l := u.connection()
-		a := l.send(q.request)[0]
-		l.collect(a)
-		if a.err != nil && !cause.MatchString(a.err.Error()) || a.err == nil && !bytes.Contains(a.line, []byte(q.want)) {
-			u.failf("%v got %.300s", a, a.line)
+		conn := u.connection()
+		sent := conn.send(q.request)[0]
+		conn.collect(sent)
+		if sent.err != nil && !cause.MatchString(sent.err.Error()) || sent.err == nil && !bytes.Contains(sent.line, []byte(q.want)) {
+			u.failf("%v got %.300s", sent, sent.line)
 		}
-		if a.err == nil && messages.ActionOf(q.request).Is(messages.Destructive) && u.daemon.Runs(orphan) {
+		if sent.err == nil && messages.ActionOf(q.request).Is(messages.Destructive) && u.daemon.Runs(orphan) {
 			u.failf("%d outlived the stop of %d", orphan, tree.pid)
 		}
 	}
 }
 
-// crowd opens more connections than there may be descriptors for. Each must be served once others have left.
-func (u *user) crowd(meanwhile func()) {
-	links := make([]*link, 200)
-	for i := range links {
-		links[i] = u.dial()
-		links[i].send(&messages.Ping{})
+// withManyConnections opens more connections than there may be descriptors for. Each must be served once others have left.
+func (u *user) withManyConnections(meanwhile func()) {
+	conns := make([]*trackedConn, 200)
+	for i := range conns {
+		conns[i] = u.dial()
+		conns[i].send(&messages.Ping{})
 	}
-	time.Sleep(100 * time.Millisecond) // for it to accept all that it can
+	time.Sleep(100 * time.Millisecond) // for the daemon to accept all that it can
 	meanwhile()
-	for _, l := range links {
-		l.finish()
+	for _, conn := range conns {
+		conn.finish()
 	}
 }

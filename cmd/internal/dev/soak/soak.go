@@ -31,7 +31,7 @@ type Options struct {
 	Clients  int
 }
 
-// soak is one daemon's ordeal. The first broken promise ends ctx, as its cause.
+// soak is the run against one daemon. The first failed check cancels ctx, with the failure as its cause.
 type soak struct {
 	Options
 	ctx    context.Context
@@ -42,8 +42,8 @@ type soak struct {
 
 	outages              outages
 	crashed              sync.Map // the paths of children's actors
-	processes, terminals roster
-	*tally
+	processes, terminals pidList
+	*counters
 }
 
 // Run reports its progress to out, and returns the first promise that the daemon broke.
@@ -52,12 +52,12 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		return errors.New("--duration must be above 0, and --clients from 1 to 1000")
 	}
 	fmt.Fprintf(out, "%d clients for %v, with seed %d\n", o.Clients, o.Duration, o.Seed)
-	counts := &tally{counts: map[string]int64{}}
-	// Fewer places than takers, so that clients race for the last one.
-	err := (&soak{Options: o, out: out, tally: counts, limit: max(4, o.Clients/3)}).with(ctx, nil, (*soak).laps)
+	counts := &counters{counts: map[string]int64{}}
+	// The limit is below the number of clients, so that they race for the last slot.
+	err := (&soak{Options: o, out: out, counters: counts, limit: max(4, o.Clients/3)}).withDaemon(ctx, nil, (*soak).runLaps)
 	for _, short := range shortages {
 		if err == nil {
-			err = short.run(ctx, &soak{Options: o, out: out, tally: counts, limit: 1000})
+			err = short.run(ctx, &soak{Options: o, out: out, counters: counts, limit: 1000})
 		}
 	}
 	counts.print(out)
@@ -68,14 +68,14 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	return nil
 }
 
-// No abuse may put trouble in the log, but for the panics that were asked for.
+// The log must show no problem other than the panics that the soak injected.
 var (
-	askedFor = regexp.MustCompile(`(?m)^.*"reason":"debug\.crash.*\n`)
-	trouble  = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*(actor panicked|system call failed|exited with status))`)
+	injectedPanic = regexp.MustCompile(`(?m)^.*"reason":"debug\.crash.*\n`)
+	logProblem    = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*(actor panicked|system call failed|exited with status))`)
 )
 
-// with starts a daemon for body, and judges how it stops and what it logged.
-func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
+// withDaemon starts a daemon for body, and checks how it stops and what it logged.
+func (s *soak) withDaemon(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
 	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100", s.limit)
 	s.daemon, err = testdaemon.Start(ctx, testdaemon.Options{Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper})
 	if err != nil {
@@ -88,11 +88,11 @@ func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (er
 	main.Wait()
 
 	err = errors.Join(context.Cause(s.ctx), s.daemon.Stop())
-	if strays, _ := s.daemon.Strays(); strays != nil { // a census would have met the same error
+	if strays, _ := s.daemon.Strays(); strays != nil { // awaitStableUsage would have met the same error
 		err = errors.Join(err, fmt.Errorf("the daemon left processes behind:\n%s", strings.Join(strays, "\n")))
 	}
-	log := askedFor.ReplaceAllString(s.daemon.Log(), "")
-	if at := trouble.FindStringIndex(log); at != nil {
+	log := injectedPanic.ReplaceAllString(s.daemon.Log(), "")
+	if at := logProblem.FindStringIndex(log); at != nil {
 		err = errors.Join(err, fmt.Errorf("the daemon logged:\n%.8000s", log[at[0]:]))
 	} else if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w\nthe daemon's log ends:\n%s", err, log[max(0, len(log)-2000):])
@@ -101,35 +101,35 @@ func (s *soak) with(ctx context.Context, wrapper []string, body func(*soak)) (er
 	return err
 }
 
-func (s *soak) laps() {
+func (s *soak) runLaps() {
 	killing := []bool{false, true, true, false, false}
 	users := make([]*user, s.Clients)
 	for i := range users {
 		users[i] = s.newUser(fmt.Sprint("c", i), uint64(i))
 	}
-	janitor := s.newUser("janitor", 1<<32)
-	first, warm := janitor.rest(nil), census{}
+	inspector := s.newUser("janitor", 1<<32)
+	first, afterFirstLap := inspector.measureAtRest(nil), usage{}
 	fmt.Fprintf(s.out, "at the start: %v\n", first)
 	for lap, kills := range killing {
-		s.storm(users, kills, janitor.dice)
-		now := janitor.rest(&first)
+		s.runLap(users, kills, inspector.rng)
+		now := inspector.measureAtRest(&first)
 		fmt.Fprintf(s.out, "after lap %d: %v\n", lap+1, now)
 		if lap == 0 {
-			warm = now
+			afterFirstLap = now
 		}
-		s.check(now.flatSince(warm))
+		s.check(now.checkMemoryGrowth(afterFirstLap))
 	}
 }
 
-// storm is one lap of abuse. Scenes that have begun are played to their end.
-func (s *soak) storm(users []*user, kills bool, dice *rand.Rand) {
+// runLap runs the clients and the fault injector for one lap. Scenes that have begun are played to their end.
+func (s *soak) runLap(users []*user, kills bool, rng *rand.Rand) {
 	lap, cancel := context.WithTimeout(s.ctx, s.Duration/5)
 	defer cancel()
 	var all sync.WaitGroup
 	for _, u := range users {
 		all.Go(func() { u.play(lap) })
 	}
-	all.Go(func() { s.newUser("vandal", dice.Uint64()).vandalize(lap, kills) })
+	all.Go(func() { s.newUser("vandal", rng.Uint64()).injectFaults(lap, kills) })
 	all.Go(func() { s.newUser("warden", 0).watchLimits(lap) })
 	all.Wait()
 	s.check(context.Cause(s.ctx))
@@ -143,19 +143,19 @@ func (s *soak) check(err error) {
 	}
 }
 
-// tally counts what happened, so that a run shows how much it proved.
-type tally struct {
+// counters counts what happened, so that a run shows how much it proved.
+type counters struct {
 	mu     sync.Mutex
 	counts map[string]int64
 }
 
-func (t *tally) count(what string, n int64) {
+func (t *counters) count(what string, n int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.counts[what] += n
 }
 
-func (t *tally) print(out io.Writer) {
+func (t *counters) print(out io.Writer) {
 	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
 		fmt.Fprintf(out, "%12d  %s\n", t.counts[what], what)
 	}

@@ -9,16 +9,16 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// numbering is a text of numbered lines of one width, so that the byte at every offset is known.
+// numberedText is a text of numbered lines of one width, so that the byte at every offset is known.
 // Its value is the line ending.
-type numbering string
+type numberedText string
 
 const firstNumber = 10_000_000
 
-func (n numbering) width() int64 { return int64(len("10000000") + len(n)) }
+func (n numberedText) width() int64 { return int64(len("10000000") + len(n)) }
 
 // slice returns the text between two offsets.
-func (n numbering) slice(from, to int64) string {
+func (n numberedText) slice(from, to int64) string {
 	var text []byte
 	for line := from / n.width(); line*n.width() <= to; line++ {
 		text = append(strconv.AppendInt(text, firstNumber+line, 10), n...)
@@ -34,24 +34,24 @@ func seq(first, lines int) string {
 // stream is the model of a child's output: every byte is delivered once and unchanged, or counted as dropped.
 type stream struct {
 	*child
-	text   numbering
+	text   numberedText
 	total  int64 // the most that the child can have printed
 	cursor int64
-	// unsure is true after a read at the cursor has lost its reply, and may have moved it.
-	unsure bool
-	gone   bool // the record was forgotten
-	eof    bool // the cursor has reached the end
+	// cursorUnknown is true after a read at the cursor has lost its reply, and may have moved it.
+	cursorUnknown bool
+	gone          bool // the record was forgotten
+	eof           bool // the cursor has reached the end
 }
 
-// advance reads at the shared cursor, and waits for something to be there.
-func (s *stream) advance() {
-	out, length, ok := s.fetch(nil, long)
+// readAtCursor reads at the shared cursor, and waits for something to be there.
+func (s *stream) readAtCursor() {
+	out, length, ok := s.fetch(nil, longTimeout)
 	if !ok {
-		s.unsure = true
+		s.cursorUnknown = true
 		return
 	}
 	began := out.NextOffset - length - out.Dropped
-	if began < s.cursor || began > s.cursor && !s.unsure {
+	if began < s.cursor || began > s.cursor && !s.cursorUnknown {
 		s.u.failf("the cursor of %d was at %d, but a read began at %d", s.pid, s.cursor, began)
 	}
 	s.u.count("bytes in replies lost in an outage", began-s.cursor)
@@ -60,18 +60,18 @@ func (s *stream) advance() {
 	if out.NextOffset == began && !out.EOF {
 		s.u.failf("%d printed nothing after %d of %d bytes", s.pid, began, s.total)
 	}
-	s.cursor, s.unsure, s.eof = out.NextOffset, false, out.EOF
+	s.cursor, s.cursorUnknown, s.eof = out.NextOffset, false, out.EOF
 }
 
-// lookBack reads at an offset that the cursor has passed, which must consume nothing.
-func (s *stream) lookBack() {
-	offset := s.u.dice.Int64N(s.cursor + 1)
+// readBehindCursor reads at an offset that the cursor has passed, which must consume nothing.
+func (s *stream) readBehindCursor() {
+	offset := s.u.rng.Int64N(s.cursor + 1)
 	if out, length, ok := s.fetch(&offset, 0); ok && out.NextOffset != offset+out.Dropped+length {
 		s.u.failf("a read of %d at %d gave %d bytes, dropped %d and ended at %d", s.pid, offset, length, out.Dropped, out.NextOffset)
 	}
 }
 
-// fetch makes a read, unless an outage takes it or the child is forgotten.
+// fetch makes a read. It reports false if the reply is lost in an outage or the child is forgotten.
 func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Output, length int64, ok bool) {
 	read := messages.Read{
 		Offset: offset, Timeout: timeout, MaxBytes: pick(s.u, 0, 0, 3+s.u.upTo(20000)), Format: pick(s.u, messages.Raw, messages.Base64),

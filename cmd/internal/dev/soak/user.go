@@ -15,14 +15,14 @@ import (
 type user struct {
 	*soak
 	name   string
-	dice   *rand.Rand
-	link   *link
+	rng    *rand.Rand
+	conn   *trackedConn
 	scene  string
 	serial int
 }
 
 func (s *soak) newUser(name string, stream uint64) *user {
-	return &user{soak: s, name: name, dice: rand.New(rand.NewPCG(s.Seed, stream))}
+	return &user{soak: s, name: name, rng: rand.New(rand.NewPCG(s.Seed, stream))}
 }
 
 type scene struct {
@@ -30,8 +30,8 @@ type scene struct {
 	play func(*user)
 }
 
-// costly is played seldom, or it would take most of the time.
-var costly = scene{"overload a connection", (*user).overload}
+// slowScene is played seldom, because it would otherwise take most of the time.
+var slowScene = scene{"overload a connection", (*user).overload}
 
 var scenes = []scene{
 	{"flood a terminal", func(u *user) { u.flood(terminalKind) }},
@@ -52,28 +52,28 @@ func (u *user) play(lap context.Context) {
 	for lap.Err() == nil {
 		scene := pick(u, scenes...)
 		if u.oneIn(100) {
-			scene = costly
+			scene = slowScene
 		}
 		u.scene = scene.name
 		scene.play(u)
 		u.count("scenes: "+scene.name, 1)
 		if u.oneIn(8) {
-			u.leave()
+			u.disconnect()
 		}
 	}
-	u.leave()
+	u.disconnect()
 }
 
 func (u *user) failf(format string, args ...any) {
 	u.check(fmt.Errorf("%s (%s): %s", u.name, u.scene, fmt.Sprintf(format, args...)))
 }
 
-func (u *user) oneIn(n int) bool { return u.dice.IntN(n) == 0 }
+func (u *user) oneIn(n int) bool { return u.rng.IntN(n) == 0 }
 
 // upTo returns 1 to n, most often something small.
-func (u *user) upTo(n int) int { return 1 + u.dice.IntN(1+u.dice.IntN(n)) }
+func (u *user) upTo(n int) int { return 1 + u.rng.IntN(1+u.rng.IntN(n)) }
 
-func pick[T any](u *user, choices ...T) T { return choices[u.dice.IntN(len(choices))] }
+func pick[T any](u *user, choices ...T) T { return choices[u.rng.IntN(len(choices))] }
 
 // tag names a child, so that it can be found when the reply to its start is lost.
 func (u *user) tag() string {
@@ -81,29 +81,29 @@ func (u *user) tag() string {
 	return fmt.Sprintf("soak-%s-%d.", u.name, u.serial)
 }
 
-func (u *user) connection() *link {
-	if u.link == nil || u.link.lost {
-		u.link = u.dial()
+func (u *user) connection() *trackedConn {
+	if u.conn == nil || u.conn.lost {
+		u.conn = u.dial()
 	}
-	return u.link
+	return u.conn
 }
 
-func (u *user) leave() {
-	if u.link != nil {
-		u.link.finish()
+func (u *user) disconnect() {
+	if u.conn != nil {
+		u.conn.finish()
 	}
 }
 
 // ask makes a request once. Its error is one of those allowed, or else it is client.Interrupted.
 func ask[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
-	l := u.connection()
-	sent := l.send(request)[0]
-	l.collect(sent)
-	return judge[R](u, sent, allowed...)
+	conn := u.connection()
+	sent := conn.send(request)[0]
+	conn.collect(sent)
+	return checkReply[R](u, sent, allowed...)
 }
 
-// insist is ask, again after each outage.
-func insist[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
+// askWithRetry is ask, repeated after each outage.
+func askWithRetry[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
 	for {
 		if reply, err := ask(u, request, allowed...); !client.Interrupted(err) {
 			return reply, err
@@ -111,22 +111,22 @@ func insist[R any](u *user, request messages.RequestFor[R], allowed ...messages.
 	}
 }
 
-// must is insist for a request that cannot fail.
+// must is askWithRetry for a request that cannot fail.
 func must[R any](u *user, request messages.RequestFor[R]) *R {
-	reply, _ := insist(u, request) // no error is allowed
+	reply, _ := askWithRetry(u, request) // no error is allowed
 	return reply
 }
 
-func judge[R any](u *user, a *answer, allowed ...messages.Code) (*R, error) {
-	reply, err := client.Decode[R](a.line, a.err)
+func checkReply[R any](u *user, sent *call, allowed ...messages.Code) (*R, error) {
+	reply, err := client.Decode[R](sent.line, sent.err)
 	expected := slices.ContainsFunc(allowed, func(code messages.Code) bool { return errors.Is(err, code) })
 	if err != nil && !expected && !client.Interrupted(err) {
-		u.failf("%v got %s", a, a.line)
+		u.failf("%v got %s", sent, sent.line)
 	}
 	return reply, err
 }
 
 func millis(n int) *messages.Millis { return new(messages.Millis(n)) }
 
-// long is a timeout that a healthy daemon never reaches, and that ends before patience does.
-const long = 20000
+// longTimeout is a timeout that a healthy daemon never reaches, and that is shorter than testdaemon.Patience.
+const longTimeout = 20000

@@ -16,7 +16,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// Patience bounds every wait. It is long because only a failure spends it.
+// Patience is the timeout of every wait. It can be long, because only a failure waits that long.
 const Patience = 30 * time.Second
 
 // Options says how to start a daemon.
@@ -140,7 +140,7 @@ func (d *Daemon) Stop() error {
 // Close is Stop, and removes the daemon's HOME.
 func (d *Daemon) Close() error { return errors.Join(d.Client.Close(), d.Stop(), os.RemoveAll(d.Home)) }
 
-// Await polls until check passes, and returns its last error if patience runs out first.
+// Await polls until check passes, and returns its last error if that takes longer than Patience.
 func Await(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()

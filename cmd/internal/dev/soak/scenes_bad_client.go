@@ -17,7 +17,8 @@ func (u *user) query() messages.Request {
 	return pick[messages.Request](u, &messages.Ping{}, &messages.Ping{}, &messages.ConfirmationList{}, &messages.DaemonInfo{})
 }
 
-// vanish leaves waits without an end, starts and half a line behind it. A census would find what they leak.
+// vanish sends waits that never end, starts and half a line, and then disconnects. Whatever they leak shows in the
+// usage at rest.
 func (u *user) vanish() {
 	requests := []messages.Request{
 		&messages.ProcessWait{Process: messages.Process{Pid: u.daemon.Keeper}},
@@ -27,13 +28,13 @@ func (u *user) vanish() {
 		&messages.EventSubscribe{Topics: messages.Topics{Events: []string{"*"}}},
 		u.query(),
 	}
-	u.dice.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
-	l := u.dial()
-	l.send(requests[:u.upTo(len(requests))]...)
-	l.write([]byte(`{"type":"terminal.li`))
-	l.writing.Wait()
+	u.rng.Shuffle(len(requests), func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
+	conn := u.dial()
+	conn.send(requests[:u.upTo(len(requests))]...)
+	conn.write([]byte(`{"type":"terminal.li`))
+	conn.writing.Wait()
 	time.Sleep(pick(u, 0, time.Millisecond, 20*time.Millisecond))
-	l.abandon()
+	conn.abandon()
 }
 
 // stall asks for more than the socket holds and reads nothing for a while. Then it takes every reply, or leaves.
@@ -45,33 +46,33 @@ func (u *user) stall() {
 	for range u.upTo(pick(u, 100, 100, 1000, 6000)) {
 		requests = append(requests, u.query())
 	}
-	l := u.dial()
-	answers := l.send(requests...)
+	conn := u.dial()
+	calls := conn.send(requests...)
 	time.Sleep(time.Duration(u.upTo(1000)) * time.Millisecond)
 	if u.oneIn(3) {
-		l.abandon()
+		conn.abandon()
 		return
 	}
-	l.collect(answers...)
-	for _, a := range answers {
-		if a.err != nil {
-			_, _ = judge[messages.Done](u, a)
+	conn.collect(calls...)
+	for _, sent := range calls {
+		if sent.err != nil {
+			_, _ = checkReply[messages.Done](u, sent)
 		}
 	}
 	// A subscriber stays connected after it has shut its sending side, so a ping has to flush out a surplus reply.
-	l.collect(l.send(&messages.Ping{})...)
-	l.abandon()
+	conn.collect(conn.send(&messages.Ping{})...)
+	conn.abandon()
 }
 
-// overload passes a connection's limits, on unsent replies or on requests in flight, and then
-// takes every reply or leaves.
+// overload exceeds a connection's limit on unsent replies or on requests in flight, and then takes every reply or
+// disconnects.
 func (u *user) overload() {
 	const lines, replies, waits = 7000, 200, 5000
 	c := u.start(processKind, seq(0, lines)+"; sleep 1000; exit")
 	if c == nil {
 		return
 	}
-	s := &stream{child: c, text: "\n", total: lines * numbering("\n").width()}
+	s := &stream{child: c, text: "\n", total: lines * numberedText("\n").width()}
 	s.catchUp()
 	read := messages.Read{Offset: new(int64(0))}
 	requests := slices.Repeat([]messages.Request{c.read(read)}, replies)
@@ -79,15 +80,15 @@ func (u *user) overload() {
 		read = messages.Read{Offset: &s.cursor, Timeout: 200}
 		requests = slices.Repeat([]messages.Request{c.read(read)}, waits)
 	}
-	l := u.dial()
-	answers := l.send(requests...)
+	conn := u.dial()
+	calls := conn.send(requests...)
 	time.Sleep(time.Duration(u.upTo(500)) * time.Millisecond)
 	if u.oneIn(2) {
-		l.abandon()
+		conn.abandon()
 	}
-	l.finish()
-	for _, a := range answers {
-		if out, err := judge[messages.Output](u, a); err == nil {
+	conn.finish()
+	for _, sent := range calls {
+		if out, err := checkReply[messages.Output](u, sent); err == nil {
 			s.verify(read, out)
 		}
 	}
@@ -102,12 +103,12 @@ func (u *user) garbage() {
 		line, code := u.badLine()
 		lines, codes = append(append(lines, line...), pick(u, "\n", "\r\n", "\n\n \n")...), append(codes, code)
 	}
-	l := u.connection()
-	l.write(lines)
+	conn := u.connection()
+	conn.write(lines)
 	for i, code := range codes {
-		line, header := l.next()
+		line, header := conn.next()
 		if line == nil || header.Error != nil && header.Error.Code == messages.Unavailable {
-			l.interrupt("garbage ended the connection")
+			conn.interrupt("garbage ended the connection")
 			return
 		}
 		if header.Error == nil || header.Error.Code != code {
@@ -121,11 +122,11 @@ func (u *user) badLine() ([]byte, messages.Code) {
 	if u.oneIn(500) {
 		return bytes.Repeat([]byte("x"), messages.MaxLine+u.upTo(100)), messages.TooLarge
 	}
-	switch u.dice.IntN(4) {
+	switch u.rng.IntN(4) {
 	case 0:
 		noise := []byte{'?'}
 		for range u.upTo(2000) {
-			noise = append(noise, byte(u.dice.Uint32()))
+			noise = append(noise, byte(u.rng.Uint32()))
 		}
 		return slices.DeleteFunc(noise, func(b byte) bool { return b == '\n' }), messages.InvalidJSON
 	case 1:

@@ -17,9 +17,9 @@ func held(ids ...string) (rows []messages.ConfirmationRow) {
 	return rows
 }
 
-// session drives a desk as the model does, on a clock of its own.
+// session drives an approvalPane as the model does, on a clock of its own.
 type session struct {
-	desk
+	approvalPane
 	now time.Time
 }
 
@@ -31,13 +31,13 @@ func (s *session) pass(d time.Duration) {
 }
 
 func (s *session) list(ids ...string) {
-	s.take(held(ids...))
+	s.setPending(held(ids...))
 	s.advance(s.now)
 }
 
 func (s *session) press(t *testing.T, want string) {
 	t.Helper()
-	if got := s.claim(s.now); got != want {
+	if got := s.beginAnswer(s.now); got != want {
 		t.Fatalf("the key answered %q; want %q", got, want)
 	}
 }
@@ -49,35 +49,35 @@ func TestAKeyMeantForOneThatExpiredMeetsNoOther(t *testing.T) {
 	s.list("b")
 	s.pass(2 * time.Second)
 	s.press(t, "")
-	s.pass(time.Second + arming)
+	s.pass(time.Second + armDelay)
 	s.press(t, "b")
 }
 
 func TestAHeldKeyAnswersOnlyOne(t *testing.T) {
 	var s session
 	s.list("a", "b")
-	s.pass(arming)
+	s.pass(armDelay)
 	s.press(t, "a")
-	s.settle(verdict{outcome: "approved"}, s.now)
+	s.finishAnswer(answerResult{outcome: "approved"}, s.now)
 	s.pass(660 * time.Millisecond)
 	for range 300 {
 		s.press(t, "")
 		s.pass(40 * time.Millisecond)
 	}
 	s.list("a", "b") // made before the answer
-	s.pass(arming)
+	s.pass(armDelay)
 	s.press(t, "b")
 }
 
 func TestOneThatCouldNotBeAnsweredOrListedComesBack(t *testing.T) {
 	var s session
 	s.list("a")
-	s.pass(arming)
+	s.pass(armDelay)
 	s.press(t, "a")
-	s.settle(verdict{err: messages.Forbidden.Errorf("no")}, s.now)
+	s.finishAnswer(answerResult{err: messages.Forbidden.Errorf("no")}, s.now)
 	s.list()
 	s.list("a")
-	s.pass(lingering + arming)
+	s.pass(keepClosedFor + armDelay)
 	s.press(t, "a")
 }
 
@@ -109,11 +109,11 @@ func TestOnlyWhatHasBeenOnTheScreenIsAnswered(t *testing.T) {
 				}
 			},
 			"key": func(t *rapid.T) {
-				if id := s.claim(s.now); id != "" {
-					if !strings.Contains(shown, "run "+id) || s.now.Sub(since) < arming-100*time.Millisecond {
+				if id := s.beginAnswer(s.now); id != "" {
+					if !strings.Contains(shown, "run "+id) || s.now.Sub(since) < armDelay-100*time.Millisecond {
 						t.Fatalf("%s was answered while %q had been shown for %v", id, shown, s.now.Sub(since))
 					}
-					s.settle(verdict{outcome: "approved"}, s.now)
+					s.finishAnswer(answerResult{outcome: "approved"}, s.now)
 				}
 			},
 		})
@@ -122,7 +122,7 @@ func TestOnlyWhatHasBeenOnTheScreenIsAnswered(t *testing.T) {
 
 func TestALongSummaryIsWholeOrSaysWhatIsMissing(t *testing.T) {
 	var s session
-	s.take([]messages.ConfirmationRow{{ConfirmationID: "a", Summary: "echo" + strings.Repeat(" ", 1000) + "; reboot"}})
+	s.setPending([]messages.ConfirmationRow{{ConfirmationID: "a", Summary: "echo" + strings.Repeat(" ", 1000) + "; reboot"}})
 	s.advance(s.now)
 	for height, cut := range map[int]bool{22: false, 8: true} {
 		text := strings.Join(s.lines(80, height, s.now), "\n")

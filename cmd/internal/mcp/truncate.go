@@ -7,28 +7,28 @@ import (
 	"strings"
 )
 
-// The daemon bounds output by max_bytes. These bound the rest of a reply.
+// The daemon bounds output by max_bytes. These constants bound the rest of a reply.
 const (
 	maxArray  = 32 << 10 // bytes of JSON
 	maxString = 4 << 10
 	maxCell   = 300 // a string in a row of a list
 )
 
-// outputs are the fields that hold what a program printed.
-var outputs = []string{"data", "output", "stdout", "stderr", "output_tail"}
+// outputFields are the fields that hold what a program printed.
+var outputFields = []string{"data", "output", "stdout", "stderr", "output_tail"}
 
-// narrower says how to get at what was left out of an array.
-var narrower = map[string]string{
+// truncationHints says how to get at what was left out of an array.
+var truncationHints = map[string]string{
 	"processes":  "narrow the list with name or tracked",
 	"lines":      "use terminal_read, or make the terminal smaller",
 	"scrollback": "terminal_read with offset or grep finds older output",
 }
 
-// bound cuts a reply down to size, and says so wherever it does.
-func (c *call) bound(reply object) {
+// truncate shortens a reply that is too large, and marks each place where it does.
+func (c *call) truncate(reply object) {
 	for _, field := range c.action.Fields {
 		raw := reply[field.Name]
-		if !reply.has(field.Name) || slices.Contains(outputs, field.Name) {
+		if !reply.has(field.Name) || slices.Contains(outputFields, field.Name) {
 			continue
 		}
 		if raw[0] != '[' {
@@ -48,7 +48,7 @@ func (c *call) bound(reply object) {
 		reply[field.Name] = encode(kept)
 		if len(kept) < len(items) {
 			c.notef("%s.", strings.TrimSuffix(fmt.Sprintf("Only the %s %d of %d %s fit: %s",
-				which, len(kept), len(items), field.Name, narrower[field.Name]), ": "))
+				which, len(kept), len(items), field.Name, truncationHints[field.Name]), ": "))
 		}
 	}
 }
