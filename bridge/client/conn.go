@@ -117,11 +117,14 @@ func appendRequest(buf []byte, env messages.Envelope) ([]byte, error) {
 	buf = messages.AppendRequest(buf, env)
 	line := buf[start:]
 	if len(line)-1 > messages.MaxLine {
-		return nil, messages.TooLarge.Errorf("the request is %d bytes long; the limit is %d", len(line)-1, messages.MaxLine)
+		return nil, messages.TooLarge.Errorf("the request is %d bytes long; the limit is %d",
+			len(line)-1, messages.MaxLine)
 	}
 	// encoding/json writes this escape only in place of a byte that is not UTF-8.
-	if lossy := []byte(`\ufffd`); bytes.Contains(line, lossy) && bytes.Contains(bytes.ReplaceAll(line, []byte(`\\`), nil), lossy) {
-		return nil, messages.InvalidParams.Errorf("a string in the request is not UTF-8; send other bytes with format base64")
+	lossy := []byte(`\ufffd`)
+	if bytes.Contains(line, lossy) && bytes.Contains(bytes.ReplaceAll(line, []byte(`\\`), nil), lossy) {
+		return nil, messages.InvalidParams.Errorf(
+			"a string in the request is not UTF-8; send other bytes with format base64")
 	}
 	return buf, nil
 }

@@ -34,7 +34,8 @@ func (q *eventQueue) pop() (line []byte) {
 	if len(q.lines) > 0 {
 		line, q.lines = q.lines[0], q.lines[1:]
 	} else if q.dropped > 0 {
-		line = messages.AppendLine(nil, messages.Event{Event: messages.EventDropped, Time: messages.Timestamp(time.Now()), Count: q.dropped})
+		event := messages.Event{Event: messages.EventDropped, Time: messages.Timestamp(time.Now()), Count: q.dropped}
+		line = messages.AppendLine(nil, event)
 		line, q.dropped = line[:len(line)-1], 0
 	}
 	return line

@@ -58,7 +58,8 @@ func benchCommand(deskbrid string) *cobra.Command {
 	flags.StringSliceVar(&o.Rows, "rows", nil, "only these rows; --methods lists them")
 	flags.IntVar(&o.Rounds, "rounds", 0, "rounds for each row (default 7, and 1 for memory and idleness)")
 	flags.BoolVar(&o.Alone, "alone", false, "measure deskbrid only")
-	flags.StringVar(&o.Profile, "profile", "", "save the worker's CPU profile for one row in this `file`; for a row on memory, its heap profile")
+	flags.StringVar(&o.Profile, "profile", "",
+		"save the worker's CPU profile for one row in this `file`; for a row on memory, its heap profile")
 	flags.BoolVar(&methods, "methods", false, "print how each row is measured, and measure nothing")
 	return cmd
 }
@@ -68,9 +69,11 @@ func soakCommand(deskbrid string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "soak",
 		Short: "Abuse a private daemon, and check its promises",
-		Long: "Clients start, write, read, resize, run and kill at random, vanish, stop reading and send garbage, while actors\n" +
-			"are crashed and the worker is killed. Each request must get one reply, each byte be delivered or counted as\n" +
-			"dropped, the limits hold, and nothing be left over. Then a daemon runs out of descriptors, and one out of PTYs.",
+		Long: "Clients start, write, read, resize, run and kill at random, vanish, stop reading and send garbage, " +
+			"while actors\n" +
+			"are crashed and the worker is killed. Each request must get one reply, each byte be delivered " +
+			"or counted as\ndropped, the limits hold, and nothing be left over. " +
+			"Then a daemon runs out of descriptors, and one out of PTYs.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("seed") {

@@ -37,7 +37,8 @@ func Command() *cobra.Command {
 				return cli.Usagef("attach takes one terminal's id or name; 'deskbrid terminal.list' shows them")
 			}
 			if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-				return cli.Usagef("attach needs a terminal for its input and output; in a script, use terminal.screen or terminal.read --follow")
+				return cli.Usagef("attach needs a terminal for its input and output; " +
+					"in a script, use terminal.screen or terminal.read --follow")
 			}
 			s.client = cli.Client(cmd)
 			defer s.client.Close()
@@ -45,7 +46,8 @@ func Command() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&s.write, "write", "w", false, "send your keys to the terminal")
-	cmd.Flags().BoolVarP(&s.resize, "resize", "r", false, "fit the terminal to your window, now and whenever that changes")
+	cmd.Flags().BoolVarP(&s.resize, "resize", "r", false,
+		"fit the terminal to your window, now and whenever that changes")
 	return cmd
 }
 
@@ -61,7 +63,8 @@ func (s *session) attach(ctx context.Context, name string) error {
 	s.terminal, s.label = messages.Terminal{ID: row.ID}, messages.Printable(cmp.Or(row.Name, row.ID))
 	ending, err := s.run(ctx)
 	if s.lostInput != nil {
-		fmt.Fprintf(os.Stderr, "deskbrid: some of your input may not have arrived: %s\n", messages.Printable(s.lostInput.Error()))
+		fmt.Fprintf(os.Stderr, "deskbrid: some of your input may not have arrived: %s\n",
+			messages.Printable(s.lostInput.Error()))
 	}
 	if err != nil {
 		return err
@@ -91,7 +94,8 @@ func (s *session) find(ctx context.Context, name string) (found *messages.Termin
 		}
 	}
 	if found == nil {
-		return nil, messages.NotFound.Errorf("cannot attach to %.64q: no such terminal; 'deskbrid terminal.list' shows them", name)
+		return nil, messages.NotFound.Errorf(
+			"cannot attach to %.64q: no such terminal; 'deskbrid terminal.list' shows them", name)
 	}
 	return found, nil
 }

@@ -52,7 +52,8 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 		for keys := range queue {
 			// A write is never retried: keys that arrive twice do more harm than keys that are reported lost.
 			_, err := client.Do(ctx, s.client, &messages.TerminalWrite{
-				Terminal: s.terminal, Write: messages.Write{Data: base64.StdEncoding.EncodeToString(keys), Format: messages.Base64},
+				Terminal: s.terminal,
+				Write:    messages.Write{Data: base64.StdEncoding.EncodeToString(keys), Format: messages.Base64},
 			})
 			if err != nil {
 				sendLatest(k.failed, err)

@@ -90,7 +90,8 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 			s.lostInput = keys.drain(s.lostInput)
 			return detached, nil
 		case <-keys.ignored:
-			bar, noticeOver = statusBar{s.label + " is read-only: attach with --write to type; Ctrl-] detaches", overText}, time.After(noticeTime)
+			bar = statusBar{s.label + " is read-only: attach with --write to type; Ctrl-] detaches", overText}
+			noticeOver = time.After(noticeTime)
 		case s.lostInput = <-keys.failed:
 			bar, noticeOver = statusBar{messages.Printable(s.lostInput.Error()), overText}, time.After(noticeTime)
 		case <-noticeOver:
@@ -138,7 +139,9 @@ func (s *session) resizeToWindow(ctx context.Context, sizes <-chan size) {
 		select {
 		case to := <-sizes:
 			// An error here also ends watch, which reports it.
-			_, _ = client.Retry(ctx, s.client, &messages.TerminalResize{Terminal: s.terminal, Rows: min(to.rows, maxSize), Cols: min(to.cols, maxSize)})
+			_, _ = client.Retry(ctx, s.client, &messages.TerminalResize{
+				Terminal: s.terminal, Rows: min(to.rows, maxSize), Cols: min(to.cols, maxSize),
+			})
 		case <-ctx.Done():
 			return
 		}

@@ -87,7 +87,8 @@ func (w *window) frame(screen *messages.Screen, bar statusBar) string {
 	rows := make([]string, w.rows)
 	copy(rows, view.Paint(screen, w.cols)[w.top:])
 	last := w.rows - 1
-	if last >= screen.Rows || bar.overlay == overText || bar.overlay == overBlank && rows[last] == "" && cursor.Row != last {
+	lastIsBlank := rows[last] == "" && cursor.Row != last
+	if last >= screen.Rows || bar.overlay == overText || bar.overlay == overBlank && lastIsBlank {
 		rows[last] = "\x1b[7m" + view.Truncate(bar.text, w.cols) + "\x1b[m"
 	}
 

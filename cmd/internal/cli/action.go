@@ -56,7 +56,8 @@ func actionCommand(action *messages.Action) *cobra.Command {
 	}
 	var following bool
 	if _, reads := action.NewReply().(*messages.Output); reads {
-		cmd.Flags().BoolVarP(&following, "follow", "f", false, "print the stream from --offset (default 0) until it ends, or is quiet for --timeout; consumes nothing")
+		cmd.Flags().BoolVarP(&following, "follow", "f", false,
+			"print the stream from --offset (default 0) until it ends, or is quiet for --timeout; consumes nothing")
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print the reply as JSON on a terminal too")
 

@@ -57,7 +57,9 @@ func completeParam(action *messages.Action, p messages.Param) cobra.CompletionFu
 }
 
 // choices lists the values that a parameter could take now.
-func choices(ctx context.Context, daemon *client.Client, action *messages.Action, p messages.Param) (values []cobra.Completion) {
+func choices(
+	ctx context.Context, daemon *client.Client, action *messages.Action, p messages.Param,
+) (values []cobra.Completion) {
 	add := func(value, about string) {
 		if value != "" {
 			values = append(values, cobra.CompletionWithDesc(messages.Printable(value), messages.Printable(about)))
@@ -71,7 +73,8 @@ func choices(ctx context.Context, daemon *client.Client, action *messages.Action
 	case p.Name == "events":
 		return messages.MatchEvents("*")
 	case p.Name == "keys":
-		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete C-c C-d C-z")
+		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete " +
+			"C-c C-d C-z")
 	case p.Name == "id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
 			add(cmp.Or(row.Name, row.ID), row.Command)

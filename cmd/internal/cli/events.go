@@ -17,7 +17,8 @@ func Events() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "events [flags] [NAME...]",
 		Short: "Print events as they come",
-		Long: wrap("Print events as they come, until interrupted or until the daemon stops. A name is exact, prefix.* or *, "+
+		Long: wrap("Print events as they come, until interrupted or until the daemon stops. "+
+			"A name is exact, prefix.* or *, "+
 			"which is the default. The events are "+strings.Join(messages.MatchEvents("*"), ", ")+".", helpWidth),
 		Example:           "  deskbrid events\n  deskbrid events 'service.*' process.exited",
 		ValidArgsFunction: cobra.FixedCompletions(messages.MatchEvents("*"), cobra.ShellCompDirectiveNoFileComp),

@@ -58,7 +58,8 @@ func (l *fieldLayout) add(prefix string, fields []messages.Param, object json.Ra
 		case field.Name == "output_tail" && text != none:
 			l.blocks = append(l.blocks, block{name, []string{view.Text(strings.TrimSuffix(text, "\n"))}})
 		case field.Kind == messages.KindStrings && len(text) > 40:
-			l.blocks = append(l.blocks, block{name, []string{wrap(messages.Printable(text), cmp.Or(l.width, helpWidth))}})
+			wrapped := wrap(messages.Printable(text), cmp.Or(l.width, helpWidth))
+			l.blocks = append(l.blocks, block{name, []string{wrapped}})
 		default:
 			l.values.Add(name, text)
 		}
@@ -70,7 +71,8 @@ func (l *fieldLayout) add(prefix string, fields []messages.Param, object json.Ra
 func tableOf(fields []messages.Param, rows []members) *view.Table {
 	var columns []view.Column
 	for _, field := range fields {
-		columns = append(columns, view.Column{Title: strings.ToUpper(field.Name), Right: field.Kind == messages.KindInteger})
+		isNumber := field.Kind == messages.KindInteger
+		columns = append(columns, view.Column{Title: strings.ToUpper(field.Name), Right: isNumber})
 	}
 	table := view.NewTable(columns...)
 	for _, row := range rows {

@@ -19,7 +19,8 @@ func opensObject(word string) bool { return strings.HasPrefix(strings.TrimSpace(
 func cutObject(params []messages.Param, words []string) (m members, rest []string, err error) {
 	// Inside the braces, a word that begins with a dash follows a comma, a colon or a bracket.
 	for i, word := range words {
-		if strings.HasSuffix(strings.TrimSpace(word), "}") && (i+1 == len(words) || strings.HasPrefix(words[i+1], "-")) {
+		closes := strings.HasSuffix(strings.TrimSpace(word), "}")
+		if closes && (i+1 == len(words) || strings.HasPrefix(words[i+1], "-")) {
 			m, err = parseObject(params, words[:i+1])
 			return m, words[i+1:], err
 		}
@@ -50,7 +51,8 @@ func objectFromText(object messages.Param, word string) (members, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("the parameters are neither JSON nor { key: value }: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		reason := strings.TrimPrefix(err.Error(), "yaml: ")
+		return nil, fmt.Errorf("the parameters are neither JSON nor { key: value }: %s", reason)
 	}
 	if hasYAMLIndicator(document.Content[0], strings.Split(word, "\n")) {
 		return nil, errors.New("put text in quotes when it begins with !, & or *")
@@ -58,11 +60,13 @@ func objectFromText(object messages.Param, word string) (members, error) {
 	return objectFromYAML(object, document.Content[0])
 }
 
-// hasYAMLIndicator reports whether YAML took the start of some value for a tag, an anchor or an alias, and so left it out.
+// hasYAMLIndicator reports whether YAML took the start of some value for a tag, an anchor or an alias,
+// and so left it out.
 // It looks at the source, because a lone ! leaves no trace in the node.
 func hasYAMLIndicator(node *yaml.Node, lines []string) bool {
 	if node.Line <= len(lines) {
-		if line := []rune(lines[node.Line-1]); node.Column <= len(line) && strings.ContainsRune("!&*", line[node.Column-1]) {
+		line := []rune(lines[node.Line-1])
+		if node.Column <= len(line) && strings.ContainsRune("!&*", line[node.Column-1]) {
 			return true
 		}
 	}

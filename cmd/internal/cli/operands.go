@@ -82,7 +82,8 @@ func addOperands(m members, action *messages.Action, words []string) (err error)
 		}
 	}
 	if len(words) > 0 {
-		return fmt.Errorf("too many arguments: beside flags, %s takes %s", action.Name, cmp.Or(synopsis(action), "none"))
+		return fmt.Errorf("too many arguments: beside flags, %s takes %s",
+			action.Name, cmp.Or(synopsis(action), "none"))
 	}
 	return nil
 }

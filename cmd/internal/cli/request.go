@@ -39,7 +39,9 @@ func parse(cmd *cobra.Command, action *messages.Action, flags []*paramFlag, word
 
 // parseFlags sets the flags, and returns the parameters in braces and the operands.
 // It stops the flag parser at each other word, since the words in braces may look like flags.
-func parseFlags(flags *pflag.FlagSet, action *messages.Action, words []string) (m members, operands []string, err error) {
+func parseFlags(
+	flags *pflag.FlagSet, action *messages.Action, words []string,
+) (m members, operands []string, err error) {
 	m = members{}
 	flags.SetInterspersed(false)
 	for first := true; len(words) > 0; first = false {
@@ -74,7 +76,8 @@ func lastBoolFlag(flags *pflag.FlagSet, words []string) *paramFlag {
 		return nil
 	}
 	if name, ok := strings.CutPrefix(words[len(words)-1], "--"); ok && flags.Lookup(name) != nil {
-		if f, ok := flags.Lookup(name).Value.(*paramFlag); ok && f.param.Kind == messages.KindBoolean && f.given != nil {
+		f, ok := flags.Lookup(name).Value.(*paramFlag)
+		if ok && f.param.Kind == messages.KindBoolean && f.given != nil {
 			return f
 		}
 	}

@@ -38,9 +38,12 @@ func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // NewRoot returns a tool's root command. Its persistent flag "socket" is empty unless it was given.
 func NewRoot(name, summary string) *cobra.Command {
-	root := &cobra.Command{Use: name, Short: summary, Version: version.String(), SilenceErrors: true, SilenceUsage: true}
+	root := &cobra.Command{
+		Use: name, Short: summary, Version: version.String(), SilenceErrors: true, SilenceUsage: true,
+	}
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
-	root.PersistentFlags().String("socket", "", "the daemon's socket, a `path` (default $DESKBRID_SOCKET, else $XDG_RUNTIME_DIR/deskbrid.sock)")
+	root.PersistentFlags().String("socket", "",
+		"the daemon's socket, a `path` (default $DESKBRID_SOCKET, else $XDG_RUNTIME_DIR/deskbrid.sock)")
 	cobra.AddTemplateFunc("flagUsages", func(flags *pflag.FlagSet) string {
 		width, _ := view.Terminal(root.OutOrStdout())
 		return flags.FlagUsagesWrapped(width)

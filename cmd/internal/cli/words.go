@@ -25,7 +25,8 @@ func objectFromWords(object messages.Param, words []string) (members, error) {
 		}
 		name, attached, ok := strings.Cut(words[0], ":")
 		if !ok {
-			return nil, fmt.Errorf("%s has a word where a key and a colon belong; put quotes around a value that has spaces", object.Name)
+			return nil, fmt.Errorf("%s has a word where a key and a colon belong; "+
+				"put quotes around a value that has spaces", object.Name)
 		}
 		if words = words[1:]; attached != "" {
 			words = slices.Insert(words, 0, attached)
@@ -56,7 +57,8 @@ func unwrap(words []string) []string {
 	words[last] = words[last][:len(words[last])-1]
 	// In ["a", ""] the last word is an empty value and a bracket, because brackets that open without a space also
 	// close without one.
-	emptyValue := last > 0 && words[0] != "" && (strings.HasSuffix(words[last-1], ",") || strings.HasSuffix(words[last-1], ":"))
+	emptyValue := last > 0 && words[0] != "" &&
+		(strings.HasSuffix(words[last-1], ",") || strings.HasSuffix(words[last-1], ":"))
 	if words[last] == "" && !emptyValue {
 		words = words[:last]
 	}
@@ -104,7 +106,8 @@ func cutWord(p messages.Param, words []string) (text string, rest []string, err 
 	case rest[0] == ",":
 		rest = rest[1:]
 	default:
-		return "", nil, fmt.Errorf("a comma is missing after a value of %s; put quotes around a value that has spaces", p.Name)
+		return "", nil, fmt.Errorf("a comma is missing after a value of %s; "+
+			"put quotes around a value that has spaces", p.Name)
 	}
 	// A regular expression is not unescaped: it has its own escapes, and \b means something else in it.
 	if p.Name != "pattern" && p.Name != "grep" && p.Name != "screen" {
@@ -117,7 +120,9 @@ var bareKey = regexp.MustCompile(`^\w+:$`)
 
 // cutBracketed finds the end of an array or an object. That is the closing bracket which is followed by the end of
 // parent or by its next key.
-func cutBracketed(parent, p messages.Param, words []string, opening, closing string) (inside, rest []string, err error) {
+func cutBracketed(
+	parent, p messages.Param, words []string, opening, closing string,
+) (inside, rest []string, err error) {
 	if !strings.HasPrefix(words[0], opening) {
 		return nil, nil, fmt.Errorf("%s must be an %s, in %s %s", p.Name, p.Kind, opening, closing)
 	}
@@ -159,7 +164,8 @@ func arrayFromWords(p messages.Param, words []string) (json.RawMessage, error) {
 }
 
 // escape matches JSON's escapes, and \a, \e, \v, \xNN and \NNN. Any other backslash is text.
-var escape = regexp.MustCompile(`\\(u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|x[[:xdigit:]]{2}|[0-3][0-7]{2}|[abefnrtv"\\])`)
+var escape = regexp.MustCompile(`\\(u[dD][89abAB][[:xdigit:]]{2}\\u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|` +
+	`x[[:xdigit:]]{2}|[0-3][0-7]{2}|[abefnrtv"\\])`)
 
 func unescape(sequence string) string {
 	if sequence == `\e` {

@@ -110,7 +110,9 @@ func (s settings) apply(parent toml.Key, table map[string]any) error {
 
 // under returns the keys of a table.
 func (s settings) under(table string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(key string) bool { return !strings.HasPrefix(key, table+".") })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s)), func(key string) bool {
+		return !strings.HasPrefix(key, table+".")
+	})
 }
 
 func (s settings) hint(key toml.Key) string {

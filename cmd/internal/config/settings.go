@@ -111,7 +111,8 @@ func checkPattern(pattern messages.Pattern) error {
 	}
 	// In double quotes TOML reads \b as a backspace, and the guard would never match.
 	if strings.Contains(string(pattern), "\b") {
-		return fmt.Errorf(`has a backspace in %.64q; write the pattern in single quotes, where \b is a word boundary`, pattern)
+		return fmt.Errorf(`has a backspace in %.64q; `+
+			`write the pattern in single quotes, where \b is a word boundary`, pattern)
 	}
 	if err := pattern.Check(); err != nil {
 		return fmt.Errorf("has %.64q, which %w", pattern, err)

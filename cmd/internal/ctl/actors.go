@@ -12,8 +12,9 @@ func treeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "tree",
 		Short: "Draw the actor tree",
-		Long:  "Draw the actor tree, with each actor's state, the messages waiting in its mailbox, those it has handled, and its restarts.",
-		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Long: "Draw the actor tree, with each actor's state, the messages waiting in its mailbox, " +
+			"those it has handled, and its restarts.",
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return callAndShow(cmd, &messages.DebugTree{}, func(tree *messages.Actors) error {
 				width, _ := view.Terminal(cmd.OutOrStdout())
@@ -26,7 +27,8 @@ func treeCommand() *cobra.Command {
 func treeLines(actors []messages.ActorRow, width int) []string {
 	table := view.NewTable(
 		view.Column{Title: "ACTOR"}, view.Column{Title: "STATE"}, view.Column{Title: "MBOX", Right: true},
-		view.Column{Title: "HANDLED", Right: true}, view.Column{Title: "RESTARTS", Right: true}, view.Column{Title: "CHILD", Elastic: true},
+		view.Column{Title: "HANDLED", Right: true}, view.Column{Title: "RESTARTS", Right: true},
+		view.Column{Title: "CHILD", Elastic: true},
 	)
 	for _, row := range outline.Build(actors).Rows(nil) {
 		child := row.Command
@@ -46,7 +48,8 @@ func inspectCommand() *cobra.Command {
 		Example: "  deskbrid-ctl inspect worker/terminals\n  deskbrid-ctl inspect 12345",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return callAndShow(cmd, &messages.DebugInspect{Actor: messages.Actor{Path: args[0]}}, func(actor *messages.ActorDetail) error {
+			request := &messages.DebugInspect{Actor: messages.Actor{Path: args[0]}}
+			return callAndShow(cmd, request, func(actor *messages.ActorDetail) error {
 				return printLines(cmd, append([]string{messages.Printable(actor.Path)}, outline.Detail(actor)...)...)
 			})
 		},
@@ -61,7 +64,8 @@ func crashCommand() *cobra.Command {
 		Example: "  deskbrid-ctl crash worker/processes",
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return callAndShow(cmd, &messages.DebugCrash{Actor: messages.Actor{Path: args[0]}}, func(*messages.Done) error {
+			request := &messages.DebugCrash{Actor: messages.Actor{Path: args[0]}}
+			return callAndShow(cmd, request, func(*messages.Done) error {
 				return printLines(cmd, "crashed "+messages.Printable(args[0]))
 			})
 		},

@@ -15,7 +15,8 @@ import (
 // Root returns the command with its subcommands.
 func Root() *cobra.Command {
 	root := cli.NewRoot("deskbrid-ctl", "See what a deskbrid daemon is doing")
-	for _, cmd := range []*cobra.Command{treeCommand(), inspectCommand(), traceCommand(), crashCommand(), profileCommand()} {
+	commands := []*cobra.Command{treeCommand(), inspectCommand(), traceCommand(), crashCommand(), profileCommand()}
+	for _, cmd := range commands {
 		cmd.Flags().Bool("json", false, "print the daemon's lines of JSON")
 		root.AddCommand(cmd)
 	}
@@ -53,7 +54,8 @@ func printLines(cmd *cobra.Command, lines ...string) error {
 	return err
 }
 
-const pathHelp = "PATH is an actor's path, such as worker/terminals, or just a pid, a terminal's id, or a terminal's or service's name."
+const pathHelp = "PATH is an actor's path, such as worker/terminals, " +
+	"or just a pid, a terminal's id, or a terminal's or service's name."
 
 // completePath offers the paths of the living actors.
 func completePath(cmd *cobra.Command, args []string, _ string) (paths []cobra.Completion, _ cobra.ShellCompDirective) {

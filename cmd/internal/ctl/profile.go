@@ -26,7 +26,8 @@ func profileCommand() *cobra.Command {
 		Args:    cobra.MaximumNArgs(1), ValidArgs: kinds,
 	}
 	duration := cmd.Flags().DurationP("duration", "d", 5*time.Second, "how long a CPU profile samples")
-	output := cmd.Flags().StringP("output", "o", "", "the `file` to write, or - for standard output (default deskbrid-KIND-TIME.pprof)")
+	output := cmd.Flags().StringP("output", "o", "",
+		"the `file` to write, or - for standard output (default deskbrid-KIND-TIME.pprof)")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		kind := cmp.Or(strings.ToLower(strings.Join(args, "")), kinds[0])
 		_, onTerminal := view.Terminal(cmd.OutOrStdout())
@@ -44,8 +45,10 @@ func profileCommand() *cobra.Command {
 		if _, err := os.Stat(filepath.Dir(*output)); err != nil {
 			return fmt.Errorf("cannot save the profile: %w", err)
 		}
-		return callAndShow(cmd, &messages.DebugProfile{Kind: kind, Duration: messages.MillisOf(*duration)}, func(reply *messages.Profile) error {
-			return save(cmd, cmp.Or(*output, "deskbrid-"+kind+time.Now().Format("-20060102-150405.pprof")), reply.Profile)
+		request := &messages.DebugProfile{Kind: kind, Duration: messages.MillisOf(*duration)}
+		return callAndShow(cmd, request, func(reply *messages.Profile) error {
+			defaultName := "deskbrid-" + kind + time.Now().Format("-20060102-150405.pprof")
+			return save(cmd, cmp.Or(*output, defaultName), reply.Profile)
 		})
 	}
 	return cmd
@@ -59,5 +62,6 @@ func save(cmd *cobra.Command, file string, profile []byte) error {
 	if err := os.WriteFile(file, profile, 0o644); err != nil {
 		return fmt.Errorf("cannot save the profile: %w", err)
 	}
-	return printLines(cmd, "saved; open it with: "+messages.Printable(messages.CommandLine("go", []string{"tool", "pprof", file})))
+	command := messages.CommandLine("go", []string{"tool", "pprof", file})
+	return printLines(cmd, "saved; open it with: "+messages.Printable(command))
 }

@@ -16,8 +16,9 @@ func topCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top",
 		Short: "Watch the actors and their children, and answer confirmations",
-		Long:  "Watch the actor tree with each child's CPU, memory and output, and answer confirmations. It consumes no output.\n\n" + top.Keys,
-		Args:  cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		Long: "Watch the actor tree with each child's CPU, memory and output, and answer confirmations. " +
+			"It consumes no output.\n\n" + top.Keys,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	interval := cmd.Flags().DurationP("interval", "n", time.Second, "the time between refreshes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

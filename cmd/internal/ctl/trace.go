@@ -20,8 +20,10 @@ func traceCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "trace [PATH]",
 		Short: "Follow the messages that actors handle",
-		Long: "Print a line for each message that an actor handles, until interrupted: the time, how long it took, its sender, " +
-			"its receiver and its type. Payloads are never shown. With PATH, only messages to that actor and those below it.\n\n" + pathHelp,
+		Long: "Print a line for each message that an actor handles, until interrupted: " +
+			"the time, how long it took, its sender, its receiver and its type. " +
+			"Payloads are never shown. " +
+			"With PATH, only messages to that actor and those below it.\n\n" + pathHelp,
 		Example: "  deskbrid-ctl trace worker/terminals",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -71,7 +73,8 @@ func printEvent(cmd *cobra.Command, line []byte) error {
 	case event.Event == messages.EventDropped:
 		return printLines(cmd, fmt.Sprintf("%s  … %d messages were dropped", stamp, event.Count))
 	case t != nil:
-		text := fmt.Sprintf("%s %7dµs  %-24s %s → %s", stamp, t.DurationUs, t.Type, cmp.Or(belowRoot(t.Sender), "·"), belowRoot(t.Receiver))
+		text := fmt.Sprintf("%s %7dµs  %-24s %s → %s",
+			stamp, t.DurationUs, t.Type, cmp.Or(belowRoot(t.Sender), "·"), belowRoot(t.Receiver))
 		return printLines(cmd, messages.Printable(text))
 	}
 	return nil

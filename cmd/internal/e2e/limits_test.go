@@ -45,7 +45,8 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 		return raceRequests(d, 24, start, messages.LimitReached, "process.max_tracked")
 	}
 	terminals := func() []*messages.Created {
-		return raceRequests(d, 24, &messages.TerminalCreate{Command: "cat"}, messages.LimitReached, "terminal.max_sessions")
+		create := &messages.TerminalCreate{Command: "cat"}
+		return raceRequests(d, 24, create, messages.LimitReached, "terminal.max_sessions")
 	}
 	// A spawn that fails gives its place back.
 	d.writeFile("garbage", "\x00")

@@ -252,7 +252,8 @@ func TestServicesAreAskedOnceWhenTheDaemonStops(t *testing.T) {
 	// Two signals that come close together count as one, so it takes several services to be sure.
 	const services = 20
 	for i := range services {
-		const script = `trap 'echo TERM >>got' TERM; mkfifo idle.$$; exec <>idle.$$; echo $$ >>pids; while :; do read _; done`
+		const script = `trap 'echo TERM >>got' TERM; mkfifo idle.$$; exec <>idle.$$; ` +
+			`echo $$ >>pids; while :; do read _; done`
 		must(d, serviceOf(fmt.Sprint(i), script))
 	}
 	for _, pid := range d.pidsIn("pids", services) {

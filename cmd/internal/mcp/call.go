@@ -68,7 +68,8 @@ func (c *call) prepare(arguments json.RawMessage) error {
 		}
 	}
 	if decode[float64](given["max_bytes"]) > maxOutput {
-		return messages.InvalidParams.Errorf(`parameter "max_bytes" must be at most %d; use grep, or read in pieces`, maxOutput)
+		return messages.InvalidParams.Errorf(
+			`parameter "max_bytes" must be at most %d; use grep, or read in pieces`, maxOutput)
 	}
 	if _, err := messages.Decode(encode(c.request)); err != nil {
 		return err
@@ -108,7 +109,8 @@ func (c *call) send(ctx context.Context, request object) (object, error) {
 				request["timeout"] = encode(messages.MillisOf(max(0, time.Until(end))))
 			}
 			if c.consumes() {
-				c.notef("The daemon restarted during this call. If output seems to be missing, %s_read finds it from the last next_offset that you saw.", c.action.Group())
+				c.notef("The daemon restarted during this call. If output seems to be missing, "+
+					"%s_read finds it from the last next_offset that you saw.", c.action.Group())
 			}
 		}
 	}
@@ -144,7 +146,10 @@ func (c *call) read(ctx context.Context) (object, error) {
 	if err != nil || decode[bool](reply["eof"]) {
 		return reply, err
 	}
-	last := c.with(object{"offset": encode(-1), "format": encode(messages.Base64), "timeout": nil, "grep": nil, "context": nil, "require_confirmation": nil})
+	last := c.with(object{
+		"offset": encode(-1), "format": encode(messages.Base64),
+		"timeout": nil, "grep": nil, "context": nil, "require_confirmation": nil,
+	})
 	// The piece may have been consumed, so it is returned even if this fails.
 	end, _ := client.Decode[messages.Output](c.daemon.client.CallLine(ctx, messages.AppendLine(nil, last)))
 	if next := decode[int64](reply["next_offset"]); end != nil && end.NextOffset > next {

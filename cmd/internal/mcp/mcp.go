@@ -45,7 +45,8 @@ func Command() *cobra.Command {
 			return newServer(d).Run(cmd.Context(), &sdk.StdioTransport{})
 		},
 	}
-	cmd.Flags().BoolVar(&remote, "remote", false, "the daemon is on another machine: never start one, and let commands begin in its directory")
+	cmd.Flags().BoolVar(&remote, "remote", false,
+		"the daemon is on another machine: never start one, and let commands begin in its directory")
 	return cmd
 }
 
@@ -59,14 +60,15 @@ func newServer(d *daemon) *sdk.Server {
 			continue
 		}
 		t := newTool(action)
-		server.AddTool(t.describe(), func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		handle := func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			c := &call{daemon: d, tool: t}
 			reply, err := c.run(ctx, request.Params.Arguments)
 			if err != nil {
 				return c.failure(err), nil
 			}
 			return c.success(reply), nil
-		})
+		}
+		server.AddTool(t.describe(), handle)
 	}
 	return server
 }

@@ -30,7 +30,10 @@ func (c *call) result(structured object, summary, body string) *sdk.CallToolResu
 	if c.notes != nil {
 		structured["notes"] = encode(c.notes)
 	}
-	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: summary + body}}, StructuredContent: structured}
+	return &sdk.CallToolResult{
+		Content:           []sdk.Content{&sdk.TextContent{Text: summary + body}},
+		StructuredContent: structured,
+	}
 }
 
 // advise says what to do next when a run has not come to its end, or output is missing.
@@ -39,12 +42,14 @@ func (c *call) advise(reply object) {
 	case "terminal.run input":
 		c.notef(`It waits for input: call terminal_run with data (end a line with \n) or keys.`)
 	case "terminal.run timeout", "terminal.run pattern":
-		c.notef(`It is still running: call terminal_run with only id to keep waiting, or with keys ["C-c"] to interrupt it.`)
+		c.notef(`It is still running: call terminal_run with only id to keep waiting, ` +
+			`or with keys ["C-c"] to interrupt it.`)
 	case "process.run timeout":
 		c.notef("It is still running: use process_wait, process_read or process_stop with its pid.")
 	}
 	if decode[int64](reply["omitted_bytes"]) > 0 {
-		c.notef("The middle of the output was left out: %s_read with offset and grep searches what is still kept.", c.action.Group())
+		c.notef("The middle of the output was left out: %s_read with offset and grep searches what is still kept.",
+			c.action.Group())
 	}
 	if dropped := decode[int64](reply["dropped"]); dropped > 0 {
 		c.notef("%d earlier bytes were overwritten before this read, and are gone.", dropped)
@@ -57,13 +62,14 @@ var remedies = map[messages.Code]string{
 	messages.NotFound:      "%s_list shows what there is.",
 	messages.Forbidden:     "Calling again will not help; ask the user.",
 	messages.LimitReached:  "%s_list shows what is running; end what you no longer need.",
-	messages.SpawnFailed:   `Check command and cwd. command is one program, and its arguments go in args; for a shell line, run sh with args ["-c", "..."].`,
-	messages.Exited:        "%s_read with an offset shows what it printed last.",
-	messages.Busy:          "%s_list shows what is running: wait for it, end it, or use another.",
-	messages.TooLarge:      "Send it in smaller pieces, or put it in a file.",
-	messages.Timeout:       "%s_list shows what state it is in; do not send again what was written.",
-	messages.Denied:        "The user did not allow this. Do not try it another way; ask them.",
-	messages.Internal:      "It may have taken effect: check with %s_list before you call again.",
+	messages.SpawnFailed: `Check command and cwd. command is one program, and its arguments go in args; ` +
+		`for a shell line, run sh with args ["-c", "..."].`,
+	messages.Exited:   "%s_read with an offset shows what it printed last.",
+	messages.Busy:     "%s_list shows what is running: wait for it, end it, or use another.",
+	messages.TooLarge: "Send it in smaller pieces, or put it in a file.",
+	messages.Timeout:  "%s_list shows what state it is in; do not send again what was written.",
+	messages.Denied:   "The user did not allow this. Do not try it another way; ask them.",
+	messages.Internal: "It may have taken effect: check with %s_list before you call again.",
 }
 
 func (c *call) failure(err error) *sdk.CallToolResult {
@@ -71,14 +77,19 @@ func (c *call) failure(err error) *sdk.CallToolResult {
 	remedy := remedies[failed.Code]
 	switch {
 	case errors.Is(err, client.ErrNoDaemon), errors.Is(err, client.ErrUntrusted):
-		failed.Code, remedy = messages.Unavailable, "Nothing was sent. Ask the user to check the socket and run 'deskbrid daemon --detach' where the daemon belongs."
+		failed.Code = messages.Unavailable
+		remedy = "Nothing was sent. " +
+			"Ask the user to check the socket and run 'deskbrid daemon --detach' where the daemon belongs."
 	case errors.Is(err, errStopped):
-		failed.Code, remedy = messages.Unavailable, "A daemon that stops ends all that it started. Ask the user before you begin again."
+		failed.Code = messages.Unavailable
+		remedy = "A daemon that stops ends all that it started. Ask the user before you begin again."
 	case errors.Is(err, context.DeadlineExceeded):
 		failed = messages.Unavailable.Errorf("the daemon did not answer within %v of the timeout", replyGrace)
 		remedy = "Ask the user whether it is stuck, or the request awaits their confirmation."
 	case client.Interrupted(err):
-		failed.Code, remedy = messages.Unavailable, "A restart of the daemon leaves everything running, and this call may have taken effect: check with %s_list before you call again."
+		failed.Code = messages.Unavailable
+		remedy = "A restart of the daemon leaves everything running, and this call may have taken effect: " +
+			"check with %s_list before you call again."
 		if c.action.Name == "terminal.run" {
 			remedy += " If it did, terminal_run with only id gives its result."
 		}

@@ -82,6 +82,8 @@ func (m *manual) verbatim(text string) { fmt.Fprintf(m, ".PP\n.nf\n%s\n.fi\n", r
 
 // roff makes text print as it is, so that an example can be pasted.
 func roff(text string) string {
-	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.")
+	escape := strings.NewReplacer(
+		`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "~", `\(ti`, "^", `\(ha`, "\n.", "\n\\&.",
+	)
 	return `\&` + escape.Replace(strings.Trim(text, "\n"))
 }

@@ -23,10 +23,14 @@ func Command() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root, name := cmd.Root(), cmd.Root().Name()
 			files := map[string]func(io.Writer) error{
-				"man/man1/" + name + ".1":                     func(w io.Writer) error { return writeManual(w, root) },
-				"bash-completion/completions/" + name:         func(w io.Writer) error { return root.GenBashCompletionV2(w, true) },
-				"zsh/site-functions/_" + name:                 root.GenZshCompletion,
-				"fish/vendor_completions.d/" + name + ".fish": func(w io.Writer) error { return root.GenFishCompletion(w, true) },
+				"man/man1/" + name + ".1": func(w io.Writer) error { return writeManual(w, root) },
+				"bash-completion/completions/" + name: func(w io.Writer) error {
+					return root.GenBashCompletionV2(w, true)
+				},
+				"zsh/site-functions/_" + name: root.GenZshCompletion,
+				"fish/vendor_completions.d/" + name + ".fish": func(w io.Writer) error {
+					return root.GenFishCompletion(w, true)
+				},
 			}
 			if name == "deskbrid" {
 				files["systemd/user/deskbrid.service"] = func(w io.Writer) error { return writeUnit(w, prefix) }
@@ -37,13 +41,15 @@ func Command() *cobra.Command {
 					return err
 				}
 				path := filepath.Join(args[0], file)
-				if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text.Bytes(), 0o644)); err != nil {
+				err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, text.Bytes(), 0o644))
+				if err != nil {
 					return err
 				}
 			}
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&prefix, "prefix", "", "the `folder` whose bin the unit runs (default ~/.local of whoever starts it)")
+	cmd.Flags().StringVar(&prefix, "prefix", "",
+		"the `folder` whose bin the unit runs (default ~/.local of whoever starts it)")
 	return cmd
 }

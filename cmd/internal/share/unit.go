@@ -35,7 +35,8 @@ func writeUnit(w io.Writer, prefix string) error {
 			return err
 		}
 		if strings.ContainsAny(absolute, `"'\`) || strings.ContainsFunc(absolute, unicode.IsControl) {
-			return fmt.Errorf("systemd runs no program whose path has a quote, a backslash or a control character: %q", absolute)
+			return fmt.Errorf("systemd runs no program whose path has a quote, a backslash or a control character: %q",
+				absolute)
 		}
 		folder = strings.ReplaceAll(strings.TrimSuffix(absolute, "/"), "%", "%%")
 	}

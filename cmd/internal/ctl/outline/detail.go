@@ -18,7 +18,8 @@ func Detail(a *messages.ActorDetail) (lines []string) {
 			lines, title = append(lines, fmt.Sprintf("%-9s %s", title, messages.Printable(item))), ""
 		}
 	}
-	section("actor", fmt.Sprintf("%s, %s; mailbox %d, handled %d, restarts %d", a.Kind, a.State, a.Mailbox, a.Processed, a.Restarts))
+	section("actor", fmt.Sprintf("%s, %s; mailbox %d, handled %d, restarts %d",
+		a.Kind, a.State, a.Mailbox, a.Processed, a.Restarts))
 	if a.Name != "" {
 		section("name", a.Name)
 	}

@@ -41,11 +41,15 @@ const (
 )
 
 func (p *approvalPane) setPending(pending []messages.ConfirmationRow) {
-	p.pending = slices.DeleteFunc(slices.Clone(pending), func(row messages.ConfirmationRow) bool { return slices.Contains(p.answered, row.ConfirmationID) })
+	p.pending = slices.DeleteFunc(slices.Clone(pending), func(row messages.ConfirmationRow) bool {
+		return slices.Contains(p.answered, row.ConfirmationID)
+	})
 }
 
 func (p *approvalPane) index() int {
-	return slices.IndexFunc(p.pending, func(row messages.ConfirmationRow) bool { return row.ConfirmationID == p.open.ConfirmationID })
+	return slices.IndexFunc(p.pending, func(row messages.ConfirmationRow) bool {
+		return row.ConfirmationID == p.open.ConfirmationID
+	})
 }
 
 // others returns the pending confirmations but the open one, in the order in which they would open.

@@ -122,7 +122,8 @@ func TestOnlyWhatHasBeenOnTheScreenIsAnswered(t *testing.T) {
 
 func TestALongSummaryIsWholeOrSaysWhatIsMissing(t *testing.T) {
 	var s session
-	s.setPending([]messages.ConfirmationRow{{ConfirmationID: "a", Summary: "echo" + strings.Repeat(" ", 1000) + "; reboot"}})
+	summary := "echo" + strings.Repeat(" ", 1000) + "; reboot"
+	s.setPending([]messages.ConfirmationRow{{ConfirmationID: "a", Summary: summary}})
 	s.advance(s.now)
 	for height, cut := range map[int]bool{22: false, 8: true} {
 		text := strings.Join(s.lines(80, height, s.now), "\n")

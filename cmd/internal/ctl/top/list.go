@@ -102,7 +102,10 @@ func (l *list) lines(width, height int) []string {
 	// Titles are padded so that the columns keep still as their values change.
 	number := func(title string) view.Column { return view.Column{Title: title, Right: true} }
 	table := view.NewTable(forWidth(width,
-		[]view.Column{{Title: "ACTOR"}, {Title: "STATE   "}, number("CPU%"), number(" MEM"), number("OUT/s"), number("MBOX"), number("RST")},
+		[]view.Column{
+			{Title: "ACTOR"}, {Title: "STATE   "},
+			number("CPU%"), number(" MEM"), number("OUT/s"), number("MBOX"), number("RST"),
+		},
 		[]view.Column{number("HANDLED"), number("    PID")},
 		view.Column{Title: "COMMAND", Elastic: true})...)
 	for _, row := range l.rows {
@@ -116,7 +119,10 @@ func (l *list) lines(width, height int) []string {
 			command = l.meter.byPid[row.Pid].Command
 		}
 		table.Add(forWidth[any](width,
-			[]any{l.label(row, width), row.State, cpu, amount(load.memory), amount(load.output), row.Mailbox, row.Restarts},
+			[]any{
+				l.label(row, width), row.State, cpu, amount(load.memory), amount(load.output),
+				row.Mailbox, row.Restarts,
+			},
 			[]any{row.Processed, blankIfZero(row.Pid)},
 			view.Truncate(command, width))...)
 	}

@@ -48,8 +48,11 @@ func (s source) preview(of subject) preview {
 }
 
 func (s source) tail(of subject, name string) ([]string, error) {
-	stream, read := messages.Streamed{Stream: name}, messages.Read{Offset: new(int64(-tailBytes)), Format: messages.Text}
-	var request messages.RequestFor[messages.Output] = &messages.ServiceRead{Service: messages.Service{Name: of.base}, Streamed: stream, Read: read}
+	stream := messages.Streamed{Stream: name}
+	read := messages.Read{Offset: new(int64(-tailBytes)), Format: messages.Text}
+	var request messages.RequestFor[messages.Output] = &messages.ServiceRead{
+		Service: messages.Service{Name: of.base}, Streamed: stream, Read: read,
+	}
 	if pid, _ := strconv.Atoi(of.base); of.kind == "process" {
 		request = &messages.ProcessRead{Process: messages.Process{Pid: pid}, Streamed: stream, Read: read}
 	}

@@ -76,13 +76,16 @@ func (m *model) header() string {
 		return (inverse + ";" + red).bar(fmt.Sprintf(" retrying: %v", m.sampleErr), m.width)
 	}
 	d := &m.daemon
-	counts := fmt.Sprintf("terminals %d  services %d  processes %d  up %s", d.Terminals, d.Services, d.Processes, view.Duration(d.UptimeMs.Duration()))
-	about := fmt.Sprintf("  worker %d  keeper %d  goroutines %d  version %s", d.WorkerPid, d.Pid, d.Goroutines, messages.Printable(d.Version))
+	counts := fmt.Sprintf("terminals %d  services %d  processes %d  up %s",
+		d.Terminals, d.Services, d.Processes, view.Duration(d.UptimeMs.Duration()))
+	about := fmt.Sprintf("  worker %d  keeper %d  goroutines %d  version %s",
+		d.WorkerPid, d.Pid, d.Goroutines, messages.Printable(d.Version))
 	if d.AuditError != "" {
 		return red.text("deskbrid  the audit log failed: "+d.AuditError, m.width)
 	}
 	const name = "deskbrid  "
-	return bold.text(name, m.width) + plain.text(counts, m.width-len(name)) + dim.text(leadingItems(about, m.width-len(name+counts)), m.width)
+	return bold.text(name, m.width) + plain.text(counts, m.width-len(name)) +
+		dim.text(leadingItems(about, m.width-len(name+counts)), m.width)
 }
 
 // leadingItems drops from the end of a list, whose items are two spaces apart, until it fits.
@@ -95,7 +98,8 @@ func leadingItems(items string, width int) string {
 
 func (m *model) rule(title string) string {
 	title = view.Truncate(messages.Printable(title), m.width-5)
-	return dim.text("── ", 3) + bold.text(title, m.width) + dim.text(" "+strings.Repeat("─", m.width-4-view.Width(title)), m.width)
+	line := strings.Repeat("─", m.width-4-view.Width(title))
+	return dim.text("── ", 3) + bold.text(title, m.width) + dim.text(" "+line, m.width)
 }
 
 func (m *model) footer() string {
@@ -107,7 +111,8 @@ func (m *model) footer() string {
 	if m.inspecting {
 		inspect = "output"
 	}
-	keys := fmt.Sprintf("q quit  ↑↓ select  ←→ fold  Enter %s  i %s  s sort: %s", zoom, inspect, orders[m.list.order].name)
+	keys := fmt.Sprintf("q quit  ↑↓ select  ←→ fold  Enter %s  i %s  s sort: %s",
+		zoom, inspect, orders[m.list.order].name)
 	room := m.width - len(place)
 	return dim.bar(leadingItems(keys, room), room) + dim.text(place, m.width)
 }

@@ -88,11 +88,13 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	case o.Rounds < 0:
 		return errors.New("--rounds must not be negative")
 	case o.Profile != "" && (len(chosen) != 1 || chosen[0].fresh && chosen[0].unit != inBytes):
-		return errors.New("--profile needs one row in --rows, and one that measures memory or keeps its worker from round to round")
+		return errors.New("--profile needs one row in --rows, " +
+			"and one that measures memory or keeps its worker from round to round")
 	}
 	// Children get Go's raised limit on descriptors only once it has been set by hand.
 	var limit syscall.Rlimit
-	if err := cmp.Or(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)); err != nil {
+	err = cmp.Or(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	if err != nil {
 		return err
 	}
 	fmt.Fprint(out, heading)

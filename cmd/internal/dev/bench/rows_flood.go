@@ -10,8 +10,9 @@ import (
 
 var logCPURow = &row{
 	name: "cpu-log", work: "daemon CPU to take in 12 MB of log lines", target: 0.4, baseline: tmux,
-	method: "The CPU clocks of the server's processes while `cat` prints 12 MB of log lines of about 75 characters that no client " +
-		"is sent, until the emulator has answered a cursor query that follows them; then the screen must show the last line.",
+	method: "The CPU clocks of the server's processes while `cat` prints 12 MB of log lines of about 75 characters " +
+		"that no client is sent, until the emulator has answered a cursor query that follows them; " +
+		"then the screen must show the last line.",
 	sides: onHosts(floodCPU(logLine), ours, tmux),
 }
 
@@ -29,8 +30,8 @@ var colourCPURow = &row{
 
 var logWallRow = &row{
 	name: "wall-log", work: "wall time of the log flood", target: 1.25, baseline: barePTY,
-	method: "The time from the start of that `cat` until the program has the answer to its cursor query; on the bare PTY the " +
-		"client reads, discards and answers.",
+	method: "The time from the start of that `cat` until the program has the answer to its cursor query; on the bare " +
+		"PTY the client reads, discards and answers.",
 	sides: onHosts(func(t *trial, h host) sampler {
 		flood := flooder(t, h, logLine)
 		return func() float64 { return flood(timed) }
@@ -44,7 +45,8 @@ func logLine(i int) string {
 }
 
 func colourLine(i int) string {
-	return fmt.Sprintf("\x1b[1;3%dm%7d\x1b[0m \x1b[38;5;%dm正在编译模块\x1b[0m src/lib%d.rs \x1b[38;2;%d;160;80mテスト成功\x1b[0m 완료 %d ms\n",
+	return fmt.Sprintf("\x1b[1;3%dm%7d\x1b[0m \x1b[38;5;%dm正在编译模块\x1b[0m "+
+		"src/lib%d.rs \x1b[38;2;%d;160;80mテスト成功\x1b[0m 완료 %d ms\n",
 		1+i%6, i, i%256, i%97, i%256, i*31%500)
 }
 
@@ -63,7 +65,8 @@ func floodCPU(line func(int) string) func(*trial, host) sampler {
 
 // floodScript starts and reports through FIFOs, so that no host is polled or asked to match anything.
 // Only an emulator that has taken in all the text can answer the query.
-const floodScript = `stty -echo -icanon; echo >"$3"; read -r <"$2"; cat "$1"; printf '\033[6n'; read -rd R; echo >"$3"; read -r`
+const floodScript = `stty -echo -icanon; echo >"$3"; read -r <"$2"; cat "$1"; ` +
+	`printf '\033[6n'; read -rd R; echo >"$3"; read -r`
 
 // flooder returns a function that has a new terminal print 12 MB, and returns what measure reports for the printing.
 func flooder(t *trial, h host, line func(int) string) func(measure func(print func()) float64) float64 {

@@ -11,9 +11,10 @@ import (
 const settleTime = time.Second
 
 var memoryRow = &row{
-	name: "memory", work: "memory with 1000 terminals of 500 lines each", unit: inBytes, target: 0.75, baseline: tmux, fresh: true, rounds: 1,
-	method: "PSS of a new server's processes plus the allocated blocks of their memfds, a second after each of 1000 terminals " +
-		"shows the last of 500 log lines.",
+	name: "memory", work: "memory with 1000 terminals of 500 lines each",
+	unit: inBytes, target: 0.75, baseline: tmux, fresh: true, rounds: 1,
+	method: "PSS of a new server's processes plus the allocated blocks of their memfds, a second after each of 1000 " +
+		"terminals shows the last of 500 log lines.",
 	sides: onFreshHosts(manyChildrenConfig, func(t *trial, h host) float64 {
 		filledTerminals(t, h, manyChildren, 500)
 		time.Sleep(settleTime)
@@ -22,9 +23,10 @@ var memoryRow = &row{
 }
 
 var scrollbackRow = &row{
-	name: "scrollback", work: "memory of a terminal with 1000 lines of scrollback", unit: inBytes, target: 300 << 10, fresh: true, rounds: 1,
-	method: "The growth of that same figure from an empty server to one with 100 terminals that hold 1000 log lines above " +
-		"the screen, divided by 100.",
+	name: "scrollback", work: "memory of a terminal with 1000 lines of scrollback",
+	unit: inBytes, target: 300 << 10, fresh: true, rounds: 1,
+	method: "The growth of that same figure from an empty server to one with 100 terminals that hold 1000 log lines " +
+		"above the screen, divided by 100.",
 	sides: onFreshHosts(manyChildrenConfig, func(t *trial, h host) float64 {
 		const terminals = 100
 		empty := readMetric(t, h.group().Memory)
@@ -35,9 +37,11 @@ var scrollbackRow = &row{
 }
 
 var peakRow = &row{
-	name: "peak", work: "peak memory of `process.run` printing 1 GB", unit: inBytes, target: 1.1, baseline: "100 MB", fresh: true, rounds: 1,
-	method: "The peak resident sizes of a new keeper and worker plus their memfds, after one `process.run` whose reply accounts for " +
-		"1 GB of lines, against the same for 100 MB; the target leaves a tenth for the collector's timing.",
+	name: "peak", work: "peak memory of `process.run` printing 1 GB",
+	unit: inBytes, target: 1.1, baseline: "100 MB", fresh: true, rounds: 1,
+	method: "The peak resident sizes of a new keeper and worker plus their memfds, after one `process.run` whose " +
+		"reply accounts for 1 GB of lines, against the same for 100 MB; the target leaves a tenth for the " +
+		"collector's timing.",
 	sides: []side{{ours, peak(1e9)}, {"100 MB", peak(1e8)}},
 }
 
@@ -45,12 +49,14 @@ func peak(size int64) func(*trial) sampler {
 	return func(t *trial) sampler {
 		return t.scoped(func() float64 {
 			d := startDaemon(t, "")
+			script := fmt.Sprintf("yes 'a line from a build that has far too much to say' | head -c %d", size)
 			ran := do(d, &messages.ProcessRun{
-				Launch:  launch("sh", "-c", fmt.Sprintf("yes 'a line from a build that has far too much to say' | head -c %d", size)),
+				Launch:  launch("sh", "-c", script),
 				Timeout: new(messages.MillisOf(roundLimit)),
 			})
 			if !ran.Exited || ran.OmittedBytes > size || ran.OmittedBytes+int64(len(ran.Stdout)) < size {
-				t.failf("of %d bytes, %d were returned and %d omitted (%s)", size, len(ran.Stdout), ran.OmittedBytes, ran.Reason)
+				t.failf("of %d bytes, %d were returned and %d omitted (%s)",
+					size, len(ran.Stdout), ran.OmittedBytes, ran.Reason)
 			}
 			return measureMemory(t, d, d.group().PeakMemory)
 		})
@@ -67,13 +73,16 @@ func measureMemory(t *trial, h host, memory func() (int64, error)) float64 {
 }
 
 var idleThreadsRow = &row{
-	name: "idle-threads", work: "threads with 1000 idle terminals and 1000 processes", unit: inThreads, target: 63, fresh: true, rounds: 1,
-	method: "Threads of the keeper and the worker, a second after 1000 terminals with `cat` and 1000 `sleep`s have started.",
-	sides:  idle(func(t *trial, d *daemon) float64 { return readMetric(t, d.group().Threads) }),
+	name: "idle-threads", work: "threads with 1000 idle terminals and 1000 processes",
+	unit: inThreads, target: 63, fresh: true, rounds: 1,
+	method: "Threads of the keeper and the worker, " +
+		"a second after 1000 terminals with `cat` and 1000 `sleep`s have started.",
+	sides: idle(func(t *trial, d *daemon) float64 { return readMetric(t, d.group().Threads) }),
 }
 
 var idleCPURow = &row{
-	name: "idle-cpu", work: "CPU with the same, as a share of a core", unit: inCores, target: 0.001, fresh: true, rounds: 1,
+	name: "idle-cpu", work: "CPU with the same, as a share of a core",
+	unit: inCores, target: 0.001, fresh: true, rounds: 1,
 	method: "The CPU clocks of that keeper and worker over the next two seconds.",
 	sides: idle(func(t *trial, d *daemon) float64 {
 		server := d.group()

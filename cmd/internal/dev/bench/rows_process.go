@@ -41,8 +41,8 @@ func (d *daemon) startSleepers() {
 
 var listRow = &row{
 	name: "list", work: "`process.list` with 1000 processes", target: 0.5, baseline: "ps",
-	method: "Median of 3 listings of the whole machine while 1000 `sleep`s run, against `ps -e` with the same columns; " +
-		"the client counts the sleeps in both and parses neither.",
+	method: "Median of 3 listings of the whole machine while 1000 `sleep`s run, against `ps -e` with the same " +
+		"columns; the client counts the sleeps in both and parses neither.",
 	sides: []side{
 		{ours, func(t *trial) sampler {
 			d := startDaemon(t, manyChildrenConfig)
@@ -51,7 +51,8 @@ var listRow = &row{
 		}},
 		{"ps", func(t *trial) sampler {
 			return listing(t, func() []byte {
-				out, err := exec.Command("ps", "-eww", "-o", "pid,comm,pcpu,pmem,state,ppid,user,rss,lstart,args").Output()
+				const columns = "pid,comm,pcpu,pmem,state,ppid,user,rss,lstart,args"
+				out, err := exec.Command("ps", "-eww", "-o", columns).Output()
 				t.check(err)
 				return out
 			})
@@ -69,8 +70,8 @@ func listing(t *trial, list func() []byte) sampler {
 
 var restartRow = &row{
 	name: "restart", work: "from `kill -9` of the worker to the first reply, 32 terminals", target: 0.100, fresh: true,
-	method: "With 32 terminals of 1000 lines each, the time from KILL until a new connection has the last terminal's screen " +
-		"from the next worker.",
+	method: "With 32 terminals of 1000 lines each, the time from KILL until a new connection has the last terminal's " +
+		"screen from the next worker.",
 	sides: onFreshHosts("", func(t *trial, h host) float64 {
 		d := h.(*daemon)
 		last := filledTerminals(t, d, 32, 1000)[31].(*session)
@@ -87,8 +88,10 @@ var restartRow = &row{
 		})
 		info, err := d.Info(t.ctx)
 		t.check(err)
-		if info.WorkerPid == worker || info.Terminals != 32 || !strings.Contains(strings.Join(screen.Lines, "\n"), lastLine) {
-			t.failf("after the kill of worker %d, worker %d has %d terminals and shows %q", worker, info.WorkerPid, info.Terminals, screen.Lines)
+		shown := strings.Join(screen.Lines, "\n")
+		if info.WorkerPid == worker || info.Terminals != 32 || !strings.Contains(shown, lastLine) {
+			t.failf("after the kill of worker %d, worker %d has %d terminals and shows %q",
+				worker, info.WorkerPid, info.Terminals, screen.Lines)
 		}
 		return took
 	}, ours),

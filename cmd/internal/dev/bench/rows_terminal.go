@@ -13,8 +13,8 @@ import (
 
 var echoRow = &row{
 	name: "echo", work: "a keystroke to `cat` and its echo back", target: 0.8, baseline: tmux,
-	method: "Median of 500 letters typed one at a time to `cat` in line mode, each until it is acknowledged and its echo has arrived: " +
-		"`terminal.write` and `terminal.read` sent together, against `send-keys` and `%output`.",
+	method: "Median of 500 letters typed one at a time to `cat` in line mode, each until it is acknowledged and its " +
+		"echo has arrived: `terminal.write` and `terminal.read` sent together, against `send-keys` and `%output`.",
 	sides: onHosts(func(t *trial, h host) sampler {
 		return func() float64 { return median(keystrokes(t, h)) }
 	}, ours, tmux, barePTY),
@@ -22,8 +22,8 @@ var echoRow = &row{
 
 var echoBesideRow = &row{
 	name: "echo-p99", work: "the same, 99th percentile, beside `yes`", target: 0.5, baseline: tmux,
-	method: "The 99th percentile of the same keystrokes while a second terminal runs `yes`, whose output is taken in but sent to no " +
-		"client (in tmux it is in another session).",
+	method: "The 99th percentile of the same keystrokes while a second terminal runs `yes`, whose output is taken in " +
+		"but sent to no client (in tmux it is in another session).",
 	sides: onHosts(func(t *trial, h host) sampler {
 		return func() float64 {
 			yes := h.background("yes", "y")
@@ -62,8 +62,8 @@ const prompt = "[0]> "
 
 var trueRow = &row{
 	name: "true", work: "`true` in a live bash, to its exit code", target: 1.5, baseline: tmux,
-	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing `true; echo status=$?` until " +
-		"`status=0` arrives, with the wait for the next prompt left out.",
+	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing `true; echo " +
+		"status=$?` until `status=0` arrives, with the wait for the next prompt left out.",
 	sides: append([]side{runTrue}, onHosts(func(_ *trial, h host) sampler {
 		term := h.open(bash...)
 		term.sendAndAwait("", prompt)
@@ -78,8 +78,8 @@ var trueRow = &row{
 
 var trueBareRow = &row{
 	name: "true-bare", work: "`true` by `terminal.run`, against typing it", target: 3, baseline: barePTY,
-	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing only `true` until a prompt " +
-		"that shows `$?` arrives.",
+	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing only `true` " +
+		"until a prompt that shows `$?` arrives.",
 	sides: append([]side{runTrue}, onHosts(func(_ *trial, h host) sampler {
 		term := h.open(bash...)
 		term.sendAndAwait("", prompt)
@@ -124,8 +124,9 @@ var screenRow = &row{
 
 var openRow = &row{
 	name: "open", work: "open a terminal, see its first output, kill it", target: 0.5, baseline: tmux,
-	method: "Median of 30 times that `cat FILE -` is started without a shell, its greeting read and the terminal killed; " +
-		"`terminal.kill` replies after the death of the whole tree, while the wait for that after `kill-pane` is left out.",
+	method: "Median of 30 times that `cat FILE -` is started without a shell, its greeting read and the terminal " +
+		"killed; `terminal.kill` replies after the death of the whole tree, while the wait for that after " +
+		"`kill-pane` is left out.",
 	sides: onHosts(func(t *trial, h host) sampler {
 		greeting := t.file("ready")
 		return func() float64 {
@@ -152,7 +153,8 @@ func awaitExit(t *trial, pid int) {
 	t.check(err)
 	defer unix.Close(fd)
 	for {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(testdaemon.Patience.Milliseconds()))
+		polled := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+		ready, err := unix.Poll(polled, int(testdaemon.Patience.Milliseconds()))
 		if ready > 0 {
 			return
 		} else if !errors.Is(err, unix.EINTR) {

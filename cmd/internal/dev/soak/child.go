@@ -134,11 +134,13 @@ func (c *child) inspectOrResize() {
 		return
 	}
 	rows, cols := u.upTo(100), u.upTo(300)
-	_, err := askWithRetry(u, &messages.TerminalResize{Terminal: c.terminal(), Rows: rows, Cols: cols}, messages.NotFound, messages.Exited)
+	resize := &messages.TerminalResize{Terminal: c.terminal(), Rows: rows, Cols: cols}
+	_, err := askWithRetry(u, resize, messages.NotFound, messages.Exited)
 	if c.forgotten(err) || err != nil {
 		return
 	}
-	screen, err := askWithRetry(u, &messages.TerminalScreen{Terminal: c.terminal(), Scrollback: u.rng.IntN(50), Styles: u.oneIn(2)}, messages.NotFound)
+	fetch := &messages.TerminalScreen{Terminal: c.terminal(), Scrollback: u.rng.IntN(50), Styles: u.oneIn(2)}
+	screen, err := askWithRetry(u, fetch, messages.NotFound)
 	if !c.forgotten(err) && (len(screen.Lines) != rows || screen.Cols != cols) {
 		u.failf("%s was resized to %dx%d, but its screen is %dx%d", c.id, cols, rows, screen.Cols, len(screen.Lines))
 	}

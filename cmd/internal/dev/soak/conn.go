@@ -67,7 +67,8 @@ func (c *trackedConn) send(requests ...messages.Request) (calls []*call) {
 	for _, request := range requests {
 		c.lastID++
 		id := strconv.Itoa(c.lastID)
-		sent := &call{request: messages.AppendRequest(nil, messages.Envelope{Request: request, ID: []byte(id)}), err: client.ErrLost}
+		line := messages.AppendRequest(nil, messages.Envelope{Request: request, ID: []byte(id)})
+		sent := &call{request: line, err: client.ErrLost}
 		c.pending[id], calls, lines = sent, append(calls, sent), append(lines, sent.request...)
 	}
 	c.write(lines)
@@ -85,7 +86,8 @@ func (c *trackedConn) next() ([]byte, messages.Header) {
 			return nil, header
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			pending := slices.Collect(maps.Values(c.pending))
-			c.u.failf("no reply in %v; %d are owed, such as %v", testdaemon.Patience, len(pending), pending[:min(3, len(pending))])
+			c.u.failf("no reply in %v; %d are owed, such as %v",
+				testdaemon.Patience, len(pending), pending[:min(3, len(pending))])
 		}
 		c.u.check(err)
 		if err := json.Unmarshal(line, &header); err != nil {

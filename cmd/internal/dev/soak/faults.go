@@ -29,13 +29,16 @@ func (u *user) injectFaults(lap context.Context, kills bool) {
 		// Half the time it spares the connections and the records of ended children, which are most of the tree.
 		rows := must(u, &messages.DebugTree{}).Actors
 		if u.oneIn(2) {
-			rows = slices.DeleteFunc(rows, func(r messages.ActorRow) bool { return r.Kind == "connection" || r.State == "exited" })
+			rows = slices.DeleteFunc(rows, func(r messages.ActorRow) bool {
+				return r.Kind == "connection" || r.State == "exited"
+			})
 		}
 		row := pick(u, rows...)
 		if row.Kind == "process" || row.Kind == "terminal" || row.Kind == "service" {
 			u.crashed.Store(row.Path, true)
 		}
-		if _, err := ask(u, &messages.DebugCrash{Actor: messages.Actor{Path: row.Path}}, messages.NotFound); err == nil {
+		crash := &messages.DebugCrash{Actor: messages.Actor{Path: row.Path}}
+		if _, err := ask(u, crash, messages.NotFound); err == nil {
 			u.count("crashes: "+row.Kind, 1)
 		}
 	}
@@ -45,7 +48,10 @@ func (u *user) injectFaults(lap context.Context, kills bool) {
 // causedByInjectedCrash reports whether a failure names a child's actor that the soak crashed. Such an actor fails
 // the requests that it cannot safely repeat.
 func (s *soak) causedByInjectedCrash(failure *messages.Error) bool {
-	return failure.Code == messages.Internal && slices.ContainsFunc(strings.Fields(failure.Message), func(word string) bool {
+	if failure.Code != messages.Internal {
+		return false
+	}
+	return slices.ContainsFunc(strings.Fields(failure.Message), func(word string) bool {
 		_, crashed := s.crashed.Load(word)
 		return crashed
 	})

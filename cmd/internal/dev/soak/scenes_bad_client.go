@@ -14,7 +14,8 @@ func (u *user) query() messages.Request {
 		return pick[messages.Request](u, &messages.DebugTree{}, &messages.TerminalList{All: true},
 			&messages.ProcessList{Tracked: true}, &messages.ServiceList{})
 	}
-	return pick[messages.Request](u, &messages.Ping{}, &messages.Ping{}, &messages.ConfirmationList{}, &messages.DaemonInfo{})
+	return pick[messages.Request](u,
+		&messages.Ping{}, &messages.Ping{}, &messages.ConfirmationList{}, &messages.DaemonInfo{})
 }
 
 // vanish sends waits that never end, starts and half a line, and then disconnects. Whatever they leak shows in the
@@ -131,7 +132,9 @@ func (u *user) badLine() ([]byte, messages.Code) {
 		return slices.DeleteFunc(noise, func(b byte) bool { return b == '\n' }), messages.InvalidJSON
 	case 1:
 		whole := `{"type":"terminal.read","id":"none","max_bytes":100,"grep":"\u00e9"}`
-		return []byte(pick(u, whole[:u.upTo(len(whole)-1)], "null", "[{}]", "12", `{"a":`+string(bytes.Repeat([]byte("["), 20000)))), messages.InvalidJSON
+		nested := `{"a":` + string(bytes.Repeat([]byte("["), 20000))
+		truncated := whole[:u.upTo(len(whole)-1)]
+		return []byte(pick(u, truncated, "null", "[{}]", "12", nested)), messages.InvalidJSON
 	case 2:
 		return []byte(pick(u, `{"type":"terminal.explode"}`, `{"type":"\u001b[2J"}`)), messages.UnknownAction
 	}

@@ -52,7 +52,8 @@ func (c *child) stopAndVanish() {
 	conn.abandon()
 	err := testdaemon.Await(c.u.ctx, func() error {
 		// The request can be lost in an outage before the stop has begun.
-		return errorUnless(!c.u.daemon.Runs(c.pid) || c.u.outages.anySince(conn.outagesBefore), "%d outlived a stop whose client left", c.pid)
+		return errorUnless(!c.u.daemon.Runs(c.pid) || c.u.outages.anySince(conn.outagesBefore),
+			"%d outlived a stop whose client left", c.pid)
 	})
 	if err != nil {
 		c.u.failf("%v", err)
@@ -83,14 +84,16 @@ func (u *user) runInShell() {
 			sh.dialogue(messages.TerminalRun{Command: `read x; echo "$x$x"`}, messages.ReasonInput,
 				messages.TerminalRun{Data: "ab\n"}, 0, "abab\n")
 		case 1:
-			sh.dialogue(messages.TerminalRun{Command: "sh -c 'echo ready; exec sleep 1000'", Pattern: "^ready"}, messages.ReasonPattern,
+			sleeps := messages.TerminalRun{Command: "sh -c 'echo ready; exec sleep 1000'", Pattern: "^ready"}
+			sh.dialogue(sleeps, messages.ReasonPattern,
 				messages.TerminalRun{Keys: []string{"C-c"}}, 130, "")
 		case 2:
 			sh.expect(messages.TerminalRun{Command: "sleep 1000", KillAfter: 50}, messages.ReasonKilled, anyCode, "")
 		case 3:
 			sh.expect(messages.TerminalRun{Command: "echo $kept"}, messages.ReasonDone, 0, fmt.Sprintln(secret))
 		default:
-			sh.expect(messages.TerminalRun{Command: fmt.Sprintf("%s; (exit %d)", seq(0, lines), code)}, messages.ReasonDone, code,
+			command := fmt.Sprintf("%s; (exit %d)", seq(0, lines), code)
+			sh.expect(messages.TerminalRun{Command: command}, messages.ReasonDone, code,
 				numberedText("\n").slice(0, int64(lines)*numberedText("\n").width()))
 		}
 	}
@@ -119,7 +122,9 @@ func (sh shell) expect(run messages.TerminalRun, reason messages.Reason, code in
 }
 
 // dialogue runs a command that does not end, and then what ends it.
-func (sh shell) dialogue(first messages.TerminalRun, reason messages.Reason, second messages.TerminalRun, code int, output string) {
+func (sh shell) dialogue(
+	first messages.TerminalRun, reason messages.Reason, second messages.TerminalRun, code int, output string,
+) {
 	if sh.expect(first, reason, anyCode, "") {
 		sh.expect(second, messages.ReasonDone, code, output)
 	}
@@ -129,13 +134,15 @@ func (sh shell) dialogue(first messages.TerminalRun, reason messages.Reason, sec
 func (sh shell) recover() {
 	var last error
 	for deadline := time.Now().Add(testdaemon.Patience); time.Now().Before(deadline); {
-		ran, err := ask(sh.u, &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(longTimeout)}, messages.Busy)
+		echo := &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(longTimeout)}
+		ran, err := ask(sh.u, echo, messages.Busy)
 		if last = err; err == nil && ran.Output == "back\n" && exitedWith(ran.ExitCode, 0) {
 			return
 		} else if err == nil {
 			sh.u.failf("in %s, the first command after an outage gave %.600s", sh.id, messages.AppendLine(nil, ran))
 		}
-		_, _ = ask(sh.u, &messages.TerminalRun{Terminal: sh.terminal(), Keys: []string{"C-c"}, Timeout: millis(500)}, messages.Exited)
+		interrupt := &messages.TerminalRun{Terminal: sh.terminal(), Keys: []string{"C-c"}, Timeout: millis(500)}
+		_, _ = ask(sh.u, interrupt, messages.Exited)
 	}
 	sh.u.failf("%s took no command after an outage: %v", sh.id, last)
 }
@@ -144,14 +151,16 @@ func (sh shell) recover() {
 func (u *user) keepService() {
 	service := messages.Service{Name: u.name}
 	row, err := ask(u, &messages.ServiceStart{
-		Service: service, Command: "sh", Environment: messages.Environment{Args: []string{"-c", "echo up; sleep 0.1; exit 1"}},
-		Ready: &messages.Ready{Pattern: "^up"}, Timeout: millis(longTimeout),
+		Service: service, Command: "sh",
+		Environment: messages.Environment{Args: []string{"-c", "echo up; sleep 0.1; exit 1"}},
+		Ready:       &messages.Ready{Pattern: "^up"}, Timeout: millis(longTimeout),
 	}, messages.LimitReached)
 	if err != nil && !client.Interrupted(err) {
 		return
 	}
 	if err == nil {
-		if out, err := askWithRetry(u, &messages.ServiceRead{Service: service, Read: messages.Read{Offset: new(int64(0))}}); !strings.HasPrefix(out.Data, "up\n") {
+		read := &messages.ServiceRead{Service: service, Read: messages.Read{Offset: new(int64(0))}}
+		if out, err := askWithRetry(u, read); !strings.HasPrefix(out.Data, "up\n") {
 			u.failf("the service is %s, but printed %q (%v)", row.State, out.Data, err)
 		}
 		time.Sleep(time.Duration(u.upTo(500)) * time.Millisecond)
@@ -159,7 +168,8 @@ func (u *user) keepService() {
 			_, _ = ask(u, &messages.ServiceRestart{Service: service, Timeout: millis(100)}, messages.LimitReached)
 		}
 	}
-	if row, err := askWithRetry(u, &messages.ServiceStop{Service: service}, messages.NotFound); err == nil && (!row.State.Ended() || row.Pid != nil) {
-		u.failf("a stopped service is %s", messages.AppendLine(nil, row))
+	stopped, err := askWithRetry(u, &messages.ServiceStop{Service: service}, messages.NotFound)
+	if err == nil && (!stopped.State.Ended() || stopped.Pid != nil) {
+		u.failf("a stopped service is %s", messages.AppendLine(nil, stopped))
 	}
 }

@@ -45,7 +45,8 @@ func (c *child) expectExit(code int) {
 	conn := c.u.connection()
 	sent := conn.send(wait)[0]
 	conn.collect(sent)
-	if status, err := checkReply[messages.Status](c.u, sent, messages.NotFound); err == nil && !exitedWith(status.ExitCode, code) {
+	status, err := checkReply[messages.Status](c.u, sent, messages.NotFound)
+	if err == nil && !exitedWith(status.ExitCode, code) {
 		c.u.failf("%d exited with %d, but the reply is %s", c.pid, code, sent.line)
 	}
 }
@@ -120,8 +121,11 @@ func (u *user) runProcess() {
 	lines, code, tag := u.upTo(pick(u, 100, 100000)), u.rng.IntN(100), u.tag()
 	script := fmt.Sprintf("%s; cat >&2; exit %d", seq(0, lines), code)
 	ran, err := ask(u, &messages.ProcessRun{
-		Launch: messages.Launch{Command: "sh", Environment: messages.Environment{Args: []string{"-c", script, tag}}, BufferSize: pick(u, 0, 1<<10)},
-		Data:   &tag, Timeout: millis(longTimeout), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
+		Launch: messages.Launch{
+			Command: "sh", Environment: messages.Environment{Args: []string{"-c", script, tag}},
+			BufferSize: pick(u, 0, 1<<10),
+		},
+		Data: &tag, Timeout: millis(longTimeout), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
 	}, messages.LimitReached)
 	if client.Interrupted(err) {
 		u.stopByTag(processKind, tag)
@@ -131,7 +135,8 @@ func (u *user) runProcess() {
 	}
 	// A rebuilt actor has only what the ring has kept, and counts the rest as omitted.
 	_, rebuilt := u.crashed.Load(fmt.Sprint("worker/processes/", ran.Pid))
-	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag || !rebuilt && !isExcerpt(ran.Stdout, ran.OmittedBytes, lines) {
+	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag ||
+		!rebuilt && !isExcerpt(ran.Stdout, ran.OmittedBytes, lines) {
 		u.failf("%q gave %.600s", script, messages.AppendLine(nil, ran))
 	}
 }

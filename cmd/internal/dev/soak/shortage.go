@@ -29,7 +29,10 @@ var shortages = []shortage{
 	{
 		// A devpts of its own lowers the limit for nobody else.
 		of: "PTYs", kinds: []kind{terminalKind}, cause: regexp.MustCompile(`(?i)\bPTYs?\b|pseudo-?terminal`),
-		wrapper: []string{"unshare", "-Urm", "sh", "-c", `mount -t devpts -o newinstance,max=8,ptmxmode=666 devpts /dev/pts && exec "$@"`, "sh"},
+		wrapper: []string{
+			"unshare", "-Urm", "sh", "-c",
+			`mount -t devpts -o newinstance,max=8,ptmxmode=666 devpts /dev/pts && exec "$@"`, "sh",
+		},
 	},
 }
 
@@ -122,7 +125,8 @@ func (u *user) checkWithoutDescriptors(tree *child, orphan int, cause *regexp.Re
 		conn := u.connection()
 		sent := conn.send(q.request)[0]
 		conn.collect(sent)
-		if sent.err != nil && !cause.MatchString(sent.err.Error()) || sent.err == nil && !bytes.Contains(sent.line, []byte(q.want)) {
+		if sent.err != nil && !cause.MatchString(sent.err.Error()) ||
+			sent.err == nil && !bytes.Contains(sent.line, []byte(q.want)) {
 			u.failf("%v got %.300s", sent, sent.line)
 		}
 		if sent.err == nil && messages.ActionOf(q.request).Is(messages.Destructive) && u.daemon.Runs(orphan) {
@@ -131,7 +135,8 @@ func (u *user) checkWithoutDescriptors(tree *child, orphan int, cause *regexp.Re
 	}
 }
 
-// withManyConnections opens more connections than there may be descriptors for. Each must be served once others have left.
+// withManyConnections opens more connections than there may be descriptors for.
+// Each must be served once others have left.
 func (u *user) withManyConnections(meanwhile func()) {
 	conns := make([]*trackedConn, 200)
 	for i := range conns {

@@ -54,7 +54,8 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	fmt.Fprintf(out, "%d clients for %v, with seed %d\n", o.Clients, o.Duration, o.Seed)
 	counts := &counters{counts: map[string]int64{}}
 	// The limit is below the number of clients, so that they race for the last slot.
-	err := (&soak{Options: o, out: out, counters: counts, limit: max(4, o.Clients/3)}).withDaemon(ctx, nil, (*soak).runLaps)
+	s := &soak{Options: o, out: out, counters: counts, limit: max(4, o.Clients/3)}
+	err := s.withDaemon(ctx, nil, (*soak).runLaps)
 	for _, short := range shortages {
 		if err == nil {
 			err = short.run(ctx, &soak{Options: o, out: out, counters: counts, limit: 1000})
@@ -71,13 +72,17 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 // The log must show no problem other than the panics that the soak injected.
 var (
 	injectedPanic = regexp.MustCompile(`(?m)^.*"reason":"debug\.crash.*\n`)
-	logProblem    = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|.*(actor panicked|system call failed|exited with status))`)
+	logProblem    = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|` +
+		`.*(actor panicked|system call failed|exited with status))`)
 )
 
 // withDaemon starts a daemon for body, and checks how it stops and what it logged.
 func (s *soak) withDaemon(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
-	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100", s.limit)
-	s.daemon, err = testdaemon.Start(ctx, testdaemon.Options{Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper})
+	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100",
+		s.limit)
+	s.daemon, err = testdaemon.Start(ctx, testdaemon.Options{
+		Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper,
+	})
 	if err != nil {
 		return err
 	}

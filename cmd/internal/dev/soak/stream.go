@@ -67,14 +67,16 @@ func (s *stream) readAtCursor() {
 func (s *stream) readBehindCursor() {
 	offset := s.u.rng.Int64N(s.cursor + 1)
 	if out, length, ok := s.fetch(&offset, 0); ok && out.NextOffset != offset+out.Dropped+length {
-		s.u.failf("a read of %d at %d gave %d bytes, dropped %d and ended at %d", s.pid, offset, length, out.Dropped, out.NextOffset)
+		s.u.failf("a read of %d at %d gave %d bytes, dropped %d and ended at %d",
+			s.pid, offset, length, out.Dropped, out.NextOffset)
 	}
 }
 
 // fetch makes a read. It reports false if the reply is lost in an outage or the child is forgotten.
 func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Output, length int64, ok bool) {
 	read := messages.Read{
-		Offset: offset, Timeout: timeout, MaxBytes: pick(s.u, 0, 0, 3+s.u.upTo(20000)), Format: pick(s.u, messages.Raw, messages.Base64),
+		Offset: offset, Timeout: timeout,
+		MaxBytes: pick(s.u, 0, 0, 3+s.u.upTo(20000)), Format: pick(s.u, messages.Raw, messages.Base64),
 	}
 	out, err := ask(s.u, s.read(read), messages.NotFound)
 	if s.gone = s.forgotten(err); s.gone || client.Interrupted(err) {
@@ -94,7 +96,8 @@ func (s *stream) verify(read messages.Read, out *messages.Output) int64 {
 	from := out.NextOffset - int64(len(data))
 	switch {
 	case from < 0 || out.NextOffset > s.total || out.EOF && out.NextOffset != s.total:
-		s.u.failf("%d prints %d bytes, but a read gave %d to %d, with eof %t", s.pid, s.total, from, out.NextOffset, out.EOF)
+		s.u.failf("%d prints %d bytes, but a read gave %d to %d, with eof %t",
+			s.pid, s.total, from, out.NextOffset, out.EOF)
 	case string(data) != s.text.slice(from, out.NextOffset):
 		s.u.failf("%d has the wrong bytes from %d to %d: %.200q", s.pid, from, out.NextOffset, data)
 	case read.MaxBytes > 0 && len(data) > read.MaxBytes:

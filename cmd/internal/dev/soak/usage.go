@@ -39,10 +39,13 @@ func (u usage) within(base usage) bool {
 // checkMemoryGrowth fails if memory has grown since the first lap. It allows for the error of the heap profile, which
 // samples every half MiB, and for the keeper's garbage.
 func (u usage) checkMemoryGrowth(afterFirstLap usage) error {
-	return errorUnless(u.heap <= afterFirstLap.heap*3/2+8<<20 && u.keeper.memory <= afterFirstLap.keeper.memory*3/2+8<<20, "memory has grown from %v to %v", afterFirstLap, u)
+	heapFlat := u.heap <= afterFirstLap.heap*3/2+8<<20
+	keeperFlat := u.keeper.memory <= afterFirstLap.keeper.memory*3/2+8<<20
+	return errorUnless(heapFlat && keeperFlat, "memory has grown from %v to %v", afterFirstLap, u)
 }
 
-// measureAtRest brings the daemon to the state that it is always counted in, and requires that it holds no more than base.
+// measureAtRest brings the daemon to the state that it is always counted in,
+// and requires that it holds no more than base.
 func (u *user) measureAtRest(base *usage) usage {
 	u.scene = "rest"
 	u.stopAll()
@@ -121,7 +124,8 @@ func (u *user) awaitStableUsage(base *usage) (now usage) {
 		case strays != nil:
 			return fmt.Errorf("processes are left over:\n%s", strings.Join(strays, "\n"))
 		case base == nil:
-			return errorUnless(now.within(before) && before.within(now), "at rest it keeps changing, from %v to %v", before, now)
+			stable := now.within(before) && before.within(now)
+			return errorUnless(stable, "at rest it keeps changing, from %v to %v", before, now)
 		}
 		return errorUnless(now.within(*base), "it began with %v, and now has %v", base, now)
 	}))

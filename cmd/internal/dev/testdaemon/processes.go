@@ -28,7 +28,8 @@ func (d *Daemon) Strays(expected ...int) (strays []string, err error) {
 		environ, _ := p.Environ() // unreadable if it is a zombie or another user's
 		if slices.Contains(expected, stat.PPID) || slices.Contains(environ, "HOME="+d.Home) {
 			argv, _ := p.CmdLine() // likewise
-			strays = append(strays, fmt.Sprintf("%d (%s, state %s, parent %d) %q", p.PID, stat.Comm, stat.State, stat.PPID, argv))
+			stray := fmt.Sprintf("%d (%s, state %s, parent %d) %q", p.PID, stat.Comm, stat.State, stat.PPID, argv)
+			strays = append(strays, stray)
 		}
 	}
 	return strays, err
