@@ -107,7 +107,8 @@ func TestRepliesFindTheirCallersInAnyOrder(t *testing.T) {
 	const callers = 50
 	var held []messages.Envelope
 	conn := connect(t, serve(t, func(conn net.Conn, env messages.Envelope) bool {
-		if held = append(held, env); len(held) == callers {
+		held = append(held, env)
+		if len(held) == callers {
 			for i := range held {
 				echoID(conn, held[callers-1-i])
 			}

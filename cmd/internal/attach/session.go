@@ -83,7 +83,8 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 			} else if u.err != nil {
 				return "", u.err
 			}
-			if s.screen = u.screen; s.screen.Exited {
+			s.screen = u.screen
+			if s.screen.Exited {
 				return ended, nil
 			}
 		case <-keys.detached:
@@ -97,7 +98,8 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 		case <-noticeOver:
 			bar = statusBar{text: status}
 		case <-redraw:
-			if resized, err = true, w.reset(); err != nil {
+			resized = true
+			if err = w.reset(); err != nil {
 				return "", err
 			}
 		case sig := <-fatal:

@@ -21,7 +21,8 @@ func AddActions(root *cobra.Command) {
 	}
 	for _, action := range messages.Actions() {
 		cmd := actionCommand(action)
-		if cmd.GroupID = heading(action); !root.ContainsGroup(cmd.GroupID) {
+		cmd.GroupID = heading(action)
+		if !root.ContainsGroup(cmd.GroupID) {
 			root.AddGroup(&cobra.Group{ID: cmd.GroupID, Title: cmd.GroupID + ":"})
 		}
 		root.AddCommand(cmd)

@@ -25,7 +25,8 @@ func Events() *cobra.Command {
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON lines on a terminal too")
 	cmd.RunE = func(cmd *cobra.Command, filters []string) error {
-		if filters = splitNames(messages.Param{}, filters); filters == nil {
+		filters = splitNames(messages.Param{}, filters)
+		if filters == nil {
 			filters = []string{"*"}
 		}
 		subscribe := &messages.EventSubscribe{Topics: messages.Topics{Events: filters}}

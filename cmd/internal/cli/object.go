@@ -93,7 +93,8 @@ func objectFromYAML(object messages.Param, node *yaml.Node) (members, error) {
 			continue
 		}
 		var err error
-		if m[name], err = valueFromYAML(p, value); err != nil {
+		m[name], err = valueFromYAML(p, value)
+		if err != nil {
 			return nil, err
 		}
 	}

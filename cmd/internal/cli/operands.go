@@ -77,7 +77,8 @@ func addOperands(m members, action *messages.Action, words []string) (err error)
 		} else if err != nil {
 			return err
 		}
-		if m[p.Name], words = value, words[1:]; oneOf {
+		m[p.Name], words = value, words[1:]
+		if oneOf {
 			break
 		}
 	}

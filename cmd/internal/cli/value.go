@@ -101,7 +101,8 @@ func array(p messages.Param, items []string) (json.RawMessage, error) {
 	encoded := make([]json.RawMessage, len(items))
 	for i, item := range items {
 		var err error
-		if encoded[i], err = scalar(p, item); err != nil {
+		encoded[i], err = scalar(p, item)
+		if err != nil {
 			return nil, err
 		}
 	}

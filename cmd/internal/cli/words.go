@@ -28,7 +28,8 @@ func objectFromWords(object messages.Param, words []string) (members, error) {
 			return nil, fmt.Errorf("%s has a word where a key and a colon belong; "+
 				"put quotes around a value that has spaces", object.Name)
 		}
-		if words = words[1:]; attached != "" {
+		words = words[1:]
+		if attached != "" {
 			words = slices.Insert(words, 0, attached)
 		}
 		p, known := member(object, name)
@@ -42,7 +43,8 @@ func objectFromWords(object messages.Param, words []string) (members, error) {
 			return nil, fmt.Errorf("%.64q has no value", name)
 		}
 		var err error
-		if m[name], words, err = cutValue(object, p, words); err != nil {
+		m[name], words, err = cutValue(object, p, words)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +130,8 @@ func cutBracketed(
 	}
 	for i, word := range words {
 		word, comma := strings.CutSuffix(word, ",")
-		if rest = words[i+1:]; !comma && len(rest) > 0 && rest[0] == "," {
+		rest = words[i+1:]
+		if !comma && len(rest) > 0 && rest[0] == "," {
 			comma, rest = true, rest[1:]
 		}
 		ends := len(rest) == 0

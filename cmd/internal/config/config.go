@@ -48,7 +48,8 @@ func readFile(path string) (source Source, err error) {
 			source, err = Source{}, fmt.Errorf("cannot read the config: %w", err)
 		}
 	}()
-	if source.Path, err = filepath.Abs(path); err != nil {
+	source.Path, err = filepath.Abs(path)
+	if err != nil {
 		return source, err
 	}
 	file, err := os.Open(source.Path)

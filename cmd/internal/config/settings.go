@@ -53,7 +53,8 @@ func integer[T ~int | ~int64](into *T, low, high int64) setter {
 func boolean(into *bool) setter {
 	return func(value any) error {
 		var ok bool
-		if *into, ok = value.(bool); !ok {
+		*into, ok = value.(bool)
+		if !ok {
 			return mustBe("true or false", value)
 		}
 		return nil

@@ -26,7 +26,8 @@ func (a *auditTrail) next(wants ...string) {
 	t.Helper()
 	lines := strings.SplitAfter(a.d.readFile("audit.jsonl"), "\n")
 	lines = lines[a.seen : len(lines)-1]
-	if a.seen += len(lines); len(lines) != len(wants) {
+	a.seen += len(lines)
+	if len(lines) != len(wants) {
 		t.Fatalf("the audit log gained\n%.2000s\nwant\n%s", strings.Join(lines, ""), strings.Join(wants, "\n"))
 	}
 	for i, want := range wants {

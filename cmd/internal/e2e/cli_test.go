@@ -125,7 +125,8 @@ func TestCLIPipesEventsUntilTheDaemonStops(t *testing.T) {
 		return strings.HasPrefix(d.readFile("events"), `{"event":"process.exited"`)
 	})
 	must(d, &messages.DaemonStop{})
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != 3 {
 		t.Errorf("it ended with %v", cmd.ProcessState)
 	}
 }

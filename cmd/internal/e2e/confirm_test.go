@@ -227,7 +227,8 @@ func TestALineInPiecesIsMatchedWhole(t *testing.T) {
 			d.hold("%s", line).deny()
 		}
 		held := d.hold(enter)
-		if like(t, strings.Replace(held.Summary, "x\x7f", "", 1), "t: touch "+name+"\n"); d.exists(name) {
+		like(t, strings.Replace(held.Summary, "x\x7f", "", 1), "t: touch "+name+"\n")
+		if d.exists(name) {
 			t.Fatal("the line has run")
 		}
 		held.confirm()
@@ -369,7 +370,8 @@ func TestAHoldExpires(t *testing.T) {
 		}
 		resolved(id, "expired")
 	}
-	if must(d, &messages.TerminalRun{Terminal: terminal("t"), Command: "true"}); d.exists("made") {
+	must(d, &messages.TerminalRun{Terminal: terminal("t"), Command: "true"})
+	if d.exists("made") {
 		t.Error("an expired request has run")
 	}
 }
@@ -420,7 +422,8 @@ func TestEveryWayThatAHoldEnds(t *testing.T) {
 	held = d.hold(write)
 	d.killWorker()
 	mustFail(d, messages.NotFound, confirmOf(held.ConfirmationID))
-	if must(d, &messages.TerminalRun{Terminal: terminal("t"), Command: "true"}); d.exists("made") {
+	must(d, &messages.TerminalRun{Terminal: terminal("t"), Command: "true"})
+	if d.exists("made") {
 		t.Error("a request has run that nobody confirmed")
 	}
 }

@@ -266,7 +266,8 @@ func (r *reader) run(command string) (printed, status string) {
 				r.t.Fatalf("$ %sended the shell:\n%s", command, printed)
 			}
 			text, status, ended := strings.Cut(line, end)
-			if printed += text; ended {
+			printed += text
+			if ended {
 				return printed, strings.TrimSpace(status)
 			}
 		case <-deadline:

@@ -31,7 +31,8 @@ func expectEvents(t *testing.T, next func() messages.Event, want ...messages.Eve
 	t.Helper()
 	for _, event := range want {
 		got := next()
-		if event.Time = got.Time; time.Since(got.Time).Abs() > patience {
+		event.Time = got.Time
+		if time.Since(got.Time).Abs() > patience {
 			t.Errorf("%s is stamped %v", got.Event, got.Time)
 		}
 		expectSame(t, got, event)

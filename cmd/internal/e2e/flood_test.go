@@ -62,7 +62,10 @@ func (f *numberedFlood) follow(d *daemon, byOffset bool) (end, dropped, unseen i
 				f.name, end, out.Dropped, out.Data, out.NextOffset)
 			return
 		}
-		if end, dropped, unseen, interrupted = out.NextOffset, dropped+out.Dropped, unseen+gap, false; out.EOF {
+		end, interrupted = out.NextOffset, false
+		dropped += out.Dropped
+		unseen += gap
+		if out.EOF {
 			return
 		}
 	}
@@ -83,7 +86,8 @@ func TestHundredKillsDuringAFloodLoseAndRepeatNoByte(t *testing.T) {
 			tap, err := syscall.Open(d.path(f.name), syscall.O_RDWR|syscall.O_CLOEXEC, 0)
 			check(t, err)
 			l := launch("sh", "-c", script, f.name)
-			if l.Capture, l.BufferSize = new(true), size; kind == "pipe" {
+			l.Capture, l.BufferSize = new(true), size
+			if kind == "pipe" {
 				f.pid = must(d, &messages.ProcessStart{Launch: l}).Pid
 			} else {
 				create := &messages.TerminalCreate{Command: "sh", Environment: l.Environment, BufferSize: size}
@@ -99,7 +103,8 @@ func TestHundredKillsDuringAFloodLoseAndRepeatNoByte(t *testing.T) {
 		for _, byOffset := range []bool{true, false} {
 			readers.Go(func() {
 				end, dropped, unseen := f.follow(d, byOffset)
-				if lostReplies.Add(unseen); end != kills*burst*f.width() || f.wraps != (dropped > 0) {
+				lostReplies.Add(unseen)
+				if end != kills*burst*f.width() || f.wraps != (dropped > 0) {
 					t.Errorf("%s: it ended at %d with %d dropped", f.name, end, dropped)
 				}
 			})

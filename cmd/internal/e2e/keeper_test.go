@@ -182,7 +182,8 @@ func TestClientsAreNeverRefusedDuringRestarts(t *testing.T) {
 				fresh := client.New(d.socket)
 				_, err := client.Do(d.ctx(), fresh, &messages.Ping{})
 				// The daemon may hang up on a connection that it accepted but that was too slow to send.
-				if fresh.Close(); err != nil && !client.Interrupted(err) {
+				fresh.Close()
+				if err != nil && !client.Interrupted(err) {
 					t.Errorf("a new connection got %v", err)
 				}
 				select {

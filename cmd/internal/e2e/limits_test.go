@@ -62,7 +62,8 @@ func TestLimitsHoldExactlyWhenClientsRace(t *testing.T) {
 		injectFault()
 		must(d, &messages.ProcessStop{Process: process(started[0].Pid)})
 		must(d, &messages.TerminalKill{Terminal: terminal(created[0].ID)})
-		if started, created = processes(), terminals(); len(started) != 1 || len(created) != 1 {
+		started, created = processes(), terminals()
+		if len(started) != 1 || len(created) != 1 {
 			t.Fatalf("one place of each was free, and %d processes and %d terminals got it", len(started), len(created))
 		}
 	}
@@ -141,7 +142,8 @@ func TestThousandIdleTerminalsAndProcessesCostNoThreadsOrCPU(t *testing.T) {
 		})
 		threads, err := pair.Threads()
 		check(t, err)
-		if t.Logf("%s: %d threads, and %v of CPU in 300 ms", when, threads, used); threads >= 64 {
+		t.Logf("%s: %d threads, and %v of CPU in 300 ms", when, threads, used)
+		if threads >= 64 {
 			t.Error("those are too many threads")
 		}
 		if when == "started" {

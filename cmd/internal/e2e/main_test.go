@@ -43,7 +43,8 @@ var binDir string
 const installedBinaries = "E2E_BIN"
 
 func TestMain(m *testing.M) {
-	if binDir = os.Getenv(installedBinaries); binDir != "" {
+	binDir = os.Getenv(installedBinaries)
+	if binDir != "" {
 		m.Run()
 		return
 	}

@@ -44,7 +44,8 @@ func TestRunThatEndsBeforeItsActorStartsKeepsItsHead(t *testing.T) {
 	check(t, err)
 	for _, pending := range sent {
 		ran, err := client.Decode[messages.Ran](pending.Wait(d.ctx()))
-		if check(t, err); ran.OmittedBytes != 0 {
+		check(t, err)
+		if ran.OmittedBytes != 0 {
 			t.Fatalf("%d bytes were omitted from %.40q", ran.OmittedBytes, ran.Stdout)
 		}
 	}

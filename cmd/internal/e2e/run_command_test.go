@@ -83,7 +83,8 @@ func TestRunTakesAnySyntax(t *testing.T) {
 		} {
 			s.expect(run{Command: bad}, "done [12]", `(?i).*(error|unexpected|unmatched).*\n`+
 				`(.*: `+"`"+regexp.QuoteMeta(bad)+`'\n|.*(end of file|command substitution)\n)?`)
-			if s.usable(); strings.Contains(s.screen(s.id), "__dk") {
+			s.usable()
+			if strings.Contains(s.screen(s.id), "__dk") {
 				s.t.Fatalf("%q spoilt the next line", bad)
 			}
 		}

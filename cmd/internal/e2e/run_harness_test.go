@@ -101,7 +101,8 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 }
 
 func (s *liveShell) request(r run) *run {
-	if r.Terminal = terminal(s.id); r.Timeout == nil {
+	r.Terminal = terminal(s.id)
+	if r.Timeout == nil {
 		r.Timeout = new(messages.MillisOf(patience / 2))
 	}
 	return &r

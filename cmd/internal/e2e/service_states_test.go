@@ -89,7 +89,8 @@ func (p *puppet) askDeaf(request messages.RequestFor[messages.ServiceRow]) {
 }
 
 func (p *puppet) refused(err error) {
-	if p.busy = err != nil && messages.AsError(err).Code == messages.Busy; !p.busy {
+	p.busy = err != nil && messages.AsError(err).Code == messages.Busy
+	if !p.busy {
 		p.t.Fatalf("got %v; want busy", err)
 	}
 }
@@ -153,7 +154,8 @@ func visit(d *daemon, state, event, want string) {
 		p.undergo(step)
 	}
 	before := d.serviceRow(p.start.Name)
-	if p.undergo(event); p.deaf {
+	p.undergo(event)
+	if p.deaf {
 		p.undergo("exit0")
 	}
 	if p.busy != (want == "busy") {

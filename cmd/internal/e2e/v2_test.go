@@ -138,7 +138,8 @@ func TestV2Envelope(t *testing.T) {
 	d.v2().ok(`"type":"terminal.list"`, `{"terminals":[]}`)
 
 	must(d, &messages.DaemonStop{})
-	if d.wait(); d.exists(v2Socket) {
+	d.wait()
+	if d.exists(v2Socket) {
 		t.Error("the socket was left behind")
 	}
 }
@@ -376,7 +377,8 @@ func TestV2ReadsFitAndLoseNothing(t *testing.T) {
 		reads := 0
 		for left := len(printed); left > 0; reads++ {
 			piece := v2Data[v2Output](c, `"type":"terminal.read","max_bytes":9999999,`+term)
-			if left -= piece.Bytes; piece.Bytes == 0 || piece.Remaining != left || piece.Dropped != 0 {
+			left -= piece.Bytes
+			if piece.Bytes == 0 || piece.Remaining != left || piece.Dropped != 0 {
 				t.Fatalf("%s: %d bytes are left after %+.20v", name, left, piece)
 			}
 			got.WriteString(piece.Output)

@@ -85,7 +85,8 @@ func TestProcessWaitForAPort(t *testing.T) {
 // awaitTerminal is a terminal.wait that says how it ended, and with what match.
 func (d *daemon) awaitTerminal(id string, wait messages.TerminalWait) string {
 	d.t.Helper()
-	if wait.ID = id; wait.Timeout == nil {
+	wait.ID = id
+	if wait.Timeout == nil {
 		wait.Timeout = new(longWait)
 	}
 	waited := must(d, &wait)

@@ -39,7 +39,8 @@ func (w *walkthrough) step(line, want string) (groups []string, reply string) {
 	check(w.t, cmd.Start())
 	lines := bufio.NewReader(stdout)
 	reply, err = lines.ReadString('\n')
-	if groups = regexp.MustCompile("^" + want + "\n$").FindStringSubmatch(reply); groups == nil {
+	groups = regexp.MustCompile("^" + want + "\n$").FindStringSubmatch(reply)
+	if groups == nil {
 		w.t.Fatalf("%s\nprinted %.1000q, %v; want %s", line, reply, err, want)
 	}
 	w.rests = append(w.rests, func() {

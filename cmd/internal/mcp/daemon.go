@@ -27,7 +27,8 @@ type daemon struct {
 func (d *daemon) ensureRunning(ctx context.Context) (started bool, err error) {
 	d.starting.Lock()
 	defer d.starting.Unlock()
-	if err = d.ping(ctx); d.start == nil || !errors.Is(err, client.ErrNoDaemon) {
+	err = d.ping(ctx)
+	if d.start == nil || !errors.Is(err, client.ErrNoDaemon) {
 		return false, err
 	}
 	if err = d.start(); err == nil {

@@ -38,7 +38,8 @@ func Command() *cobra.Command {
 			defer d.client.Close()
 			if !remote {
 				d.start = func() error { return startDetached(cmd.Flag("socket").Value.String()) }
-				if d.cwd, err = os.Getwd(); err != nil {
+				d.cwd, err = os.Getwd()
+				if err != nil {
 					return fmt.Errorf("cannot tell where commands should run: %w", err)
 				}
 			}

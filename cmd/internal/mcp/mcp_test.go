@@ -81,7 +81,8 @@ func (s *scripted) next(request messages.Request) (reply any) {
 	if _, ping := request.(*messages.Ping); ping {
 		return messages.Done{}
 	}
-	if s.requests = append(s.requests, request); len(s.requests) > len(s.replies) {
+	s.requests = append(s.requests, request)
+	if len(s.requests) > len(s.replies) {
 		s.t.Errorf("one request too many: %+v", request)
 		return hangUp{}
 	}

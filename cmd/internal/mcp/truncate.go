@@ -60,7 +60,8 @@ func fit(items []json.RawMessage) []json.RawMessage {
 		if item[0] == '{' {
 			item = clip(item, maxCell)
 		}
-		if room -= len(item) + 1; room < 0 {
+		room -= len(item) + 1
+		if room < 0 {
 			break
 		}
 		kept = append(kept, item)
@@ -85,7 +86,8 @@ func clip(raw json.RawMessage, limit int) json.RawMessage {
 			break
 		}
 		for i, word := range words {
-			if limit -= len(word) + 1; limit < 0 {
+			limit -= len(word) + 1
+			if limit < 0 {
 				return encode(append(words[:i], fmt.Sprintf("…[%d more]", len(words)-i)))
 			}
 		}

@@ -83,9 +83,10 @@ func (p *painter) padTo(col int) {
 
 func sgr(s messages.Span) string {
 	var codes []string
-	for code, on := range [...]bool{
+	attributes := [...]bool{
 		1: s.Bold, 2: s.Dim, 3: s.Italic, 4: s.Underline, 5: s.Blink, 7: s.Inverse, 8: s.Hidden, 9: s.Strike,
-	} {
+	}
+	for code, on := range attributes {
 		if on {
 			codes = append(codes, fmt.Sprint(code))
 		}

@@ -55,7 +55,8 @@ func Truncate(s string, width int) string {
 		return ""
 	}
 	for i, r := range s {
-		if width -= messages.RuneWidth(r); width < 1 {
+		width -= messages.RuneWidth(r)
+		if width < 1 {
 			s = s[:i]
 			break
 		}

@@ -117,7 +117,8 @@ func (s source) answer(id string, approve bool) answerResult {
 }
 
 func (p *approvalPane) finishAnswer(result answerResult, now time.Time) {
-	if p.due = now.Add(armDelay); result.err != nil {
+	p.due = now.Add(armDelay)
+	if result.err != nil {
 		p.phase, p.note = opening, result.err.Error()
 		return
 	}

@@ -35,12 +35,14 @@ func (s source) preview(of subject) preview {
 	case "terminal":
 		p.screen, p.err = query(s, &messages.TerminalScreen{Terminal: messages.Terminal{ID: of.base}, Styles: true})
 	case "process", "service":
-		if p.stdout, p.err = s.tail(of, "stdout"); p.err == nil {
+		p.stdout, p.err = s.tail(of, "stdout")
+		if p.err == nil {
 			p.stderr, p.err = s.tail(of, "stderr")
 		}
 	default:
 		var actor *messages.ActorDetail
-		if actor, p.err = query(s, &messages.DebugInspect{Actor: messages.Actor{Path: of.path}}); p.err == nil {
+		actor, p.err = query(s, &messages.DebugInspect{Actor: messages.Actor{Path: of.path}})
+		if p.err == nil {
 			p.detail = outline.Detail(actor)
 		}
 	}
@@ -132,7 +134,8 @@ func expandTabs(line string) string {
 	for {
 		text, rest, found := strings.Cut(line, "\t")
 		text = messages.Printable(text)
-		if b.WriteString(text); !found {
+		b.WriteString(text)
+		if !found {
 			return b.String()
 		}
 		b.WriteString(strings.Repeat(" ", 8-view.Width(text)%8))

@@ -27,11 +27,13 @@ func (s source) sample() sample {
 	got := sample{at: time.Now(), actors: tree.Actors}
 	got.daemon, got.err = query(s, &messages.DaemonInfo{})
 	processes, err := query(s, &messages.ProcessList{})
-	if got.err = cmp.Or(got.err, err); err == nil {
+	got.err = cmp.Or(got.err, err)
+	if err == nil {
 		got.processes = processes.Processes
 	}
 	held, err := query(s, &messages.ConfirmationList{})
-	if got.err = cmp.Or(got.err, err); err == nil {
+	got.err = cmp.Or(got.err, err)
+	if err == nil {
 		got.pending = held.Pending
 	}
 	return got

@@ -118,7 +118,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case answerResult:
 		m.approvals.finishAnswer(msg, now)
 	}
-	if m.approvals.advance(now); m.approvals.due != due {
+	m.approvals.advance(now)
+	if m.approvals.due != due {
 		cmd = tea.Batch(cmd, redrawAfter(m.approvals.due.Sub(now)))
 	}
 	if refresh || m.preview.subject != m.subject() {

@@ -148,7 +148,8 @@ func TestAWindowTooSmallToShowAConfirmationCannotAnswerIt(t *testing.T) {
 	if m.press("y", time.Now()) != nil {
 		t.Error("it was answered unseen")
 	}
-	if m.width, m.height = 80, 24; m.press("y", time.Now()) == nil {
+	m.width, m.height = 80, 24
+	if m.press("y", time.Now()) == nil {
 		t.Error("it was not answered once it was seen")
 	}
 }

@@ -13,7 +13,8 @@ import (
 
 // startStubborn starts a tree that ignores all but KILL, with an orphan in a session of its own.
 func (u *user) startStubborn(k kind) (c *child, orphan int) {
-	if c = u.start(k, `trap '' TERM HUP; echo $(setsid sleep 1000 >/dev/null & echo $!); sleep 1000; exit`); c == nil {
+	c = u.start(k, `trap '' TERM HUP; echo $(setsid sleep 1000 >/dev/null & echo $!); sleep 1000; exit`)
+	if c == nil {
 		return nil, 0
 	}
 	printed := must(u, c.read(messages.Read{Offset: new(int64(0)), Timeout: longTimeout})).Data
@@ -136,7 +137,8 @@ func (sh shell) recover() {
 	for deadline := time.Now().Add(testdaemon.Patience); time.Now().Before(deadline); {
 		echo := &messages.TerminalRun{Terminal: sh.terminal(), Command: "echo back", Timeout: millis(longTimeout)}
 		ran, err := ask(sh.u, echo, messages.Busy)
-		if last = err; err == nil && ran.Output == "back\n" && exitedWith(ran.ExitCode, 0) {
+		last = err
+		if err == nil && ran.Output == "back\n" && exitedWith(ran.ExitCode, 0) {
 			return
 		} else if err == nil {
 			sh.u.failf("in %s, the first command after an outage gave %.600s", sh.id, messages.AppendLine(nil, ran))

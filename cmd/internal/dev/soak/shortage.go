@@ -82,9 +82,13 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 	}
 	var refusal error
 	for refused := 0; refused < 20; {
-		if s, err := start(); err == nil {
+		s, err := start()
+		if err == nil {
 			running = append(running, s)
-		} else if refused, refusal = refused+1, err; !cause.MatchString(err.Error()) || running == nil {
+			continue
+		}
+		refused, refusal = refused+1, err
+		if !cause.MatchString(err.Error()) || running == nil {
 			u.failf("start %d failed with %q, which does not match %v", len(running)+1, err, cause)
 		}
 	}

@@ -79,7 +79,8 @@ func (s *stream) fetch(offset *int64, timeout messages.Millis) (out *messages.Ou
 		MaxBytes: pick(s.u, 0, 0, 3+s.u.upTo(20000)), Format: pick(s.u, messages.Raw, messages.Base64),
 	}
 	out, err := ask(s.u, s.read(read), messages.NotFound)
-	if s.gone = s.forgotten(err); s.gone || client.Interrupted(err) {
+	s.gone = s.forgotten(err)
+	if s.gone || client.Interrupted(err) {
 		return nil, 0, false
 	}
 	return out, s.verify(read, out), true
