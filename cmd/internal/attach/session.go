@@ -66,10 +66,7 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 	go s.watch(ctx, updates)
 	go s.resizeToWindow(ctx, sizes)
 	keys := s.forward(ctx, os.Stdin)
-	status := s.label + " (read-only): Ctrl-] detaches"
-	if s.write {
-		status = s.label + ": Ctrl-] detaches"
-	}
+	status := s.statusText()
 	bar, noticeOver := statusBar{text: status, overlay: overBlank}, time.After(noticeTime)
 	for resized := true; ; {
 		if resized && s.resize {
@@ -105,12 +102,26 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 		case sig := <-fatal:
 			return "", fmt.Errorf("detached by SIG%s", messages.SignalOf(sig.(syscall.Signal)))
 		}
-		if s.screen != nil {
-			if _, err := os.Stdout.WriteString(w.frame(s.screen, bar)); err != nil {
-				return "", err
-			}
+		if err := s.draw(w, bar); err != nil {
+			return "", err
 		}
 	}
+}
+
+func (s *session) statusText() string {
+	if s.write {
+		return s.label + ": Ctrl-] detaches"
+	}
+	return s.label + " (read-only): Ctrl-] detaches"
+}
+
+// draw paints the latest screen, if one has arrived.
+func (s *session) draw(w *window, bar statusBar) error {
+	if s.screen == nil {
+		return nil
+	}
+	_, err := os.Stdout.WriteString(w.frame(s.screen, bar))
+	return err
 }
 
 // watch sends each new screen, at most one a frame.
