@@ -181,8 +181,8 @@ func TestClientsAreNeverRefusedDuringRestarts(t *testing.T) {
 			for {
 				fresh := client.New(d.socket)
 				_, err := client.Do(d.ctx(), fresh, &messages.Ping{})
-				// The daemon may hang up on a connection that it accepted but that was too slow to send.
 				fresh.Close()
+				// The daemon may hang up on a connection that it accepted but that was too slow to send.
 				if err != nil && !client.Interrupted(err) {
 					t.Errorf("a new connection got %v", err)
 				}

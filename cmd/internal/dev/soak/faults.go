@@ -96,19 +96,19 @@ func (s *soak) pidList(k kind) *pidList {
 	return &s.processes
 }
 
-func (r *pidList) add(pid int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pids = append(r.pids, pid)
+func (l *pidList) add(pid int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pids = append(l.pids, pid)
 }
 
 // running asks the kernel how many of the children run. All of them started before the count began, so those that it
 // finds ran at the same time.
-func (r *pidList) running(d *testdaemon.Daemon) int {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.pids = slices.DeleteFunc(r.pids, func(pid int) bool { return !d.Runs(pid) })
-	return len(r.pids)
+func (l *pidList) running(d *testdaemon.Daemon) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pids = slices.DeleteFunc(l.pids, func(pid int) bool { return !d.Runs(pid) })
+	return len(l.pids)
 }
 
 // watchLimits requires that neither the daemon's counts nor the kernel's ever pass the limits.

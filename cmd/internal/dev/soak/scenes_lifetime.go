@@ -86,8 +86,7 @@ func (u *user) runInShell() {
 				messages.TerminalRun{Data: "ab\n"}, 0, "abab\n")
 		case 1:
 			sleeps := messages.TerminalRun{Command: "sh -c 'echo ready; exec sleep 1000'", Pattern: "^ready"}
-			sh.dialogue(sleeps, messages.ReasonPattern,
-				messages.TerminalRun{Keys: []string{"C-c"}}, 130, "")
+			sh.dialogue(sleeps, messages.ReasonPattern, messages.TerminalRun{Keys: []string{"C-c"}}, 130, "")
 		case 2:
 			sh.expect(messages.TerminalRun{Command: "sleep 1000", KillAfter: 50}, messages.ReasonKilled, anyCode, "")
 		case 3:
