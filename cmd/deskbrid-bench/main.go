@@ -69,10 +69,11 @@ func soakCommand(deskbrid string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "soak",
 		Short: "Abuse a private daemon, and check its promises",
-		Long: "Clients start, write, read, resize, run and kill at random, vanish, stop reading and send garbage, " +
-			"while actors\n" +
-			"are crashed and the worker is killed. Each request must get one reply, each byte be delivered " +
-			"or counted as\ndropped, the limits hold, and nothing be left over. " +
+		Long: "Clients start, write, read, resize, run and kill at random, " +
+			"vanish, stop reading and send garbage, while actors\n" +
+			"are crashed and the worker is killed. " +
+			"Each request must get one reply, each byte be delivered or counted as\n" +
+			"dropped, the limits hold, and nothing be left over. " +
 			"Then a daemon runs out of descriptors, and one out of PTYs.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

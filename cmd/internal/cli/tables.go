@@ -27,8 +27,8 @@ func processTable(rows []messages.ProcessRow) *view.Table {
 func terminalTable(rows []messages.TerminalRow) *view.Table {
 	table := view.NewTable(
 		view.Column{Title: "ID"}, view.Column{Title: "NAME"}, view.Column{Title: "SIZE"},
-		view.Column{Title: "IDLE", Right: true},
-		view.Column{Title: "CWD", Elastic: true}, view.Column{Title: "FOREGROUND", Elastic: true})
+		view.Column{Title: "IDLE", Right: true}, view.Column{Title: "CWD", Elastic: true},
+		view.Column{Title: "FOREGROUND", Elastic: true})
 	for _, row := range rows {
 		foreground := messages.CommandLine(row.Command, row.Args)
 		if row.Exited {
@@ -46,9 +46,8 @@ func terminalTable(rows []messages.TerminalRow) *view.Table {
 func serviceTable(rows []messages.ServiceRow) *view.Table {
 	table := view.NewTable(
 		view.Column{Title: "NAME"}, view.Column{Title: "STATE"}, view.Column{Title: "PID", Right: true},
-		view.Column{Title: "PORTS"},
-		view.Column{Title: "RESTARTS", Right: true}, view.Column{Title: "EXIT", Right: true},
-		view.Column{Title: "COMMAND", Elastic: true})
+		view.Column{Title: "PORTS"}, view.Column{Title: "RESTARTS", Right: true},
+		view.Column{Title: "EXIT", Right: true}, view.Column{Title: "COMMAND", Elastic: true})
 	for _, row := range rows {
 		table.Add(row.Name, row.State, plainText(encode(row.Pid)), plainText(encode(row.Ports)),
 			row.Restarts, plainText(encode(row.ExitCode)), row.Command)
@@ -61,8 +60,8 @@ func actorTable(rows []messages.ActorRow) *view.Table {
 		view.Column{Title: "ACTOR"}, view.Column{Title: "STATE"}, view.Column{Title: "MAILBOX", Right: true},
 		view.Column{Title: "PROCESSED", Right: true}, view.Column{Title: "RESTARTS", Right: true})
 	for _, row := range rows {
-		indent := strings.Repeat("  ", strings.Count(row.Path, "/")) + path.Base(row.Path)
-		table.Add(indent, row.State, row.Mailbox, row.Processed, row.Restarts)
+		name := strings.Repeat("  ", strings.Count(row.Path, "/")) + path.Base(row.Path)
+		table.Add(name, row.State, row.Mailbox, row.Processed, row.Restarts)
 	}
 	return table
 }

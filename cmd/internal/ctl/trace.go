@@ -22,8 +22,7 @@ func traceCommand() *cobra.Command {
 		Short: "Follow the messages that actors handle",
 		Long: "Print a line for each message that an actor handles, until interrupted: " +
 			"the time, how long it took, its sender, its receiver and its type. " +
-			"Payloads are never shown. " +
-			"With PATH, only messages to that actor and those below it.\n\n" + pathHelp,
+			"Payloads are never shown. With PATH, only messages to that actor and those below it.\n\n" + pathHelp,
 		Example: "  deskbrid-ctl trace worker/terminals",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
