@@ -44,7 +44,7 @@ func (*returns[R]) replyType() reflect.Type { return reflect.TypeFor[R]() }
 type Done struct{}
 
 // Trait is a set of facts about an action.
-type Trait uint8
+type Trait uint16
 
 // The traits of actions.
 const (
@@ -57,12 +57,44 @@ const (
 	Destructive
 	// Agent actions are the ones offered to a model as tools.
 	Agent
+	// Starts actions start a program.
+	Starts
+	// Stops actions end a child. They work even when its actor has failed for good.
+	Stops
+	// Repeatable actions do no harm if they are handled twice, so a restarted actor is given those that it
+	// had parked. Every Query is repeatable. Any other parked request fails with internal.
+	Repeatable
+	// ReviewedByHandler actions are held for confirmation by the actor that handles them, because only it knows
+	// the line typed so far, or the program to restart. Any other request is reviewed before it is routed.
+	ReviewedByHandler
+	// Subscribes actions make the daemon send events on their connection.
+	Subscribes
+)
+
+// Handler names the kind of actor that handles an action. Requests are routed by it.
+type Handler string
+
+// The handlers. A request for one child reaches its actor through the supervisor of that kind of child.
+const (
+	ByRoot      Handler = "root"
+	ByApprovals Handler = "approvals"
+	ByEvents    Handler = "events"
+	ByProcesses Handler = "processes" // the supervisor
+	ByProcess   Handler = "process"   // the actor of the pid in the request
+	ByTerminals Handler = "terminals"
+	ByTerminal  Handler = "terminal"
+	ByServices  Handler = "services"
+	ByService   Handler = "service"
 )
 
 // Action is one row of the action table.
 type Action struct {
 	Name    string
 	Traits  Trait
+	Handler Handler
+	// CoveredBy names a broader action. Listing that one in confirm.actions holds this one too.
+	CoveredBy string
+
 	Summary string // one line
 	Doc     string // when to use it, and what to expect
 	Example string // parameters, in the relaxed { key: value } form
@@ -73,7 +105,7 @@ type Action struct {
 	request Request
 }
 
-// Is reports whether the action has the trait.
+// Is reports whether the action has the trait, or any of several.
 func (a *Action) Is(t Trait) bool { return a.Traits&t != 0 }
 
 // Group is the part of the name before the dot, such as "process".

@@ -55,6 +55,7 @@ type Call struct {
 	answered  atomic.Bool
 	deliver   func(Answer)
 	observer  atomic.Pointer[func(Answer)]
+	delay     atomic.Pointer[func(send func())]
 }
 
 // NewCall returns a call whose one answer goes to deliver.
@@ -62,19 +63,36 @@ func NewCall(request Request, peer Peer, deliver func(Answer)) *Call {
 	return &Call{Request: request, Action: ActionOf(request), Peer: peer, Began: time.Now(), deliver: deliver}
 }
 
-// Observe shows the answer to f, after earlier observers and before the client. One actor does all the observing.
+// Observe shows the answer to f, after earlier observers and before the client. It is safe in any goroutine.
+// If the call has been answered already, f is not called.
 func (c *Call) Observe(f func(Answer)) {
-	both := f
-	if earlier := c.observer.Load(); earlier != nil {
-		both = func(a Answer) {
-			(*earlier)(a)
-			f(a)
+	for {
+		earlier, both := c.observer.Load(), f
+		if earlier != nil {
+			both = func(a Answer) {
+				(*earlier)(a)
+				f(a)
+			}
+		}
+		if c.observer.CompareAndSwap(earlier, &both) {
+			return
 		}
 	}
-	c.observer.Store(&both)
 }
 
-// TookEffect says that the call has done its deed, and now only waits for what comes of it.
+// DelayReply lets delay decide when the reply is sent. The audit log uses it to write its line first.
+func (c *Call) DelayReply(delay func(send func())) { c.delay.Store(&delay) }
+
+// WhenSendable calls send as soon as the reply may go to the client.
+func (c *Call) WhenSendable(send func()) {
+	if delay := c.delay.Load(); delay != nil {
+		(*delay)(send)
+		return
+	}
+	send()
+}
+
+// TookEffect says that the call has made its change, such as a start, and now only waits for the outcome.
 // The result, which may be nil, is as much of a reply as is known.
 func (c *Call) TookEffect(result any) {
 	if !c.effective.Swap(true) && c.OnEffect != nil {
@@ -112,6 +130,11 @@ func (c *Call) Finish(result any, err error) {
 		return
 	}
 	c.Reply(result)
+}
+
+// Unhandled fails a call that has reached an actor with no code for its action.
+func (c *Call) Unhandled() {
+	c.Fail(Internal.Errorf("%s is in the action table, but the %s actor does not handle it", c.Action.Name, c.Action.Handler))
 }
 
 // Cancel settles a call whose connection is ending.

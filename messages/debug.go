@@ -82,6 +82,7 @@ type Incident struct {
 type DebugCrash struct {
 	returns[Done]
 	Actor
+	Again int `json:"again,omitempty" doc:"panic this many more times, each as soon as the actor is restarted"`
 }
 
 // DebugTrace is debug.trace.

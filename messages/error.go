@@ -24,6 +24,7 @@ const (
 	Denied        Code = "denied"
 	Unavailable   Code = "unavailable"
 	Internal      Code = "internal"
+	Unsupported   Code = "unsupported"
 )
 
 func (c Code) Error() string { return string(c) }
