@@ -28,10 +28,11 @@ type conn struct {
 	gone      bool        // nor read any more
 	listening atomic.Bool // it has asked for events, so it has a reason to stay once it is mute
 
-	why     *messages.Error // the daemon is hanging up
-	overdue bool            // and waits no longer
-	done    bool            // the client has said goodbye
-	closed  bool
+	why       *messages.Error // the daemon is hanging up
+	overdue   bool            // and waits no longer
+	abandoned bool            // even the last replies are no longer waited for
+	done      bool            // the client has said goodbye
+	closed    bool
 }
 
 // What a conn is told.
@@ -41,12 +42,13 @@ type (
 		x     *exchange
 		reply wire.Reply
 	}
-	muted    struct{}
-	hungUp   struct{}
-	closing  struct{ why *messages.Error }
-	overdue  struct{}
-	writable struct{}
-	notified struct{}
+	muted     struct{}
+	hungUp    struct{}
+	closing   struct{ why *messages.Error }
+	overdue   struct{}
+	abandoned struct{}
+	writable  struct{}
+	notified  struct{}
 )
 
 // Untraced keeps the messages that send a trace out of it.
@@ -104,11 +106,14 @@ func (c *conn) Receive(msg any) {
 		time.AfterFunc(lastCall, func() { c.node.Tell(overdue{}) })
 	case overdue:
 		c.abort()
+		time.AfterFunc(lastCall, func() { c.node.Tell(abandoned{}) })
+	case abandoned:
+		c.abandoned = true
 	}
 }
 
-// Settle does what the last message has made possible. It follows a panic too.
-func (c *conn) Settle() {
+// AfterMessage does what the last message has made possible. It is also called after a panic.
+func (c *conn) AfterMessage() {
 	if c.closed {
 		return
 	}
@@ -176,7 +181,8 @@ func (c *conn) lose() {
 func (c *conn) over() bool {
 	switch done := len(c.queue) == 0 && len(c.open) == 0 && c.out.size == 0; {
 	case c.overdue:
-		return c.node.Idle()
+		// An answer may still be waiting for its line in the audit log.
+		return c.node.Idle() && (len(c.open) == 0 || c.abandoned)
 	case c.done:
 		return c.out.size == 0
 	case c.gone && c.mute:
@@ -221,8 +227,7 @@ func (x *exchange) Peer() messages.Peer { return x.conn.peer }
 func (x *exchange) Submit(call *messages.Call) {
 	c := x.conn
 	x.call.Store(call)
-	switch call.Request.(type) {
-	case *messages.EventSubscribe, *messages.DebugTrace:
+	if call.Action.Is(messages.Subscribes) {
 		c.listening.Store(true)
 	}
 	if why := c.peer.refusing.Load(); why != nil {
@@ -235,5 +240,10 @@ func (x *exchange) Submit(call *messages.Call) {
 func (x *exchange) Finish(reply wire.Reply) {
 	// Counted here and now, so that the next answer finds the client congested if this one made it so.
 	x.conn.peer.unsent.Add(int64(len(reply.Line)))
-	x.conn.node.Tell(finished{x, reply})
+	send := func() { x.conn.node.Tell(finished{x, reply}) }
+	if call := x.call.Load(); call != nil {
+		call.WhenSendable(send)
+	} else {
+		send()
+	}
 }

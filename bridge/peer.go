@@ -1,7 +1,9 @@
 package bridge
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -123,4 +125,20 @@ func (p *peer) takeEvents() [][]byte {
 	}
 	p.events, p.dropped = nil, 0
 	return lines
+}
+
+// send writes what the socket takes now, without waiting for room.
+func (p *peer) send(data []byte) (n int, err error) {
+	closed := p.raw.Control(func(fd uintptr) { n, err = unix.SendmsgN(int(fd), data, nil, nil, unix.MSG_NOSIGNAL) })
+	return n, cmp.Or(closed, err)
+}
+
+// polled reports whether the socket is ready for events, or has hung up.
+func polled(fd uintptr, events int16) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
+	for {
+		if _, err := unix.Poll(fds, 0); !errors.Is(err, unix.EINTR) {
+			return fds[0].Revents != 0
+		}
+	}
 }

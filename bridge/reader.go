@@ -10,7 +10,7 @@ import (
 
 // read is a connection's one goroutine. It decodes, and the actors that only route run in it too.
 func (c *conn) read() {
-	p, lines := c.peer, wire.NewLines(c.peer)
+	p, lines := c.peer, wire.NewLines(c.peer.socket)
 	var batch received
 	for {
 		if len(batch) > 0 && (!lines.Ready() || p.overloaded()) {

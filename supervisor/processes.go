@@ -9,10 +9,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// processes supervises the processes, those of services included, and enforces process.max_tracked.
+// processes supervises the processes, the runs of services included, and enforces process.max_tracked.
+// Every request about a pid comes here first.
 type processes struct {
-	*table
-	onTerminal map[int]bool // the pids that terminals' actors answer for
+	table      *table
+	onTerminal map[int]bool            // the pids that terminals' actors answer for
+	owners     map[string]*actors.Node // for a run's key, the service that waits to hear of its end
 }
 
 // terminalPid says that a pid has come to mean a terminal's process, or no longer does.
@@ -21,115 +23,130 @@ type terminalPid struct {
 	ours bool
 }
 
-func (t *Tree) newProcesses(n *actors.Node) actors.Behavior {
-	return &processes{table: t.newTable(n, t.Config.Process.MaxTracked, &t.running.processes), onTerminal: map[int]bool{}}
+// pidRequest is a request that is about one process.
+type pidRequest interface{ ProcessID() int }
+
+func newProcesses(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
+	return &processes{
+		table:      newTable(n, env, peers, actors.KindProcess, env.Config.Process.MaxTracked),
+		onTerminal: map[int]bool{}, owners: map[string]*actors.Node{},
+	}
 }
 
+func (p *processes) Vitals() messages.Vitals { return p.table.vitals() }
+
 func (p *processes) Receive(msg any) {
+	t := p.table
 	switch msg := msg.(type) {
 	case *messages.Call:
 		p.request(msg)
 	case terminalPid:
-		if delete(p.onTerminal, msg.pid); msg.ours {
-			p.onTerminal[msg.pid] = true
-			if e := p.byPid[msg.pid]; e != nil && e.child.Ended() {
-				p.remove(e)
-			}
-		}
+		p.noteTerminal(msg)
 	case actors.Launch:
 		p.launch(msg)
 	case actors.Halt:
-		if e := p.byKey[msg.Key]; e != nil {
-			p.send(e, msg)
+		if e := t.byKey[msg.Key]; e != nil {
+			t.send(e, msg)
+		}
+	case actors.RunEnded:
+		if owner := p.owners[msg.Key]; owner != nil {
+			delete(p.owners, msg.Key)
+			t.node.Send(owner, msg)
 		}
 	default:
-		p.receive(msg)
+		t.receive(msg)
+	}
+}
+
+func (p *processes) noteTerminal(msg terminalPid) {
+	if !msg.ours {
+		delete(p.onTerminal, msg.pid)
+		return
+	}
+	p.onTerminal[msg.pid] = true
+	if e := p.table.byPid[msg.pid]; e != nil && e.child.Ended() { // The kernel has reused its pid.
+		p.table.remove(e)
 	}
 }
 
 func (p *processes) request(call *messages.Call) {
+	if call.Action.Handler == messages.ByProcess {
+		p.route(call, call.Request.(pidRequest).ProcessID())
+		return
+	}
+	t := p.table
 	switch r := call.Request.(type) {
 	case *messages.ProcessStart:
-		p.start(p.plan(&r.Launch, p.Config.Process.CaptureStdio), func(child *actors.Child, err error) {
-			if err != nil {
-				call.Fail(err)
-				return
-			}
+		p.start(p.plan(call, &r.Launch, t.env.Config.Process.CaptureStdio), orFail(call, func(child *actors.Child) {
 			call.Reply(&messages.Started{Pid: child.Handle.Pid})
-		})
+		}))
 	case *messages.ProcessRun:
-		plan := p.plan(&r.Launch, true)
+		plan := p.plan(call, &r.Launch, true)
 		plan.Data = r.Data
-		p.start(plan, failing(call), call)
+		p.start(plan, orFail(call, nil), call) // The new actor answers it.
 	case *messages.ProcessList:
-		p.survey(call)
+		t.list(call)
 	case *messages.ProcessExists:
 		if r.Name != "" {
-			p.node.Send(p.census, actors.Survey{Call: call})
+			t.node.Send(t.peers.lister, actors.ListRequest{Call: call})
 			return
 		}
 		call.Reply(&messages.Existence{Exists: proc.Exists(r.Pid)})
-	case interface{ ProcessID() int }:
-		p.pass(call, r.ProcessID())
+	default:
+		call.Unhandled()
 	}
 }
 
-// failing is the done of a spawn whose child answers the call itself.
-func failing(call *messages.Call) func(*actors.Child, error) {
-	return func(_ *actors.Child, err error) {
-		if err != nil {
-			call.Fail(err)
-		}
-	}
-}
-
-func (p *processes) plan(r *messages.Launch, capture bool) host.Plan {
-	spec := actors.Spec{Program: host.Program{Command: r.Command, Environment: r.Environment}, KillAfter: r.KillAfter}
-	plan := host.Plan{Key: actors.NewID(""), Kind: actors.KindProcess, Spec: spec, Program: &spec.Program, Stdin: r.Stdin}
-	if *cmp.Or(r.Capture, &capture) {
-		plan.Buffer = cmp.Or(r.BufferSize, p.Config.Process.BufferSize)
+func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefault bool) host.Plan {
+	plan := actors.Spec{Program: programOf(call), KillAfter: r.KillAfter}.Plan(actors.KindProcess, actors.NewID(""))
+	plan.Stdin = r.Stdin
+	if *cmp.Or(r.Capture, &captureByDefault) {
+		plan.Buffer = cmp.Or(r.BufferSize, p.table.env.Config.Process.BufferSize)
 	}
 	return plan
 }
 
 func (p *processes) start(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {
-	if p.full() {
-		done(nil, messages.LimitReached.Errorf("cannot start %.256q: %d processes are running; stop one or raise process.max_tracked",
-			plan.Program.Command, p.running.Load()))
+	if p.table.full() {
+		done(nil, messages.LimitReached.Errorf(
+			"cannot start %.256q: %d processes are running; stop one or raise process.max_tracked",
+			plan.Program.Command, p.table.running))
 		return
 	}
-	p.spawn(plan, "", done, calls...)
+	p.table.spawn(plan, done, calls...)
 }
 
-// launch starts a service's run, unless it exists, and has the run's actor report to the service.
+// launch starts a service's run unless it exists, and tells the service where the run stands.
 func (p *processes) launch(l actors.Launch) {
-	if e := p.byKey[l.Plan.Key]; e != nil {
-		p.send(e, l)
-		return
+	t, key := p.table, l.Plan.Key
+	p.owners[key] = l.Owner
+	switch e := t.byKey[key]; {
+	case e == nil:
+		p.start(l.Plan, func(child *actors.Child, err error) {
+			if err != nil {
+				p.Receive(actors.RunEnded{Key: key, Failure: err})
+				return
+			}
+			t.node.Send(l.Owner, actors.RunStarted{Handle: child.Handle})
+		})
+	case e.child != nil:
+		t.node.Send(l.Owner, actors.RunStarted{Handle: e.child.Handle})
+		t.send(e, l) // If the run has ended, its actor says so again.
 	}
-	p.start(l.Plan, func(child *actors.Child, err error) {
-		if err != nil {
-			p.node.Send(l.Owner, actors.RunEnded{Key: l.Plan.Key, Failure: err})
-			return
-		}
-		p.node.Send(child.Node, l)
-	})
 }
 
-// pass sends a call to whoever answers for a pid.
-func (p *processes) pass(call *messages.Call, pid int) {
-	e := p.byPid[pid]
-	switch {
-	case e != nil && e.child.Spec.Service != "" && needsOutput(call):
-		p.node.Send(p.services, runRead{e.child.Spec.Service, call})
+// route sends a call to whoever answers for a pid.
+func (p *processes) route(call *messages.Call, pid int) {
+	t := p.table
+	switch e := t.byPid[pid]; {
+	case e != nil && e.spec.Service != "" && needsOutput(call):
+		t.node.Send(t.peers.services, runOutput{e.spec.Service, call})
 	case e != nil:
-		p.send(e, call)
+		t.send(e, call)
 	case p.onTerminal[pid]:
-		p.node.Send(p.terminals, call)
+		t.node.Send(t.peers.terminals, call)
 	default:
-		if err := p.meet(call, pid); err != nil {
-			call.Fail(err)
-		}
+		serveStranger(t.node, t.env, call, pid)
 	}
 }
 
@@ -137,39 +154,4 @@ func needsOutput(call *messages.Call) bool {
 	_, read := call.Request.(*messages.ProcessRead)
 	wait, _ := call.Request.(*messages.ProcessWait)
 	return read || wait != nil && wait.Pattern != ""
-}
-
-// meet handles a call about a process that the daemon did not start.
-func (p *processes) meet(call *messages.Call, pid int) error {
-	_, stop := call.Request.(*messages.ProcessStop)
-	switch r := call.Request.(type) {
-	case *messages.ProcessRead, *messages.ProcessWrite:
-		if !proc.Exists(pid) {
-			return actors.Refusal(verb(call), pid, proc.ErrNotFound)
-		}
-		return messages.InvalidParams.Errorf("cannot %s %d: the daemon did not start it, so it has none of its pipes", verb(call), pid)
-	case *messages.ProcessSignal:
-		// Here and now, so that two signals arrive in the order sent.
-		process, err := proc.Open(pid)
-		if err == nil {
-			defer process.Close()
-			err = p.Host.Family.Signal(process, r.Signal.Number())
-		}
-		call.Finish(messages.Done{}, actors.Refusal("signal", pid, err))
-		return nil
-	}
-	if err := p.Host.Family.Guard(pid); stop && err != nil {
-		return actors.Refusal("stop", pid, err)
-	}
-	// It gets an actor for this one call.
-	var handle *host.Handle
-	var err error
-	p.node.Go("watching", func() { handle, err = p.Host.Watch(actors.NewID(""), actors.KindProcess, pid, stop) }, func() {
-		if err != nil {
-			call.Fail(actors.Refusal(verb(call), pid, err))
-			return
-		}
-		p.env.Start(p.node, handle, true, call)
-	})
-	return nil
 }

@@ -1,11 +1,8 @@
 package supervisor
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"runtime"
-	"runtime/pprof"
 	"slices"
 	"time"
 
@@ -13,27 +10,42 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// root is the actor at the top. It answers what concerns the daemon as a whole.
+// root is the actor at the top. It answers the requests that concern the daemon as a whole.
 type root struct {
-	*Tree
+	node    *actors.Node
+	system  *actors.System
+	options Options
+	running map[string]int // children, by kind
+
 	stops, restarts []*messages.Call // answered when the worker ends
-	left            bool
+	shuttingDown    bool
+	left            bool // the worker is about to exit
 }
 
 // leaving says that the worker is about to exit.
 type leaving struct{ done chan struct{} }
 
+func newRoot(n *actors.Node, system *actors.System, options Options) *root {
+	return &root{node: n, system: system, options: options, running: map[string]int{}}
+}
+
 func (r *root) Vitals() messages.Vitals {
-	if r.env.Stopping.Load() {
-		return messages.Vitals{State: "stopping", Pid: r.Host.Family.Worker}
+	vitals := messages.Vitals{State: "running", Pid: r.options.Host.Family.Worker}
+	if r.shuttingDown {
+		vitals.State = "stopping"
 	}
-	return messages.Vitals{State: "running", Pid: r.Host.Family.Worker}
+	return vitals
 }
 
 func (r *root) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
 		r.request(msg)
+	case counted:
+		r.running[msg.kind] = msg.running
+	case shutdown:
+		r.shuttingDown = true
+		close(msg.told)
 	case leaving:
 		r.left = true
 		r.answerEnd()
@@ -41,10 +53,10 @@ func (r *root) Receive(msg any) {
 	}
 }
 
-// answerEnd answers the requests that this worker's end fulfils. The others fail with their connections.
+// answerEnd answers the requests that this worker's end fulfils. The others fail when their connections close.
 func (r *root) answerEnd() {
 	calls := r.restarts
-	if r.env.Stopping.Load() {
+	if r.shuttingDown {
 		calls = r.stops
 	}
 	for _, call := range calls {
@@ -53,57 +65,39 @@ func (r *root) answerEnd() {
 }
 
 func (r *root) request(call *messages.Call) {
-	switch request := call.Request.(type) {
+	switch call.Request.(type) {
 	case *messages.Ping:
 		call.Reply(messages.Done{})
 	case *messages.DaemonInfo:
 		call.Reply(r.describe())
 	case *messages.DaemonStop:
-		r.stops = append(r.stops, call)
-		if r.Keeper.Stop(); r.left && r.env.Stopping.Load() {
-			r.answerEnd()
-		}
+		r.stop(call)
 	case *messages.DaemonRestart:
 		r.restart(call)
-	case *messages.DebugTree:
-		call.Reply(r.system.Tree())
-	case *messages.DebugInspect:
-		if n := r.find(call, request.Path); n != nil {
-			call.Reply(n.Inspect())
-		}
-	case *messages.DebugTrace:
-		if n := r.find(call, cmp.Or(request.Path, rootName)); n != nil {
-			n.Trace(call.Peer)
-			call.Reply(messages.Done{})
-		}
-	case *messages.DebugCrash:
-		if !r.AllowFaults {
-			call.Fail(messages.Forbidden.Errorf("debug.crash needs a daemon that runs with --allow-faults"))
-		} else if n := r.find(call, request.Path); n != nil {
-			n.Crash(call)
-		}
-	case *messages.DebugProfile:
-		go func() { call.Finish(profile(call, request)) }()
+	default:
+		r.debug(call)
 	}
 }
 
-func (r *root) find(call *messages.Call, path string) *actors.Node {
-	n, err := r.system.Find(path)
-	if err != nil {
-		call.Fail(err)
+func (r *root) stop(call *messages.Call) {
+	r.node.Park(call)
+	r.stops = append(r.stops, call)
+	r.node.Go("stop asked", r.options.Keeper.Stop, func() {})
+	if r.left && r.shuttingDown {
+		r.answerEnd()
 	}
-	return n
 }
 
 func (r *root) restart(call *messages.Call) {
+	r.node.Park(call)
 	if r.left {
-		return // it fails with its connection
+		return // It fails when its connection closes.
 	}
 	r.restarts = append(r.restarts, call)
 	var err error
-	r.root.Go("refused", func() { err = r.Keeper.Restart() }, func() {
+	r.node.Go("refused", func() { err = r.options.Keeper.Restart() }, func() {
 		r.restarts = slices.DeleteFunc(r.restarts, func(other *messages.Call) bool { return other == call })
-		if r.env.Stopping.Load() {
+		if r.shuttingDown {
 			err = errStopping
 		} else if !errors.Is(err, messages.Unavailable) {
 			err = messages.SpawnFailed.Errorf("cannot restart, and nothing has changed: %v", err)
@@ -113,30 +107,12 @@ func (r *root) restart(call *messages.Call) {
 }
 
 func (r *root) describe() *messages.Daemon {
+	o := &r.options
 	return &messages.Daemon{
-		Version: r.Version, Protocol: messages.Protocol, Actions: messages.ActionNames(),
-		Pid: r.Host.Family.Keeper, WorkerPid: r.Host.Family.Worker, UptimeMs: messages.MillisOf(time.Since(r.Started)),
-		Config: r.Config, Goroutines: runtime.NumGoroutine(), AuditError: r.Recorder.Failure(),
-		Processes: int(r.running.processes.Load()), Terminals: int(r.running.terminals.Load()),
-		Services: int(r.running.services.Load()), Connections: r.system.Count("connection"),
+		Version: o.Version, Protocol: messages.Protocol, Actions: messages.ActionNames(),
+		Pid: o.Host.Family.Keeper, WorkerPid: o.Host.Family.Worker, UptimeMs: messages.MillisOf(time.Since(o.Started)),
+		Config: o.Config, Goroutines: runtime.NumGoroutine(), AuditError: o.Recorder.Failure(),
+		Processes: r.running[actors.KindProcess], Terminals: r.running[actors.KindTerminal],
+		Services: r.running[actors.KindService], Connections: r.system.Count("connection"),
 	}
-}
-
-func profile(call *messages.Call, r *messages.DebugProfile) (*messages.Profile, error) {
-	var out bytes.Buffer
-	if r.Kind != "cpu" {
-		runtime.GC() // the heap profile is as of the last collection
-		err := pprof.Lookup(r.Kind).WriteTo(&out, 0)
-		return &messages.Profile{Profile: out.Bytes()}, err
-	}
-	if pprof.StartCPUProfile(&out) != nil {
-		return nil, messages.Busy.Errorf("another CPU profile is being taken")
-	}
-	select {
-	case <-time.After(r.Duration.Duration()):
-	case <-call.Peer.Context().Done():
-		call.Cancel()
-	}
-	pprof.StopCPUProfile()
-	return &messages.Profile{Profile: out.Bytes()}, nil
 }

@@ -1,26 +1,28 @@
 package supervisor
 
 import (
-	"cmp"
 	"slices"
-	"strings"
-	"sync/atomic"
 
 	"github.com/deskbrid/deskbrid/actors"
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// table is a supervisor's children: those that run, and the newest limit of those that have ended.
+// table is a supervisor's children: all that run, and the newest of those that have ended.
 type table struct {
-	*Tree
-	node    *actors.Node
-	limit   int
-	running *atomic.Int32 // those being spawned too, so that clients who race cannot pass the limit
+	node  *actors.Node
+	env   *actors.Env
+	peers *peers
+	kind  string
+	limit int // on the running children, and also on the ended ones that are kept
+
+	// running includes the children that are being spawned, so that clients who race cannot pass the limit.
+	running      int
+	shuttingDown bool
 
 	byKey  map[string]*entry
 	byName map[string]*entry // the newest of each name
-	byPid  map[int]*entry    // likewise
+	byPid  map[int]*entry    // the newest of each pid
 	ended  []*entry          // oldest first
 
 	// pidChanged, if set, learns that a pid has come to mean one of these children, or no longer does.
@@ -28,59 +30,76 @@ type table struct {
 }
 
 type entry struct {
-	key, name string
-	spec      actors.Spec
-	child     *actors.Child // nil while it is being spawned
-	queued    []any         // what has come for it meanwhile
-	ended     bool
+	key    string
+	spec   actors.Spec
+	child  *actors.Child // nil while it is being spawned
+	queued []any         // the messages that have come for it meanwhile
+	ended  bool
 }
 
-// adopted is a child of an earlier worker.
-type adopted struct{ handle *host.Handle }
+// What a supervisor is told, besides the messages of package actors.
+type (
+	// adopted is a child of an earlier worker.
+	adopted struct{ handle *host.Handle }
+	// shutdown says that the daemon is stopping. The supervisor closes told once it has told its children.
+	shutdown struct{ told chan<- struct{} }
+)
 
-func (t *Tree) newTable(n *actors.Node, limit int, running *atomic.Int32) *table {
+// counted tells the root how many children of a kind are running.
+type counted struct {
+	kind    string
+	running int
+}
+
+func newTable(n *actors.Node, env *actors.Env, peers *peers, kind string, limit int) *table {
 	return &table{
-		Tree: t, node: n, limit: limit, running: running,
+		node: n, env: env, peers: peers, kind: kind, limit: limit,
 		byKey: map[string]*entry{}, byName: map[string]*entry{}, byPid: map[int]*entry{},
 	}
 }
 
-func (t *table) Vitals() messages.Vitals {
-	return messages.Vitals{State: "running"}
-}
+func (*table) vitals() messages.Vitals { return messages.Vitals{State: "running"} }
 
-// receive handles what all supervisors hear.
+// receive handles the messages that every supervisor gets.
 func (t *table) receive(msg any) {
 	switch msg := msg.(type) {
 	case adopted:
 		child := t.env.Start(t.node, msg.handle, false)
 		if !child.Unlisted {
-			e := t.add(msg.handle.Key, child.Spec.Name, child.Spec)
+			e := t.add(msg.handle.Key, child.Spec)
 			t.attach(e, child)
 			t.refresh(e)
+		}
+	case actors.Changed:
+		if e := t.byKey[msg.Key]; e != nil {
+			changed := *e.child // The lister may still be reading the old one.
+			changed.Summary = msg.Summary
+			e.child = &changed
 		}
 	case actors.Ended:
 		t.end(t.byKey[msg.Key])
 	case actors.Forget:
 		t.remove(t.byKey[msg.Key])
-	case actors.Shutdown:
+	case shutdown:
+		t.shuttingDown = true
 		for _, e := range t.byKey {
-			t.send(e, msg)
+			t.send(e, actors.Shutdown{})
 		}
+		close(msg.told)
 	}
 }
 
-// full reports whether no more may run.
+// full reports whether no more children may run.
 func (t *table) full() bool {
-	if int(t.running.Load()) >= t.limit {
+	if t.running >= t.limit {
 		for _, e := range t.byKey {
 			t.refresh(e)
 		}
 	}
-	return int(t.running.Load()) >= t.limit
+	return t.running >= t.limit
 }
 
-// taken reports whether a name belongs to one that runs.
+// taken reports whether a name belongs to a child that runs.
 func (t *table) taken(name string) bool {
 	e := t.byName[name]
 	if e != nil {
@@ -89,26 +108,27 @@ func (t *table) taken(name string) bool {
 	return e != nil && !e.ended
 }
 
-// refresh notes an end that a client may know of before the child's actor has said so.
+// refresh notes an exit that a client may know of before the child's actor has reported it.
 func (t *table) refresh(e *entry) {
 	if e.child != nil && e.child.Ended() {
 		t.end(e)
 	}
 }
 
-// spawn makes a child. The keeper takes a while, so other requests go on meanwhile. A child that
-// there is begins with the calls; done is told of it, or of why there is none.
-func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, error), calls ...*messages.Call) {
-	if t.env.Stopping.Load() {
+// spawn makes a child. The keeper takes a while, so other requests go on meanwhile. The child's actor begins
+// with the calls. Then done is given the child, or the reason why there is none.
+func (t *table) spawn(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {
+	if t.shuttingDown {
 		done(nil, errStopping)
 		return
 	}
-	e := t.add(plan.Key, name, plan.Spec.(actors.Spec))
+	e := t.add(plan.Key, plan.Spec.(actors.Spec))
 	var handle *host.Handle
 	var err error
-	t.node.Go("spawned", func() { handle, err = t.Host.Open(plan) }, func() {
+	t.node.Go("spawned", func() { handle, err = t.env.Host.Open(plan) }, func() {
 		queued := e.queued
-		if e.queued = nil; err != nil {
+		e.queued = nil
+		if err != nil {
 			t.remove(e)
 		} else {
 			t.attach(e, t.env.Start(t.node, handle, true, calls...))
@@ -118,27 +138,49 @@ func (t *table) spawn(plan host.Plan, name string, done func(*actors.Child, erro
 			if err == nil {
 				t.send(e, msg)
 			} else if call, ok := msg.(*messages.Call); ok {
-				call.Fail(messages.NotFound.Errorf("%q did not start", name))
+				call.Fail(messages.NotFound.Errorf("%q did not start", e.spec.Name))
 			}
 		}
 	})
 }
 
-func (t *table) add(key, name string, spec actors.Spec) *entry {
-	e := &entry{key: key, name: name, spec: spec}
-	if t.byKey[key] = e; name != "" {
-		t.byName[name] = e
+// orFail returns a done for spawn that fails the call, or else calls started if that is set.
+func orFail(call *messages.Call, started func(*actors.Child)) func(*actors.Child, error) {
+	return func(child *actors.Child, err error) {
+		if err != nil {
+			call.Fail(err)
+		} else if started != nil {
+			started(child)
+		}
 	}
-	t.running.Add(1)
+}
+
+func (t *table) count(change int) {
+	t.running += change
+	t.node.Send(t.node.Parent(), counted{t.kind, t.running})
+}
+
+func (t *table) add(key string, spec actors.Spec) *entry {
+	e := &entry{key: key, spec: spec}
+	t.byKey[key] = e
+	if spec.Name != "" {
+		t.byName[spec.Name] = e
+	}
+	t.count(+1)
 	return e
 }
 
 func (t *table) attach(e *entry, child *actors.Child) {
 	e.child = child
 	if pid := child.Handle.Pid; pid != 0 {
-		if t.byPid[pid] = e; t.pidChanged != nil {
-			t.pidChanged(pid, true)
-		}
+		t.byPid[pid] = e
+		t.notePid(pid, true)
+	}
+}
+
+func (t *table) notePid(pid int, ours bool) {
+	if t.pidChanged != nil {
+		t.pidChanged(pid, ours)
 	}
 }
 
@@ -155,7 +197,7 @@ func (t *table) end(e *entry) {
 		return
 	}
 	e.ended, t.ended = true, append(t.ended, e)
-	t.running.Add(-1)
+	t.count(-1)
 	if len(t.ended) > t.limit {
 		t.remove(t.ended[0])
 	}
@@ -170,13 +212,13 @@ func (t *table) remove(e *entry) {
 	if e.ended {
 		t.ended = slices.DeleteFunc(t.ended, func(other *entry) bool { return other == e })
 	} else {
-		t.running.Add(-1)
+		t.count(-1)
 	}
-	if t.byName[e.name] == e {
-		delete(t.byName, e.name)
+	if name := e.spec.Name; t.byName[name] == e {
+		delete(t.byName, name)
 		for _, older := range t.ended {
-			if older.name == e.name {
-				t.byName[e.name] = older
+			if older.spec.Name == name {
+				t.byName[name] = older
 			}
 		}
 	}
@@ -184,29 +226,20 @@ func (t *table) remove(e *entry) {
 		return
 	}
 	if pid := e.child.Handle.Pid; t.byPid[pid] == e {
-		if delete(t.byPid, pid); t.pidChanged != nil {
-			t.pidChanged(pid, false)
-		}
+		delete(t.byPid, pid)
+		t.notePid(pid, false)
 	}
 	t.node.Send(e.child.Node, actors.Retire{})
 }
 
-// survey has the census answer a list of these children, oldest first.
-func (t *table) survey(call *messages.Call) {
-	survey := actors.Survey{Call: call}
+// list has the lister answer a call about these children, oldest first.
+func (t *table) list(call *messages.Call) {
+	var children []*actors.Child
 	for _, e := range t.byKey {
 		if e.child != nil {
-			survey.Children = append(survey.Children, e.child)
+			children = append(children, e.child)
 		}
 	}
-	slices.SortFunc(survey.Children, func(a, b *actors.Child) int { return a.Handle.Created.Compare(b.Handle.Created) })
-	t.node.Send(t.census, survey)
+	slices.SortFunc(children, func(a, b *actors.Child) int { return a.Handle.Created.Compare(b.Handle.Created) })
+	t.node.Send(t.peers.lister, actors.ListRequest{Call: call, Children: children})
 }
-
-// verb is how an error says what could not be done.
-func verb(call *messages.Call) string {
-	_, verb, _ := strings.Cut(call.Action.Name, ".")
-	return cmp.Or(verbs[verb], verb)
-}
-
-var verbs = map[string]string{"info": "describe", "run": "run in", "screen": "show", "wait": "wait for", "write": "write to"}

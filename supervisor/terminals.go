@@ -9,66 +9,78 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// terminals supervises the terminals, and enforces terminal.max_sessions and the uniqueness of names.
-type terminals struct{ *table }
+// terminals supervises the terminals, enforces terminal.max_sessions, and keeps their names unique.
+type terminals struct{ table *table }
 
-func (t *Tree) newTerminals(n *actors.Node) actors.Behavior {
-	table := t.newTable(n, t.Config.Terminal.MaxSessions, &t.running.terminals)
-	table.pidChanged = func(pid int, ours bool) { n.Send(t.processes, terminalPid{pid, ours}) }
-	return terminals{table}
+func newTerminals(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
+	t := newTable(n, env, peers, actors.KindTerminal, env.Config.Terminal.MaxSessions)
+	t.pidChanged = func(pid int, ours bool) { n.Send(peers.processes, terminalPid{pid, ours}) }
+	return terminals{t}
 }
 
-func (t terminals) Receive(msg any) {
+func (s terminals) Vitals() messages.Vitals { return s.table.vitals() }
+
+func (s terminals) Receive(msg any) {
 	call, ok := msg.(*messages.Call)
-	if !ok {
-		t.receive(msg)
-		return
+	switch {
+	case !ok:
+		s.table.receive(msg)
+	case call.Action.Handler == messages.ByTerminal:
+		s.route(call, messages.TargetOf(call.Request))
+	case call.Action.Handler == messages.ByProcess:
+		s.routeByPid(call, call.Request.(pidRequest).ProcessID())
+	default:
+		s.request(call)
 	}
+}
+
+func (s terminals) request(call *messages.Call) {
 	switch r := call.Request.(type) {
 	case *messages.TerminalCreate:
-		t.create(call, r)
+		s.create(call, r)
 	case *messages.TerminalList:
-		t.survey(call)
-	case interface{ TerminalID() string }:
-		if e := cmp.Or(t.byKey[r.TerminalID()], t.byName[r.TerminalID()]); e != nil {
-			t.send(e, call)
-			return
-		}
-		call.Fail(messages.NotFound.Errorf("cannot %s %.128s: no such terminal", verb(call), messages.Printable(r.TerminalID())))
-	case interface{ ProcessID() int }:
-		if e := t.byPid[r.ProcessID()]; e != nil {
-			t.send(e, call)
-			return
-		}
-		t.node.Send(t.processes, call) // which has heard by now that the pid is no terminal's
+		s.table.list(call)
+	default:
+		call.Unhandled()
 	}
 }
 
-func (t terminals) create(call *messages.Call, r *messages.TerminalCreate) {
+func (s terminals) route(call *messages.Call, id string) {
+	if e := cmp.Or(s.table.byKey[id], s.table.byName[id]); e != nil {
+		s.table.send(e, call)
+		return
+	}
+	call.Fail(messages.NotFound.Errorf("cannot %s %.128s: no such terminal", verb(call), messages.Printable(id)))
+}
+
+func (s terminals) routeByPid(call *messages.Call, pid int) {
+	t := s.table
+	if e := t.byPid[pid]; e != nil {
+		t.send(e, call)
+		return
+	}
+	t.node.Send(t.peers.processes, call) // That supervisor has heard by now that the pid is no terminal's.
+}
+
+func (s terminals) create(call *messages.Call, r *messages.TerminalCreate) {
+	t := s.table
 	switch {
 	case t.taken(r.Name):
-		call.Fail(messages.Busy.Errorf("cannot create terminal: the name %q belongs to %s, which is running", r.Name, t.byName[r.Name].key))
+		call.Fail(messages.Busy.Errorf(
+			"cannot create terminal: the name %q belongs to %s, which is running", r.Name, t.byName[r.Name].key))
 		return
 	case t.full():
-		call.Fail(messages.LimitReached.Errorf("cannot create terminal: %d are running; kill one or raise terminal.max_sessions", t.running.Load()))
+		call.Fail(messages.LimitReached.Errorf(
+			"cannot create terminal: %d are running; kill one or raise terminal.max_sessions", t.running))
 		return
 	}
-	spec := actors.Spec{
-		Program: host.Program{Command: cmp.Or(r.Command, messages.DefaultShell()), Environment: r.Environment},
-		Name:    r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols},
-	}
-	// The daemon's own TERM describes whatever it was started in.
+	spec := actors.Spec{Program: programOf(call), Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols}}
+	// The daemon's own TERM describes the terminal that it was started in, and not our emulator.
 	spec.Env = map[string]string{"TERM": "xterm-256color"}
 	maps.Copy(spec.Env, r.Env)
-	plan := host.Plan{
-		Key: actors.NewID(messages.TerminalPrefix), Kind: actors.KindTerminal, Spec: spec, Program: &spec.Program,
-		PTY: &spec.Size, Buffer: cmp.Or(r.BufferSize, t.Config.Terminal.BufferSize),
-	}
-	t.spawn(plan, r.Name, func(child *actors.Child, err error) {
-		if err != nil {
-			call.Fail(err)
-			return
-		}
+	plan := spec.Plan(actors.KindTerminal, actors.NewID(messages.TerminalPrefix))
+	plan.Buffer = cmp.Or(r.BufferSize, t.env.Config.Terminal.BufferSize)
+	t.spawn(plan, orFail(call, func(child *actors.Child) {
 		call.Reply(&messages.Created{ID: plan.Key, Pid: child.Handle.Pid})
-	})
+	}))
 }

@@ -1,14 +1,13 @@
-// Package supervisor is the tree of actors: who owns whom, which limits hold,
+// Package supervisor is the tree of actors: who owns whom, which actor gets which request, which limits hold,
 // and in what order it all stops.
 //
-// A supervisor restarts a child that panics, which is then rebuilt from its
-// handle. A supervisor that panics itself resumes with its table as it was.
+// This package is part of the daemon. Its released names keep working, but programs should use messages
+// and bridge/client.
 package supervisor
 
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -24,7 +23,7 @@ const rootName = "worker"
 type Options struct {
 	Config      messages.Config
 	Version     string
-	Started     time.Time // when the daemon was
+	Started     time.Time // when the daemon was started
 	AllowFaults bool
 	Log         zerolog.Logger
 	Recorder    *actors.Recorder
@@ -45,81 +44,95 @@ type Keeper interface {
 // Tree is the worker's actors.
 type Tree struct {
 	Options
-	system  *actors.System
-	env     *actors.Env
-	running struct{ processes, terminals, services atomic.Int32 }
+	peers   peers
+	auditor actors.Auditor
+}
 
-	root, processes, terminals, services, census *actors.Node
+// peers is the addresses of the permanent actors. It is complete before the first request, and then never changes.
+type peers struct {
+	root, confirmations, events, lister *actors.Node
+	processes, terminals, services      *actors.Node
 }
 
 // Start builds the tree, and gives the adopted handles their actors.
 func Start(system *actors.System, opts Options) *Tree {
-	t := &Tree{Options: opts, system: system, env: actors.NewEnv(opts.Config, opts.Host)}
-	system.Root(rootName, "root", t.build)
-	// In the order in which they ended, so that the newer of two with one pid or name wins, and the oldest record is the first to go.
-	now := time.Now()
-	slices.SortFunc(t.Adopted, func(a, b *host.Handle) int {
-		running := &host.Exit{At: now}
-		return cmp.Or(cmp.Or(a.Exit(), running).At.Compare(cmp.Or(b.Exit(), running).At), a.Created.Compare(b.Created))
-	})
-	// Runs before their services, which would otherwise start them again.
-	for _, kind := range []string{actors.KindProcess, actors.KindTerminal, actors.KindService} {
-		for _, handle := range t.Adopted {
-			if handle.Kind == kind {
-				t.supervisorOf(kind).Tell(adopted{handle})
-			}
-		}
-	}
+	t := &Tree{Options: opts}
 	t.Adopted = nil
+	system.Root(rootName, "root", func(n *actors.Node) actors.Behavior {
+		t.spawnPermanent(n)
+		return newRoot(n, system, t.Options)
+	})
+	t.adopt(opts.Adopted)
 	return t
 }
 
-// build runs in the root. Routers start in their parent's goroutine, so all is there when it returns.
-func (t *Tree) build(n *actors.Node) actors.Behavior {
-	t.root = n
-	env := t.env
-	t.Front(n, func(call *messages.Call) { env.Confirmations.Tell(call) })
-	t.processes = n.Spawn("processes", "supervisor", actors.Router, t.newProcesses)
-	t.terminals = n.Spawn("terminals", "supervisor", actors.Router, t.newTerminals)
-	t.services = n.Spawn("services", "supervisor", actors.Router, t.newServices)
-	env.Processes = t.processes
-	env.Confirmations = n.Spawn("confirmations", "confirmations", actors.Router, func(n *actors.Node) actors.Behavior {
-		return env.NewConfirmations(n, t.Recorder.Watch, t.route)
+// spawnPermanent runs in the root. A Router starts inline, so all of them are there when this returns.
+func (t *Tree) spawnPermanent(root *actors.Node) {
+	env, p := actors.NewEnv(t.Config, t.Host), &t.peers
+	supervisor := func(name string, build func(*actors.Node, *actors.Env, *peers) actors.Behavior) *actors.Node {
+		return root.Spawn(name, "supervisor", actors.Router, func(n *actors.Node) actors.Behavior { return build(n, env, p) })
+	}
+	p.root = root
+	t.Front(root, func(call *messages.Call) { p.confirmations.Tell(call) })
+	p.processes = supervisor("processes", newProcesses)
+	p.terminals = supervisor("terminals", newTerminals)
+	p.services = supervisor("services", newServices)
+	t.auditor = actors.StartAuditor(root, t.Recorder)
+	p.confirmations = root.Spawn("confirmations", "confirmations", actors.Router, func(n *actors.Node) actors.Behavior {
+		return env.NewConfirmations(n, t.auditor.Watch, p.route)
 	})
-	env.Events = n.Spawn("events", "events", actors.Worker, env.NewEvents)
-	t.census = n.Spawn("census", "census", actors.Worker, env.NewCensus)
-	return &root{Tree: t}
+	p.events = root.Spawn("events", "events", actors.Resumable, env.NewEvents)
+	p.lister = root.Spawn("lister", "lister", actors.Resumable, env.NewLister)
+	env.Confirmations, env.Events, env.Processes = p.confirmations, p.events, p.processes
 }
 
-func (t *Tree) supervisorOf(kind string) *actors.Node {
-	switch kind {
-	case actors.KindProcess:
-		return t.processes
-	case actors.KindTerminal:
-		return t.terminals
-	case actors.KindService:
-		return t.services
+// route returns the actor that a call goes to, once it needs no more confirmation.
+func (p *peers) route(call *messages.Call) *actors.Node {
+	switch call.Action.Handler {
+	case messages.ByProcesses, messages.ByProcess:
+		return p.processes
+	case messages.ByTerminals, messages.ByTerminal:
+		return p.terminals
+	case messages.ByServices, messages.ByService:
+		return p.services
+	case messages.ByEvents:
+		return p.events
 	}
-	return nil
+	return p.root
 }
 
-// route returns the actor that a call goes to once it is confirmed.
-func (t *Tree) route(call *messages.Call) *actors.Node {
-	group := call.Action.Group()
-	if group == "event" {
-		return t.env.Events
+// adopt gives each supervisor the children that earlier workers started.
+func (t *Tree) adopt(handles []*host.Handle) {
+	// They go in the order in which they ended. So the newer of two with one pid or name wins,
+	// and the oldest record is the first to be dropped.
+	running := &host.Exit{At: time.Now()}
+	slices.SortFunc(handles, func(a, b *host.Handle) int {
+		return cmp.Or(cmp.Or(a.Exit(), running).At.Compare(cmp.Or(b.Exit(), running).At), a.Created.Compare(b.Created))
+	})
+	tell := func(supervisor *actors.Node, kind string) {
+		for _, handle := range handles {
+			if handle.Kind == kind {
+				supervisor.Tell(adopted{handle})
+			}
+		}
 	}
-	return cmp.Or(t.supervisorOf(group), t.root)
+	// Runs come before their services, which would otherwise start them again.
+	tell(t.peers.processes, actors.KindProcess)
+	tell(t.peers.terminals, actors.KindTerminal)
+	tell(t.peers.services, actors.KindService)
 }
 
 var errStopping = messages.Unavailable.Errorf("the daemon is stopping")
 
 // Shutdown ends everything that the daemon started, and then answers daemon.stop.
 func (t *Tree) Shutdown() {
-	// From here on nothing starts, so no service comes back.
-	t.env.Stopping.Store(true)
-	t.services.Tell(actors.Shutdown{})
-	t.terminals.Tell(actors.Shutdown{})
+	// Every actor has the news in its mailbox before any signal is sent, so no service restarts a run that this ends.
+	// Processes hear before services, which ask for their runs to be stopped.
+	for _, n := range []*actors.Node{t.peers.root, t.peers.processes, t.peers.services, t.peers.terminals} {
+		told := make(chan struct{})
+		n.Tell(shutdown{told})
+		<-told
+	}
 	if left := host.End(t.Host.Everything(), t.Config.Process.StopTimeoutMs.Duration(), func() {}); left != nil {
 		t.Log.Error().Ints("pids", left).Msg("processes outlived KILL")
 	}
@@ -128,8 +141,18 @@ func (t *Tree) Shutdown() {
 
 // Leave ends the holds, and answers those who asked for this worker's end.
 func (t *Tree) Leave() {
-	t.env.Confirmations.Tell(actors.Shutdown{})
+	t.peers.confirmations.Tell(actors.Shutdown{})
 	done := make(chan struct{})
-	t.root.Tell(leaving{done})
+	t.peers.root.Tell(leaving{done})
 	<-done
+}
+
+// FlushAudit waits until the audit log has every line so far, but no longer than the timeout.
+func (t *Tree) FlushAudit(timeout time.Duration) {
+	done := make(chan struct{})
+	t.auditor.Flush(func() { close(done) })
+	select {
+	case <-done:
+	case <-time.After(timeout):
+	}
 }

@@ -24,7 +24,7 @@ type Ending struct {
 	// Escalated is true once KILL has been sent.
 	Escalated bool
 
-	stop   *proc.Stop
+	stop   Signaller
 	asked  bool
 	killed time.Time
 	pause  time.Duration
@@ -32,7 +32,12 @@ type Ending struct {
 
 // NewEnding prepares to end scope. Nothing is sent before Step.
 func NewEnding(scope proc.Scope, first unix.Signal, deadline time.Time) *Ending {
-	return &Ending{Deadline: deadline, stop: proc.NewStop(scope, first), pause: firstLook}
+	return NewTreeEnding(Search(scope), first, deadline)
+}
+
+// NewTreeEnding is NewEnding for any kind of tree.
+func NewTreeEnding(tree Tree, first unix.Signal, deadline time.Time) *Ending {
+	return &Ending{Deadline: deadline, stop: tree.Signaller(first), pause: firstLook}
 }
 
 // Resume spares those who had the polite signal from an earlier ending, which took its first step just after asked.

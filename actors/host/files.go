@@ -140,7 +140,7 @@ func (o *opener) stage() {
 
 func pwrite(fd int, p []byte, offset int64) error {
 	for len(p) > 0 {
-		n, err := transfer(unix.SYS_PWRITE64, fd, p, offset)
+		n, err := unix.Pwrite(fd, p, offset)
 		if err != nil {
 			return os.NewSyscallError("pwrite", err)
 		}

@@ -172,11 +172,11 @@ func (h *Handle) Write(p []byte) (int, error) {
 	if h.input == nil {
 		return 0, unix.EPIPE
 	}
-	n, err := transfer(unix.SYS_WRITE, h.input.fd, p, 0)
+	n, err := unix.Write(h.input.fd, p)
 	if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
 		return 0, nil
 	}
-	return n, err
+	return max(n, 0), err
 }
 
 // CloseInput closes the pipe to a process's stdin.

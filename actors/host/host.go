@@ -46,7 +46,12 @@ type Command struct {
 	Dir   string   `json:"dir,omitempty"`
 	TTY   bool     `json:"tty,omitempty"` // stdin becomes its controlling terminal
 	Stdio [3]int   `json:"-"`             // -1 for the null device
+	// Needs lists the abilities without which the keeper would ignore part of this command. It is then not started.
+	Needs []Ability `json:"-"`
 }
+
+// Ability names something that not every keeper can do, since a keeper keeps running through upgrades.
+type Ability string
 
 // Exit is how and when a child ended.
 type Exit struct {
@@ -58,6 +63,8 @@ type Exit struct {
 // Host makes handles, and knows the ones that exist. It is safe for concurrent use.
 type Host struct {
 	Family proc.Family
+	// Lister describes processes. All callers use this one, so that each sees recent CPU use.
+	Lister proc.Lister
 
 	keeper Keeper
 	poller *poller

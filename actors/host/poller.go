@@ -44,7 +44,7 @@ func newPoller() (*poller, error) {
 
 // dispatch wakes the owners of ready ports, and reports whether there may be more.
 func (p *poller) dispatch(events []unix.EpollEvent) bool {
-	n, err := readyEvents(p.fd, events)
+	n, err := unix.EpollWait(p.fd, events, 0)
 	if err != nil {
 		return errors.Is(err, unix.EINTR)
 	}

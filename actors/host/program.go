@@ -16,11 +16,8 @@ import (
 // defaultPath is searched for a child that has no PATH.
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// Program is a command as a client gave it.
-type Program struct {
-	Command string `json:"command"`
-	messages.Environment
-}
+// Program is a start as a client described it.
+type Program messages.Program
 
 // resolve finds the program as the child itself would: by its PATH, from its directory.
 func (p *Program) resolve() (*Command, error) {

@@ -4,7 +4,6 @@ import (
 	"os"
 	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -27,7 +26,7 @@ type PTY struct {
 	mu     sync.Mutex
 	master int
 
-	crowdedUntil time.Time
+	noSpinUntil time.Time
 }
 
 func (p *PTY) detach() {
@@ -44,19 +43,21 @@ func (p *PTY) Resize(size Size) error {
 }
 
 // Termios returns the line discipline's settings.
-func (p *PTY) Termios() (settings unix.Termios) {
+func (p *PTY) Termios() unix.Termios {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	_ = ioctl(p.master, unix.TCGETS, unsafe.Pointer(&settings))
-	return settings
+	settings, err := unix.IoctlGetTermios(p.master, unix.TCGETS)
+	if err != nil {
+		return unix.Termios{}
+	}
+	return *settings
 }
 
 // Foreground returns the foreground process group, or 0 if there is none.
 func (p *PTY) Foreground() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	var pgrp int32
-	_ = ioctl(p.master, unix.TIOCGPGRP, unsafe.Pointer(&pgrp))
+	pgrp, _ := unix.IoctlGetUint32(p.master, unix.TIOCGPGRP)
 	return int(pgrp)
 }
 
@@ -90,22 +91,22 @@ func (p *PTY) HasOutput() bool {
 	return readable(p.master)
 }
 
-// AwaitEcho spins until there is output, which it reports, for as long as the kernel takes to echo a key.
-// Going to sleep for that, and being woken, would take longer. Only the terminal's actor calls it.
+// AwaitEcho spins for as long as the kernel takes to echo a key, and reports whether there is output.
+// Sleeping and being woken would take longer: see docs/performance.md. Only the terminal's actor calls it.
 func (p *PTY) AwaitEcho() bool {
-	const patience = 60 * time.Microsecond
+	const limit = 60 * time.Microsecond
 	began := time.Now()
-	if began.Before(p.crowdedUntil) {
+	if began.Before(p.noSpinUntil) {
 		return false
 	}
-	for ; time.Since(began) < patience; yield() {
+	for ; time.Since(began) < limit; unix.RawSyscallNoError(unix.SYS_SCHED_YIELD, 0, 0, 0) {
 		if p.HasOutput() {
 			return true
 		}
 	}
-	// With no core to spare, a yield gives away a whole time slice.
+	// If the loop took this long, no core is free, and each yield gives away a whole time slice.
 	if time.Since(began) > time.Millisecond {
-		p.crowdedUntil = began.Add(time.Second)
+		p.noSpinUntil = began.Add(time.Second)
 	}
 	return false
 }
@@ -118,7 +119,8 @@ func (p *PTY) SetLocalModes(lflag uint32) error {
 }
 
 func (p *PTY) withSlave(f func(slave int)) {
-	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(p.master), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	slave, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(p.master), unix.TIOCGPTPEER, flags)
 	if errno == 0 {
 		defer unix.Close(int(slave))
 		f(int(slave))
@@ -128,8 +130,16 @@ func (p *PTY) withSlave(f func(slave int)) {
 // Probe asks the keeper what a foreground group is doing. It blocks, so no actor calls it directly.
 func (p *PTY) Probe(pgrp int) (proc.Foreground, error) { return p.keeper.Probe(p.Device, pgrp) }
 
+// readable uses poll, which unlike an ioctl waits for bytes that are on their way to a line discipline.
+func readable(fd int) bool {
+	fds := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+	_, err := unix.Poll(fds, 0)
+	return err != nil || fds[0].Revents&unix.POLLIN != 0
+}
+
 func setSize(master int, size Size) error {
-	return os.NewSyscallError("TIOCSWINSZ", unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)}))
+	window := &unix.Winsize{Row: uint16(size.Rows), Col: uint16(size.Cols)}
+	return os.NewSyscallError("TIOCSWINSZ", unix.IoctlSetWinsize(master, unix.TIOCSWINSZ, window))
 }
 
 // setUTF8 makes Backspace erase a character rather than a byte.

@@ -91,7 +91,7 @@ func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
 	if s.fd < 0 {
 		return 0, io.EOF
 	}
-	n, err := transfer(unix.SYS_PREAD64, s.fd, p, offset)
+	n, err := unix.Pread(s.fd, p, offset)
 	if err != nil {
 		return 0, os.NewSyscallError("pread", err)
 	}
@@ -134,6 +134,15 @@ func (s *Stream) take(pipe, most int) (int, error) {
 	n, err := splice(pipe, s.fd, &end, most)
 	s.end.Store(end)
 	return n, err
+}
+
+func splice(from, to int, offset *int64, most int) (int, error) {
+	for {
+		n, err := unix.Splice(from, nil, to, offset, most, unix.SPLICE_F_NONBLOCK)
+		if !errors.Is(err, unix.EINTR) {
+			return int(max(n, 0)), err
+		}
+	}
 }
 
 // Trim frees the bytes that have left the ring, except those from keep on.

@@ -118,9 +118,10 @@ func (c *Client) Call(ctx context.Context, env messages.Envelope) ([]byte, error
 	if err != nil {
 		return nil, err
 	}
-	switch env.Request.(type) {
-	case *messages.EventSubscribe, *messages.DebugTrace:
+	if messages.ActionOf(env.Request).Is(messages.Subscribes) {
 		return nil, errors.New("events need a connection of their own: use Connect")
+	}
+	switch env.Request.(type) {
 	case *messages.DaemonRestart, *messages.DaemonStop:
 		defer c.closeIdle() // the worker is about to close its connections
 	}

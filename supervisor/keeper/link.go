@@ -21,12 +21,16 @@ import (
 // the ones that they do not know.
 const linkVersion = 1
 
+// abilities lists what this keeper can do beyond the first version of the link. A keeper ignores the fields that it
+// does not know, so a worker must find the ability here before it relies on a new field or op.
+var abilities []host.Ability
+
 // op is what a frame asks or tells.
 type op string
 
 const (
 	// The life of a worker, in order.
-	opHello    op = "hello"    // to the worker: Version, Family, and the Settings to carry on with, if any
+	opHello    op = "hello"    // to the worker: Version, Abilities, Family, and any Settings to carry on with
 	opReady    op = "ready"    // to the keeper: Version and Settings, or an Error
 	opHolding  op = "holding"  // to the worker: one Holding and its files
 	opBegin    op = "begin"    // to the worker: that was all; the files are the listening sockets
@@ -55,6 +59,7 @@ type frame struct {
 	Attached []string `json:"attached,omitempty"` // the names of Files, in the order sent
 
 	Version    int              `json:"version,omitempty"`
+	Abilities  []host.Ability   `json:"abilities,omitempty"`
 	Family     *family          `json:"family,omitempty"`
 	Settings   []byte           `json:"settings,omitempty"`
 	Command    *host.Command    `json:"command,omitempty"`

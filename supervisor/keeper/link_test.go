@@ -57,6 +57,9 @@ var version1 = map[string]frame{
 		Op:      opHolding,
 		Holding: host.Holding{Key: "k", Label: []byte("{}"), Pid: 9, Exit: &host.Exit{Status: 9 << 8, At: noon}},
 	},
+	`{"op":"hello","key":"","version":1,"abilities":["a"]}`: {
+		Op: opHello, Version: linkVersion, Abilities: []host.Ability{"a"},
+	},
 	`{"op":"begin","key":""}`:    {Op: opBegin},
 	`{"op":"serving","key":""}`:  {Op: opServing},
 	`{"op":"retire","key":""}`:   {Op: opRetire},
@@ -192,5 +195,18 @@ func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 		if got := respawnDelay(crashes); got != want {
 			t.Errorf("after %d crashes it is %v", crashes, got)
 		}
+	}
+}
+
+func TestCommandIsNotSentToAKeeperThatLacksAnAbilityItNeeds(t *testing.T) {
+	ours, theirs := linkPair(t)
+	r := &Remote{link: ours, abilities: []host.Ability{"chdir"}, waiting: map[uint64]chan frame{}}
+	_, _, err := r.Hold(host.Holding{}, &host.Command{Needs: []host.Ability{"chdir", "teleport"}})
+	if !errors.Is(err, messages.Unsupported) || !strings.Contains(err.Error(), `"teleport"`) {
+		t.Errorf("got %v", err)
+	}
+	ours.conn.Close()
+	if f, err := theirs.receive(); !errors.Is(err, io.EOF) {
+		t.Errorf("the keeper got %+v, %v", f, err)
 	}
 }

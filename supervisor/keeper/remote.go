@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -21,6 +22,8 @@ type Remote struct {
 	Started time.Time // when the keeper started
 	// Settings are those of the worker that this one replaces after a crash, or nil if it must read its own.
 	Settings []byte
+
+	abilities []host.Ability
 
 	link    *link
 	mu      sync.Mutex
@@ -50,7 +53,7 @@ func Connect() (*Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Remote{link: l, Settings: hello.Settings, waiting: map[uint64]chan frame{}}
+	r := &Remote{link: l, Settings: hello.Settings, abilities: hello.Abilities, waiting: map[uint64]chan frame{}}
 	if hello.Version != linkVersion {
 		err := fmt.Errorf("the keeper speaks link version %d and this binary %d", hello.Version, linkVersion)
 		r.Refuse(err)
@@ -149,9 +152,23 @@ func (r *Remote) ask(f frame) (frame, error) {
 	return reply, nil
 }
 
+// require fails with unsupported unless the keeper has named each of the abilities.
+func (r *Remote) require(needs ...host.Ability) error {
+	for _, need := range needs {
+		if !slices.Contains(r.abilities, need) {
+			return messages.Unsupported.Errorf(
+				"the running keeper is older than this binary and lacks %q; stop the daemon and start it again", need)
+		}
+	}
+	return nil
+}
+
 // Hold implements host.Keeper.
 func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err error) {
 	if cmd != nil {
+		if err := r.require(cmd.Needs...); err != nil {
+			return 0, 0, err
+		}
 		h.Files = maps.Clone(h.Files)
 		for i, fd := range cmd.Stdio {
 			if fd >= 0 {

@@ -118,7 +118,7 @@ func (k *keeper) start(b *build) error {
 	w := &worker{pid: pid, process: process, link: l, build: b, started: time.Now()}
 	k.candidate = w
 	k.startTimeout(w)
-	w.send(frame{Op: opHello, Version: linkVersion, Family: &k.family, Settings: b.settings})
+	w.send(frame{Op: opHello, Version: linkVersion, Abilities: abilities, Family: &k.family, Settings: b.settings})
 	go func() {
 		for {
 			f, err := l.receive()

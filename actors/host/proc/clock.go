@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"sync"
 	"time"
-	"unsafe"
 
 	"github.com/tklauser/go-sysconf"
 	"golang.org/x/sys/unix"
@@ -42,12 +41,11 @@ var loadavg = sync.OnceValue(func() int {
 	return fd
 })
 
-// NewMark marks the present, at the cost of one small read. The read cannot block, so it is a raw system call.
+// NewMark marks the present, at the cost of one small read.
 func NewMark() Mark {
 	var buf [128]byte
-	fd := uintptr(loadavg())
-	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, fd, uintptr(unsafe.Pointer(&buf)), uintptr(len(buf)), 0, 0, 0)
-	if errno != 0 {
+	n, err := unix.Pread(loadavg(), buf[:], 0)
+	if err != nil {
 		n = 0
 	}
 	return Mark{Ticks: ticksNow(), LastPid: decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])}

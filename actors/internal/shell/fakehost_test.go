@@ -37,7 +37,7 @@ var (
 
 func newFakeHost() *fakeHost {
 	h := &fakeHost{screen: screen.New(24, 80, 0), terminal: editorModes}
-	h.Machine = New(h)
+	h.Machine = New(h, h)
 	return h
 }
 
@@ -49,6 +49,8 @@ func (h *fakeHost) Type([]byte)                {}
 func (h *fakeHost) SetLocalModes(lflag uint32) { h.terminal.Lflag = lflag }
 func (h *fakeHost) Probe(int)                  { h.probed = true }
 func (h *fakeHost) Stop(int, proc.Mark)        {}
+func (h *fakeHost) Name(int) string            { return "" }
+func (h *fakeHost) Cwd(int) string             { return "" }
 func (h *fakeHost) Alarm(time.Time)            {}
 func (h *fakeHost) Save(record []byte)         { h.saved = record }
 
@@ -122,7 +124,7 @@ func (h *fakeHost) seeProgram(activity proc.Activity) {
 }
 
 func (h *fakeHost) crash() {
-	h.calls, h.probed, h.Machine = nil, false, New(h)
+	h.calls, h.probed, h.Machine = nil, false, New(h, h)
 	if err := h.Restore(h.saved, int64(len(h.stream))); err != nil {
 		panic(err)
 	}

@@ -14,7 +14,8 @@ import (
 
 // A Machine runs commands on one terminal. Until its first Request it only listens.
 type Machine struct {
-	host Host
+	host     Host
+	observer Observer
 	record
 	waiters []*waiter // in order of arrival; only the first may have anything but keys
 
@@ -38,8 +39,8 @@ type Machine struct {
 }
 
 // New returns the Machine of a terminal that has just been created.
-func New(host Host) *Machine {
-	return &Machine{host: host, record: record{Phase: idle}, lastInput: time.Now()}
+func New(host Host, observer Observer) *Machine {
+	return &Machine{host: host, observer: observer, record: record{Phase: idle}, lastInput: time.Now()}
 }
 
 // State names the state, for debugging.
@@ -60,6 +61,14 @@ func (m *Machine) Typing() bool {
 // Launching reports whether the shell may still be handing the terminal to a command. A C-c would be
 // lost then, or leave bash in the background, where it exits.
 func (m *Machine) Launching() bool { return m.launching && time.Since(m.enteredAt) < transitionTimeout }
+
+// Searching reports whether output goes through a caller's pattern, or into a large reply, which may take long.
+func (m *Machine) Searching() bool {
+	const largeReply = 32 << 10
+	return slices.ContainsFunc(m.waiters, func(w *waiter) bool {
+		return w.Pattern != "" || w.Grep != "" || w.MaxBytes > largeReply || len(w.Command)+len(w.Data) > maxPrompt
+	})
+}
 
 // Request takes a terminal.run.
 func (m *Machine) Request(call *messages.Call) {
@@ -208,7 +217,7 @@ func (m *Machine) handleMark(mark mark) {
 	}
 }
 
-// Probed takes the answer to Host.Probe.
+// Probed takes the answer to Observer.Probe.
 func (m *Machine) Probed(fg proc.Foreground) {
 	if result, fresh := m.interpretProbe(fg); fresh {
 		switch m.Phase {
@@ -234,7 +243,7 @@ func (m *Machine) Tick() {
 	m.advance()
 }
 
-// Stopped is told that Host.Stop has finished, and whether that took KILL.
+// Stopped is told that Observer.Stop has finished, and whether that took KILL.
 func (m *Machine) Stopped(escalated bool) {
 	switch {
 	case m.Phase != stopping:
@@ -322,12 +331,12 @@ func (m *Machine) surelyAtPrompt() bool {
 	if !m.Shell.Editor {
 		// Without a line editor there is no need to wait for the prompt, unless the command can have turned one
 		// on, which only sh cannot.
-		return m.Shell.Kind == posix && m.host.Terminal().Group == m.Shell.Group
+		return m.Shell.Kind == posix && m.observer.Terminal().Group == m.Shell.Group
 	}
 	if _, col, _ := m.host.Screen().Cursor(); !m.promptDrawn || col == 0 {
 		return false
 	}
-	t := m.host.Terminal()
+	t := m.observer.Terminal()
 	return t.Group == m.Shell.Group && m.Shell.Kind.editing(t)
 }
 
@@ -521,7 +530,7 @@ func (m *Machine) stop() {
 	m.Job.Killed, m.External.Typed = true, true
 	m.enter(stopping)
 	m.save()
-	m.host.Stop(m.Shell.PID, m.Job.Since)
+	m.observer.Stop(m.Shell.PID, m.Job.Since)
 }
 
 func (m *Machine) finishMeasuring() {
@@ -533,7 +542,7 @@ func (m *Machine) finishMeasuring() {
 
 func (m *Machine) jobEndFrom(mark mark) *jobEnd {
 	if mark.cwd == "" {
-		mark.cwd = proc.Cwd(m.Shell.PID)
+		mark.cwd = m.observer.Cwd(m.Shell.PID)
 	}
 	return &jobEnd{Status: mark.status, Cwd: mark.cwd, At: time.Now()}
 }

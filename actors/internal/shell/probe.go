@@ -70,7 +70,7 @@ func (m *Machine) probeIfDue() {
 	// Until a program has read what was typed, the kernel may still show it blocked.
 	m.inputWasRead, _ = m.host.Drained()
 	m.probing, m.stale = true, false
-	m.host.Probe(m.host.Terminal().Group)
+	m.observer.Probe(m.observer.Terminal().Group)
 }
 
 // interpretProbe makes a probeResult of a probe's answer, and plans the next probe. The answer is not fresh, and
@@ -80,7 +80,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	if m.stale || !m.needsProbes() {
 		return probeResult{}, false
 	}
-	now, t := time.Now(), m.host.Terminal()
+	now, t := time.Now(), m.observer.Terminal()
 	m.probeAt, m.probeInterval = now.Add(m.probeInterval), min(2*m.probeInterval, maxProbeInterval)
 	m.lastForeground = fg.Program.Name
 

@@ -10,7 +10,7 @@
 //
 // A Machine never blocks and has no goroutine. Its owner tells it what happens, one event at a time, and carries
 // out what it asks of the Host. It trusts two sources only: marks with a fresh nonce, and probes, which ask the
-// kernel what is blocked on the terminal.
+// Observer what is blocked on the terminal.
 package shell
 
 import (
@@ -23,8 +23,6 @@ import (
 
 // Host is the terminal that a Machine drives. No method blocks, and none but Send calls the Machine.
 type Host interface {
-	// Terminal returns the kernel's present settings.
-	Terminal() Terminal
 	// Screen returns the emulator, which has had all that was given to Output.
 	Screen() *screen.Screen
 	// Drained reports whether programs have read all that was typed, and whether Output has had all
@@ -41,17 +39,28 @@ type Host interface {
 	// SetLocalModes replaces Terminal's Lflag.
 	SetLocalModes(lflag uint32)
 
-	// Probe asks about a process group. The answer goes to Probed.
-	Probe(group int)
-	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped.
-	Stop(shell int, since proc.Mark)
 	// Alarm asks for a Tick at a time, in place of any that was asked for before.
 	Alarm(at time.Time)
 	// Save replaces the record that Restore is given after a crash.
 	Save(record []byte)
 }
 
-// Terminal is what the kernel says of a terminal.
+// Observer is how a Machine knows what the processes on its terminal are doing, and how it stops them. The Machine
+// asks nobody else, so it does not depend on where that knowledge comes from. No method blocks.
+type Observer interface {
+	// Terminal returns the terminal's present settings.
+	Terminal() Terminal
+	// Probe asks what a process group is doing. The answer goes to Probed.
+	Probe(group int)
+	// Name returns the name of a process, or "" if that is not known.
+	Name(pid int) string
+	// Cwd returns the working directory of a process, or "" if that is not known.
+	Cwd(pid int) string
+	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped.
+	Stop(shell int, since proc.Mark)
+}
+
+// Terminal is a terminal's foreground and modes.
 type Terminal struct {
 	Group        int // the foreground process group
 	Iflag, Lflag uint32

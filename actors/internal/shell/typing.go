@@ -135,7 +135,7 @@ func (m *Machine) clearKeys() string {
 
 // disableEcho turns echo off, and line mode on, without which a shell would read ahead of its read builtin.
 func (m *Machine) disableEcho() {
-	m.Modes = new(m.host.Terminal().Lflag)
+	m.Modes = new(m.observer.Terminal().Lflag)
 	m.save()
 	m.host.SetLocalModes(*m.Modes&^unix.ECHO | unix.ICANON)
 }

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/keys"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
@@ -97,7 +96,7 @@ func (m *Machine) newMatcher(w *waiter) *text.Matcher {
 
 // send types a caller's data and keys, or fails the call.
 func (m *Machine) send(w *waiter) bool {
-	t, s := m.host.Terminal(), m.host.Screen()
+	t, s := m.observer.Terminal(), m.host.Screen()
 	typed, err := m.host.Send(w.TerminalRun)
 	if err != nil {
 		m.fail(w, err)
@@ -237,7 +236,7 @@ func (m *Machine) refuseBusy(w *waiter) {
 }
 
 func (m *Machine) foregroundName() string {
-	leader := proc.Name(m.host.Terminal().Group) // It is empty if a pipeline has outlived its leader.
+	leader := m.observer.Name(m.observer.Terminal().Group) // It is empty if a pipeline has outlived its leader.
 	return cmp.Or(leader, m.lastForeground, "a program")
 }
 

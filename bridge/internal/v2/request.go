@@ -51,7 +51,7 @@ func (*request) Ordered() bool { return true }
 
 func (r *request) Start(x wire.Exchange) {
 	peer, action := x.Peer(), messages.ActionOf(r.native.Request)
-	if !action.Is(messages.Query) && action.Group() != "event" {
+	if !action.Is(messages.Query) && action.Handler != messages.ByEvents {
 		peer = lingering{peer}
 	}
 	// A held request has had its reply by the time it is answered.

@@ -100,7 +100,7 @@ func checkAction(name string) error {
 	if err != nil {
 		return fmt.Errorf("has an %w", err)
 	}
-	if action.Group() == "confirmation" {
+	if action.Handler == messages.ByApprovals {
 		return fmt.Errorf("cannot have %s: nobody could answer a held request", name)
 	}
 	return nil

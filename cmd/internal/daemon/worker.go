@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"gopkg.in/natefinch/lumberjack.v2"
 
@@ -66,6 +67,7 @@ func (o *options) work() error {
 	var front *bridge.Bridge
 	opts.Front = func(root *actors.Node, submit func(*messages.Call)) { front = bridge.New(node{root}, submit, log) }
 	tree := supervisor.Start(system, opts)
+	defer tree.FlushAudit(time.Second)
 	if err := front.Serve(listeners[mainListener]); err != nil {
 		return err
 	}

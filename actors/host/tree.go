@@ -1,0 +1,43 @@
+package host
+
+import (
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+)
+
+// Tree is a set of processes that are listed and stopped together, such as a child and its descendants.
+// Actors know trees only through this interface, so they do not depend on how the members are found.
+type Tree interface {
+	// Members returns the pids of the live processes, sorted. It is safe in any goroutine.
+	Members() []int
+	// Signaller prepares to end the tree, beginning with the given signal.
+	Signaller(first unix.Signal) Signaller
+}
+
+// Signaller sends the signals of one stop. Its methods are those of proc.Stop.
+type Signaller interface {
+	Step(kill bool) (alive []int, err error)
+	Resume(asked proc.Mark)
+	Close()
+}
+
+// Search returns the tree whose members are found by searching /proc.
+func Search(scope proc.Scope) Tree { return searchedTree{scope} }
+
+type searchedTree struct{ scope proc.Scope }
+
+func (t searchedTree) Members() []int { return t.scope.Members() }
+
+func (t searchedTree) Signaller(first unix.Signal) Signaller { return proc.NewStop(t.scope, first) }
+
+// WholeTree is the handle's process and its descendants. It is safe in any goroutine.
+func (h *Handle) WholeTree() Tree { return Search(h.Tree()) }
+
+// OnlyProcess is the handle's process without its descendants.
+func (h *Handle) OnlyProcess() Tree { return Search(h.host.Family.Only(h.Process)) }
+
+// Job is what a shell on the handle's terminal has started since a moment.
+func (h *Handle) Job(shell int, since proc.Mark) Tree {
+	return Search(h.host.Family.Job(h.Process, h.Marker(), shell, since))
+}

@@ -1,0 +1,89 @@
+package approval
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// maxSummary bounds what a person is asked to read.
+const maxSummary = 4 << 10
+
+// Patterns is confirm.patterns. It is safe in any goroutine.
+type Patterns []*regexp.Regexp
+
+// Compile takes patterns that have been checked.
+func Compile(patterns []messages.Pattern) (compiled Patterns) {
+	for _, pattern := range patterns {
+		compiled = append(compiled, pattern.Regexp())
+	}
+	return compiled
+}
+
+func (ps Patterns) match(text string) bool {
+	return slices.ContainsFunc(ps, func(re *regexp.Regexp) bool { return re.MatchString(text) })
+}
+
+// matchRequest reports whether a pattern matches what a request starts or types.
+func (ps Patterns) matchRequest(request messages.Request) bool {
+	if len(ps) == 0 {
+		return false
+	}
+	effect := messages.EffectOf(request)
+	text := inputText(effect.Input)
+	return effect.Program != nil && ps.matchProgram(*effect.Program) || text != "" && ps.match(text)
+}
+
+// matchProgram tries the words unquoted too, since a pattern is written without regard to how a shell would need them.
+func (ps Patterns) matchProgram(p messages.Program) bool {
+	return ps.match(strings.Join(append([]string{p.Command}, p.Args...), " ")) ||
+		ps.match(messages.CommandLine(p.Command, p.Args))
+}
+
+// ReviewRestart returns the hold that a service's restart needs, or nil if it may go ahead.
+// A restart is held whenever the start of the same program would be.
+func (ps Patterns) ReviewRestart(call *messages.Call, name string, program messages.Program) *Hold {
+	if call.Confirmed || !call.RequireConfirmation && !ps.matchProgram(program) {
+		return nil
+	}
+	return &Hold{Call: call, Summary: name + ": " + summarize(call.Action, messages.Effect{Program: &program})}
+}
+
+func inputText(input *messages.Input) string {
+	if input == nil {
+		return ""
+	}
+	return input.Command + input.Data
+}
+
+// summarize says what a request would do. The values of its variables are left out, as they may be secrets.
+func summarize(action *messages.Action, effect messages.Effect) string {
+	summary := strings.TrimSpace(action.Name + " " + effect.Target + " " + string(effect.Signal))
+	if p := effect.Program; p != nil {
+		summary = messages.CommandLine(p.Command, p.Args)
+		if p.Cwd != "" {
+			summary += " (in " + p.Cwd + ")"
+		}
+	}
+	if text := inputText(effect.Input); text != "" {
+		summary += " with input: " + text
+	}
+	return summary
+}
+
+// shorten fits a summary to maxSummary, and keeps in view the text that a pattern has matched.
+func (ps Patterns) shorten(summary string) string {
+	const half, lead = maxSummary / 2, 256
+	if len(summary) <= maxSummary {
+		return summary
+	}
+	for _, pattern := range ps {
+		if at := pattern.FindStringIndex(summary); at != nil && at[0] > half+lead {
+			head, rest := summary[:at[0]-lead], summary[at[0]-lead:]
+			return messages.Clip(head, half) + " " + strings.ToValidUTF8(messages.Clip(rest, half), "")
+		}
+	}
+	return messages.Clip(summary, maxSummary)
+}

@@ -1,0 +1,153 @@
+package child
+
+import (
+	"slices"
+	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+var formats = map[messages.Format]text.Format{
+	messages.Raw: text.Raw, messages.Text: text.Text, messages.Base64: text.Base64,
+}
+
+// Source is a stream to read.
+type Source struct {
+	Stream *host.Stream
+	Cols   int // the width of its terminal, or 0
+	// Ended reports whether the stream will grow no more.
+	Ended func() bool
+}
+
+// reader is one read of a stream, for as long as it waits.
+type reader struct {
+	call    *messages.Call
+	stream  *host.Stream
+	query   text.Query
+	shared  bool // it reads at the shared cursor
+	peek    bool // it leaves the shared cursor where it is
+	maxJSON int  // the most that its data may take as JSON, or 0
+
+	// It has looked at the stream from origin up to from, and found nothing to return.
+	origin, from, dropped int64
+}
+
+// Stream returns the stream that a request names.
+func Stream(h *host.Handle, named messages.Streamed) *host.Stream {
+	return h.Streams[slices.Index(StreamNames, named.Stream)]
+}
+
+// Resolve turns an offset that a client gave into an absolute one.
+func Resolve(stream *host.Stream, offset int64) (int64, error) {
+	end := stream.End()
+	switch {
+	case offset > end:
+		return 0, messages.InvalidParams.Errorf(`parameter "offset" is %d, past the end of the output at %d`, offset, end)
+	case offset < 0:
+		return max(0, end+offset), nil
+	}
+	return offset, nil
+}
+
+// Read answers process.read, terminal.read or service.read.
+func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Source) {
+	r := &reader{
+		call: call, stream: source.Stream,
+		shared: request.Offset == nil, peek: request.Peek, maxJSON: request.MaxJSONBytes,
+		query: text.Query{
+			Format: formats[request.Format], MaxBytes: request.MaxBytes,
+			Grep: request.Grep.Regexp(), Context: request.Context, Cols: source.Cols,
+		},
+	}
+	if !r.shared {
+		from, err := Resolve(r.stream, *request.Offset)
+		if err != nil {
+			call.Fail(err)
+			return
+		}
+		if *request.Offset < 0 && from >= r.stream.Start() {
+			from = r.align(from)
+		}
+		r.origin, r.from = from, from
+	}
+	try := func(expired bool) bool { return r.try(expired, source.Ended()) }
+	ws.Add(&Waiter{Call: call, Try: try, Quick: request.Grep == "", Paced: true}, &request.Timeout)
+}
+
+// QuickRead reports whether a read may run inline.
+func QuickRead(r *messages.Read, stream *host.Stream) bool {
+	from := stream.Cursor()
+	if r.Offset != nil {
+		from, _ = Resolve(stream, *r.Offset) // A bad offset is refused quickly, so either answer will do.
+	}
+	return r.Grep == "" && stream.End()-from <= InlineBytes
+}
+
+// align moves an offset that the client did not give exactly to the start of a character.
+func (r *reader) align(offset int64) int64 {
+	if r.query.Format == text.Base64 {
+		return offset
+	}
+	return text.CharStart(r.stream, offset, r.stream.End())
+}
+
+// take reads, and reads less until the data fits.
+func (r *reader) take(end int64, final bool, query text.Query) (data string, next int64, err error) {
+	if r.maxJSON > 0 {
+		query.MaxBytes = min(query.MaxBytes, r.maxJSON)
+	}
+	for {
+		data, next, err = text.Read(r.stream, r.from, end, final, query)
+		if r.maxJSON == 0 || err != nil || query.MaxBytes <= utf8.UTFMax {
+			return data, next, err
+		}
+		size := len(messages.AppendLine(nil, data)) - len(`""`+"\n")
+		if size <= r.maxJSON {
+			return data, next, nil
+		}
+		// Shrink in proportion, and by an eighth at least, because the escapes may all be at the start.
+		taken := min(query.MaxBytes, int(next-r.from))
+		query.MaxBytes = min(taken*r.maxJSON/size, taken*7/8)
+	}
+}
+
+func (r *reader) try(expired, final bool) bool {
+	if cursor := r.stream.Cursor(); r.shared && cursor > r.origin {
+		r.origin, r.from, r.dropped = cursor, cursor, 0
+	}
+	if start := r.stream.Start(); r.from < start {
+		start = r.align(start)
+		r.dropped, r.from = r.dropped+start-r.from, start
+	}
+	end, query := r.stream.End(), r.query
+	if r.from == end && !expired && !final {
+		return false
+	}
+	query.MaxBytes = max(utf8.UTFMax, query.MaxBytes-int(r.from-r.origin-r.dropped))
+	full := end-r.from >= int64(query.MaxBytes)
+	data, next, err := r.take(end, final, query)
+	if err != nil {
+		r.call.Fail(err)
+		return true
+	}
+	if data == "" && !expired && !final && (!full || next == r.from) {
+		r.from = text.LinesBefore(r.stream, r.from, next, query.Context) // The next line may match, and need these.
+		return false
+	}
+	output := &messages.Output{Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped}
+	if r.maxJSON > 0 {
+		output.Bytes, output.Remaining, output.Closed = next-r.origin-r.dropped, end-next, final
+	}
+	answer := messages.Answer{Result: output}
+	if r.shared && !r.peek && next > r.origin {
+		if r.call.Peer.Gone() {
+			r.call.Cancel()
+			return true
+		}
+		answer.Commit = r.stream.Advance(next)
+	}
+	r.call.Settle(answer)
+	return true
+}

@@ -1,0 +1,42 @@
+package child
+
+import (
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// The kinds of children. They are stored with the keeper, so they never change.
+const (
+	KindProcess  = "process"
+	KindTerminal = "terminal"
+	KindService  = "service"
+)
+
+// Spec is what a child was asked to be. The keeper stores it as JSON, for any later worker to read.
+type Spec struct {
+	host.Program
+	Name      string          `json:"name,omitempty"`       // of a terminal or a service
+	Size      host.Size       `json:"size,omitzero"`        // of a terminal, when it was created
+	KillAfter messages.Millis `json:"kill_after,omitempty"` // of a process
+	Service   string          `json:"service,omitempty"`    // the name of the service that a process is a run of
+	Policy    Policy          `json:"policy,omitzero"`      // of a service
+}
+
+// Policy says when a service counts as ready, and when it starts again.
+type Policy struct {
+	When  messages.Restart `json:"when"`
+	Max   int              `json:"max"` // restarts within a minute
+	Ready *messages.Ready  `json:"ready,omitempty"`
+}
+
+// Plan returns the plan for starting the child. Its caller adds the buffers and the stdin.
+func (s Spec) Plan(kind, key string) host.Plan {
+	plan := host.Plan{Key: key, Kind: kind, Spec: s, Program: &s.Program}
+	switch kind {
+	case KindTerminal:
+		plan.PTY = &s.Size
+	case KindService: // A service has only streams. Each of its runs is a process.
+		plan.Program, plan.Later = nil, plan.Program
+	}
+	return plan
+}

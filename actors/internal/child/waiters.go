@@ -1,0 +1,128 @@
+package child
+
+import (
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/internal/node"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// A message may run inline if handling it takes about as long as waking a thread would, whatever a client has
+// asked for and whatever a child prints. So it must move little data, and run no client's pattern.
+const (
+	// InlineBytes is the most input or output that such a message moves.
+	InlineBytes      = 4 << 10
+	maxInlineWaiters = 4
+)
+
+// Waiter is a request that is answered when a condition on its child holds.
+type Waiter struct {
+	Call *messages.Call // nil if the actor itself is waiting
+	// Try answers the call and returns true, if there is an answer. Once the waiter has expired there must be one.
+	Try func(expired bool) (done bool)
+	// Quick promises that Try, and the waiter's cursors, take little time over a little output.
+	Quick bool
+	// Paced holds the waiter back while its client is not reading. Otherwise many waiters that wake at once
+	// could all queue large replies.
+	Paced bool
+
+	expired, stalled, closed bool
+	cursors                  []*Cursor
+	poll                     *node.Task
+}
+
+// Own has a cursor closed when the waiter is done.
+func (w *Waiter) Own(c *Cursor) { w.cursors = append(w.cursors, c) }
+
+func (w *Waiter) isClosed() bool { return w.closed }
+
+// Waiters is the waiters of one child, oldest first.
+type Waiters struct {
+	node    *node.Node
+	waiting list[*Waiter]
+}
+
+// NewWaiters returns an empty list.
+func NewWaiters(n *node.Node) *Waiters { return &Waiters{node: n} }
+
+// Add answers a waiter now if it can, and otherwise parks it. With no timeout it may wait for ever.
+func (ws *Waiters) Add(w *Waiter, timeout *messages.Millis) {
+	w.expired = timeout != nil && *timeout == 0
+	ws.waiting.add(w)
+	ws.try(w)
+	if w.closed || w.Call == nil {
+		return
+	}
+	parked := ws.node.Park(w.Call)
+	if timeout != nil {
+		parked.SetTimeout(w.Call.Began.Add(timeout.Duration()), "timeout", func() {
+			w.expired = true
+			ws.try(w)
+		})
+	}
+	parked.OnLeave(func() {
+		w.Call.TookEffect(nil) // What the call has begun goes on, so the audit log must show it.
+		w.Call.Cancel()
+		ws.remove(w)
+	})
+}
+
+// PollIn tries a waiter again after a while, for a condition that no message announces.
+func (ws *Waiters) PollIn(w *Waiter, d time.Duration, name string) {
+	if w.poll == nil {
+		w.poll = ws.node.After(d, name, func() {
+			w.poll = nil
+			ws.try(w)
+		})
+	}
+}
+
+// TryAll lets every waiter see what has changed.
+func (ws *Waiters) TryAll() {
+	for w := range ws.waiting.all() {
+		ws.try(w)
+	}
+}
+
+// Empty reports whether nobody waits.
+func (ws *Waiters) Empty() bool { return ws.waiting.len() == 0 }
+
+// Quick reports whether TryAll is sure to take little time.
+func (ws *Waiters) Quick() bool {
+	if ws.waiting.len() > maxInlineWaiters {
+		return false
+	}
+	for w := range ws.waiting.all() {
+		if !w.Quick {
+			return false
+		}
+	}
+	return true
+}
+
+func (ws *Waiters) try(w *Waiter) {
+	if w.closed || w.stalled {
+		return
+	}
+	if w.Paced {
+		w.stalled = !ws.node.ClientReady(w.Call, func() {
+			w.stalled = false
+			ws.try(w)
+		})
+	}
+	if w.Call != nil && w.Call.Answered() || !w.stalled && w.Try(w.expired) {
+		ws.remove(w)
+	}
+}
+
+func (ws *Waiters) remove(w *Waiter) {
+	if w.closed {
+		return
+	}
+	w.closed = true
+	w.poll.Cancel()
+	for _, c := range w.cursors {
+		c.Close()
+	}
+	ws.waiting.noteClosed()
+}

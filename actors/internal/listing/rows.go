@@ -1,0 +1,59 @@
+package listing
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// ProcessRow describes a process.
+func ProcessRow(info proc.Info) messages.ProcessRow {
+	return messages.ProcessRow{
+		Pid: info.Pid, PPid: info.PPid, Name: info.Name, Command: info.Command, User: info.User, State: info.State,
+		CPUPercent: info.CPUPercent, MemoryPercent: info.MemoryPercent, RSSBytes: info.RSS,
+		StartedAt: messages.Timestamp(info.Started),
+	}
+}
+
+// ServiceRow describes a service. It searches /proc for the ports.
+func ServiceRow(spec child.Spec, s *child.ServiceSummary) messages.ServiceRow {
+	row := messages.ServiceRow{
+		Name: spec.Name, State: s.State, Command: messages.CommandLine(spec.Command, spec.Args),
+		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
+	}
+	if s.Run != nil {
+		row.Pid, row.Ports = &s.Run.Pid, proc.Ports(s.Run.WholeTree().Members())
+	}
+	return row
+}
+
+func terminalRow(c *child.Child) messages.TerminalRow {
+	h, size, output := c.Handle, c.Summary.Size, c.Handle.Streams[0]
+	row := messages.TerminalRow{
+		ID: h.Key, Name: c.Spec.Name, Command: c.Spec.Command, Args: c.Spec.Args, StartCwd: c.Spec.Cwd,
+		Pid: h.Pid, Rows: size.Rows, Cols: size.Cols,
+		CreatedAt: messages.Timestamp(h.Created), ElapsedMs: messages.MillisOf(time.Since(h.Created)),
+		IdleMs: messages.MillisOf(time.Since(output.LastOutput())), NextOffset: output.End(),
+		Unread: output.End() - max(output.Cursor(), output.Start()), Exited: c.Ended(),
+	}
+	if row.Exited {
+		row.Status = child.Status(h)
+		return row
+	}
+	foreground := h.PTY.Foreground()
+	if foreground != 0 && !proc.Exists(foreground) { // The leader of a pipeline may exit before the rest of it.
+		foreground = proc.Survivor(h.Pid, foreground)
+	}
+	for _, pid := range []int{cmp.Or(foreground, h.Pid), h.Pid} {
+		if row.Cwd == "" {
+			row.Cwd = proc.Cwd(pid)
+		}
+		if command := proc.Command(pid); command != "" && row.Foreground == nil {
+			row.Foreground = &messages.Foreground{Pid: pid, Command: command}
+		}
+	}
+	return row
+}

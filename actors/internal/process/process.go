@@ -1,0 +1,117 @@
+// Package process is the actor of one process: one that the daemon started, one run of a service, or a stranger
+// that a request is about. Its Lifecycle is also part of the terminal actor.
+package process
+
+import (
+	"github.com/deskbrid/deskbrid/actors/internal/approval"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+type actor struct {
+	self    *child.Self
+	output  *child.Output
+	waiters *child.Waiters
+	input   *child.Input
+	life    *Lifecycle
+}
+
+// New returns the actor's behavior.
+func New(self *child.Self) node.Behavior {
+	a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self.Node)}
+	a.input = child.NewInput(self, &stdin{self: self})
+	a.life = NewLifecycle(self, a.output, a.waiters, a.input.Close)
+	return a
+}
+
+func (a *actor) Vitals() messages.Vitals    { return a.life.Vitals() }
+func (a *actor) Buffers() []messages.Buffer { return a.output.Buffers() }
+func (a *actor) OnStop()                    { a.self.Handle.Discard() }
+
+func (a *actor) CanRunInline(msg any) bool {
+	_, woken := msg.(child.Woken)
+	return woken && a.input.Empty() && a.life.CanWakeInline()
+}
+
+func (a *actor) Receive(msg any) {
+	switch msg := msg.(type) {
+	case *messages.Call:
+		a.request(msg)
+	case approval.Result:
+		a.input.HoldEnded(msg)
+	default:
+		a.life.Receive(msg)
+	}
+}
+
+func (a *actor) AfterMessage() {
+	a.input.Flush()
+	a.self.Handle.Arm(a.input.Blocked())
+	a.life.CloseIfDone()
+}
+
+func (a *actor) request(call *messages.Call) {
+	// A run must not catch up first, or it would miss the output that the ring cannot hold.
+	if r, ok := call.Request.(*messages.ProcessRun); ok {
+		a.run(call, r)
+		return
+	}
+	a.life.CatchUp()
+	switch r := call.Request.(type) {
+	case *messages.ProcessWrite:
+		a.input.Add(call, r.Timeout)
+	case *messages.ProcessRead:
+		a.read(call, r)
+	default:
+		a.life.Request(call)
+	}
+}
+
+func (a *actor) read(call *messages.Call, r *messages.ProcessRead) {
+	h := a.self.Handle
+	if len(h.Streams) == 0 {
+		call.Fail(uncaptured(h.Pid))
+		return
+	}
+	stream := child.Stream(h, r.Streamed)
+	ended := func() bool { return a.life.Exited() && !stream.Open() }
+	a.waiters.Read(call, &r.Read, child.Source{Stream: stream, Ended: ended})
+}
+
+// run answers the process.run that started the process.
+func (a *actor) run(call *messages.Call, r *messages.ProcessRun) {
+	reply := &messages.Ran{Started: messages.Started{Pid: a.self.Handle.Pid}}
+	call.TookEffect(reply)
+
+	// Most commands leave one stream empty, so a collector is made only when it is needed.
+	var collectors [2]*text.Collector
+	w := &child.Waiter{Call: call, Quick: r.Grep == ""}
+	for i, stream := range a.self.Handle.Streams {
+		// Output can have left the ring already only after a restart of this actor.
+		lost := stream.Start()
+		w.Own(a.output.Follow(stream, lost, func(p []byte, _ int64) {
+			if collectors[i] == nil {
+				collectors[i] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)
+				collectors[i].Skip(lost)
+			}
+			_, _ = collectors[i].Write(p) // It never fails.
+		}))
+	}
+	w.Try = func(expired bool) (over bool) {
+		reply.Waited, over = a.life.outcome(expired)
+		if !over {
+			return false
+		}
+		for i, into := range []*string{&reply.Stdout, &reply.Stderr} {
+			if collectors[i] != nil {
+				output, omitted := collectors[i].Take(a.life.Exited())
+				*into, reply.OmittedBytes = output, reply.OmittedBytes+omitted
+			}
+		}
+		call.Reply(reply)
+		return true
+	}
+	a.waiters.Add(w, r.Timeout)
+}

@@ -1,0 +1,52 @@
+package process
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/approval"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// stdin is the pipe to a process, as the child.Device of its input queue.
+type stdin struct {
+	self *child.Self
+	line *approval.Line // the record in host.SlotInput; loaded on first use
+}
+
+func (*stdin) Ready(*messages.Call) bool         { return true }
+func (*stdin) Begin(*messages.Call, []byte) bool { return true }
+
+func (s *stdin) Encode(call *messages.Call) ([]byte, *approval.Hold, error) {
+	h := s.self.Handle
+	switch {
+	case h.Exit() != nil:
+		return nil, nil, messages.Exited.Errorf("cannot write to %d: it has exited", h.Pid)
+	case !h.Writable():
+		return nil, nil, messages.InvalidParams.Errorf(
+			`cannot write to %d: its stdin is closed, or it was not started with "stdin":true`, h.Pid)
+	case s.line == nil:
+		s.line = new(approval.Line)
+		h.Ledger.Recall(host.SlotInput, s.line)
+	}
+	r := call.Request.(*messages.ProcessWrite)
+	data, err := r.Bytes()
+	input := approval.Input{Target: strconv.Itoa(h.Pid), Line: *s.line, Data: data, Pipe: true}
+	if r.Close {
+		input.Data = append(slices.Clip(data), '\n') // The end of input ends its last line.
+	}
+	return data, s.self.Env.Patterns.ReviewInput(call, input), err
+}
+
+func (s *stdin) Wrote(call *messages.Call, data []byte, whole bool) {
+	h := s.self.Handle
+	if len(s.self.Env.Patterns) > 0 {
+		s.line.Add(data, approval.MaxLine, false)
+		h.Ledger.Save(host.SlotInput, s.line)
+	}
+	if whole && call.Request.(*messages.ProcessWrite).Close {
+		h.CloseInput()
+	}
+}

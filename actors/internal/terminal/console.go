@@ -1,0 +1,50 @@
+package terminal
+
+import (
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
+	"github.com/deskbrid/deskbrid/actors/internal/screen"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// console is the display and the keyboard as the shell machine uses them. It implements shell.Host.
+type console struct {
+	self     *child.Self
+	display  *display
+	keyboard *keyboard
+	shell    *shell.Machine
+	alarm    *node.Task
+}
+
+func (c *console) Screen() *screen.Screen { return c.display.screen }
+func (c *console) Type(p []byte)          { c.keyboard.typeForShell(p) }
+func (c *console) Save(record []byte)     { c.self.Handle.Ledger.Store(host.SlotRun, record) }
+
+func (c *console) Send(r *messages.TerminalRun) ([]byte, error) { return c.keyboard.sendForRun(r) }
+
+func (c *console) Drained() (input, output bool) {
+	h, queue := c.self.Handle, c.keyboard.input
+	input = len(queue.Own) == 0 && !queue.Blocked() && h.PTY.Unread() == 0
+	return input, c.display.shown == h.Streams[0].End() && !h.PTY.HasOutput()
+}
+
+func (c *console) Kept(from int64) (kept []byte) {
+	stream := c.self.Handle.Streams[0]
+	// What follows the last snapshot is kept even if it has left the ring.
+	from = max(from, min(c.display.savedAt, stream.Start()))
+	child.Replay(stream, from, c.display.shown, func(p []byte, _ int64) { kept = append(kept, p...) })
+	return kept
+}
+
+func (c *console) SetLocalModes(lflag uint32) {
+	_ = c.self.Handle.PTY.SetLocalModes(lflag) // It fails only once the terminal has ended.
+}
+
+func (c *console) Alarm(at time.Time) {
+	c.alarm.Cancel()
+	c.alarm = c.self.Node.At(at, "run", c.shell.Tick)
+}

@@ -1,0 +1,56 @@
+package terminal
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
+)
+
+// kernel is the shell.Observer that asks the kernel what a terminal's processes are doing.
+type kernel struct {
+	self  *child.Self
+	shell *shell.Machine
+}
+
+func (*kernel) Name(pid int) string { return proc.Name(pid) }
+func (*kernel) Cwd(pid int) string  { return proc.Cwd(pid) }
+
+func (k *kernel) Terminal() shell.Terminal {
+	pty := k.self.Handle.PTY
+	settings := pty.Termios()
+	return shell.Terminal{Group: pty.Foreground(), Iflag: settings.Iflag, Lflag: settings.Lflag}
+}
+
+func (k *kernel) Probe(group int) {
+	var seen proc.Foreground // It stays Absent if the keeper is gone.
+	k.self.Node.Go("probe", func() { seen, _ = k.self.Handle.PTY.Probe(group) }, func() { k.shell.Probed(seen) })
+}
+
+func (k *kernel) Stop(shellPid int, since proc.Mark) {
+	k.interrupt(shellPid)
+	n := k.self.Node
+	ending := host.NewTreeEnding(k.self.Handle.Job(shellPid, since), unix.SIGTERM, n.Now().Add(k.self.Grace(nil)))
+	stop := &child.Stop{Node: n, Name: "kill_after", Ending: ending, Report: func(progress child.Progress) {
+		if progress.Over {
+			k.shell.Stopped(ending.Escalated)
+		}
+	}}
+	stop.StepIn(0)
+}
+
+// interrupt keeps a shell from going on to the next round of its loop.
+func (k *kernel) interrupt(shellPid int) {
+	process, err := proc.Open(shellPid)
+	if err != nil {
+		return
+	}
+	defer process.Close()
+	if slices.Contains(k.self.Handle.WholeTree().Members(), shellPid) {
+		_ = k.self.Env.Host.Family.Signal(process, unix.SIGINT) // It may have exited meanwhile.
+	}
+}

@@ -1,0 +1,239 @@
+package terminal
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/approval"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/keys"
+	"github.com/deskbrid/deskbrid/actors/internal/process"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	ctrlC = 3
+	// To tell a write's echo from output, maxEcho bytes of the write are remembered, and maxEarlier of the line before.
+	maxEcho, maxEarlier = 64 << 10, 256
+	// maxOwnTyping bounds what a program that sends queries and never reads the answers can make us hold.
+	maxOwnTyping = 16 << 10
+)
+
+// keyboard is everything that is typed at a terminal. It is the child.Device of its own input queue.
+type keyboard struct {
+	self    *child.Self
+	input   *child.Input
+	display *display
+	life    *process.Lifecycle
+	shell   *shell.Machine
+
+	record   inputRecord
+	settings unix.Termios // as they were when the write in progress began
+	// barrier is a run that has left the queue but has yet to type. No later input may overtake it.
+	barrier *messages.Call
+}
+
+// inputRecord is saved in host.SlotInput.
+type inputRecord struct {
+	Line    approval.Line `json:"line"`
+	Pending int           `json:"pending"` // bytes of an unfinished line that the kernel holds in line mode
+
+	Owed []byte `json:"owed,omitempty"` // the daemon's own typing, for which the kernel has had no room
+
+	// These describe the last write: where the output ended then, its bytes, and the terminal's modes.
+	Offset int64    `json:"offset"`
+	Last   []byte   `json:"last"`
+	TTY    text.TTY `json:"tty"`
+}
+
+func newKeyboard(self *child.Self, d *display, life *process.Lifecycle) *keyboard {
+	k := &keyboard{self: self, display: d, life: life}
+	k.input = child.NewInput(self, k)
+	if !self.Fresh {
+		self.Handle.Ledger.Recall(host.SlotInput, &k.record)
+		k.input.Own = slices.Clone(k.record.Owed)
+	}
+	return k
+}
+
+// enqueue takes a terminal.write or a terminal.run.
+func (k *keyboard) enqueue(call *messages.Call, timeout *messages.Millis) {
+	// C-c must not wait for room behind the very input that it is meant to get rid of.
+	if k.input.Blocked() && !k.input.Held() {
+		if data, hold, _ := k.Encode(call); hold == nil && signalOf(data, k.self.Handle.PTY.Termios()) != 0 {
+			k.input.Discard()
+		}
+	}
+	k.input.Add(call, timeout)
+}
+
+func (k *keyboard) flush() {
+	k.input.Flush()
+	k.saveOwed()
+}
+
+// typeNow writes the daemon's own typing without waiting for the end of the message.
+func (k *keyboard) typeNow(p []byte) {
+	k.input.Own = append(k.input.Own, p...)
+	k.input.FlushOwn()
+	k.saveOwed()
+}
+
+// saveOwed lets the next actor give the answers that a program is still waiting for.
+func (k *keyboard) saveOwed() {
+	if !bytes.Equal(k.record.Owed, k.input.Own) {
+		k.record.Owed = bytes.Clone(k.input.Own)
+		k.save()
+	}
+}
+
+func (k *keyboard) save() { k.self.Handle.Ledger.Save(host.SlotInput, &k.record) }
+
+func (k *keyboard) Ready(call *messages.Call) bool {
+	if k.barrier != nil && k.barrier.Pending() {
+		return false
+	}
+	k.barrier = nil
+	if k.shell.Launching() {
+		data, _, _ := k.Encode(call) // An error is found again when the call's turn comes.
+		return !bytes.Contains(data, []byte{ctrlC})
+	}
+	return !k.shell.Typing()
+}
+
+func (k *keyboard) Encode(call *messages.Call) (data []byte, _ *approval.Hold, err error) {
+	h := k.self.Handle
+	k.settings = h.PTY.Termios()
+	input := approval.Input{Target: cmp.Or(k.self.Spec.Name, h.Key), Line: k.record.Line, Secret: atPassword(k.settings)}
+	switch r := call.Request.(type) {
+	case *messages.TerminalWrite:
+		if k.life.Exited() {
+			return nil, nil, errEnded("write to", h)
+		}
+		if data, err = r.Bytes(); err == nil {
+			data, err = k.press(data, r.Paste, r.Keys)
+		}
+		input.Data = data
+	case *messages.TerminalRun:
+		if r.Command != "" { // The shell machine types it, on a line of its own.
+			call.Secret.Store(input.Secret)
+			input.Line, input.Data = approval.Line{}, []byte(r.Command)
+			break
+		}
+		data, err = k.press([]byte(r.Data), false, r.Keys)
+		input.Data = data
+	}
+	return data, k.self.Env.Patterns.ReviewInput(call, input), err
+}
+
+// press returns data and then keys, encoded for the program's current modes.
+func (k *keyboard) press(data []byte, paste bool, names []string) ([]byte, error) {
+	modes := k.display.screen.Modes()
+	pressed, err := keys.Encode(names, modes.AppCursor)
+	if err != nil {
+		return nil, messages.InvalidParams.Errorf(`parameter "keys": %v`, err)
+	}
+	if paste && modes.BracketedPaste && len(data) > 0 {
+		if data, err = keys.Paste(data); err != nil {
+			return nil, messages.InvalidParams.Errorf(`parameter "data": %v`, err)
+		}
+	}
+	return append(data, pressed...), nil
+}
+
+func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
+	if r, run := call.Request.(*messages.TerminalRun); run {
+		k.beginRun(call, r, data)
+		return false
+	}
+	delivered, err := k.prepare(data)
+	if delivered || err != nil {
+		call.Finish(&messages.Written{Written: len(data)}, err)
+		return false
+	}
+	return true
+}
+
+// beginRun hands a run to the shell machine, which types only once it has looked at the foreground.
+func (k *keyboard) beginRun(call *messages.Call, r *messages.TerminalRun, data []byte) {
+	// What queued behind the run's hold must stay behind it, and patterns must see the line as it will be.
+	if call.Confirmed && (r.Command != "" || len(data) > 0) || len(k.self.Env.Patterns) > 0 && len(data) > 0 {
+		k.barrier = call
+	}
+	k.shell.Request(call)
+	if !call.Answered() {
+		k.self.Node.Park(call).OnLeave(func() { k.shell.Left(call) })
+	}
+}
+
+// prepare checks input that is about to be written, and notes where its echo will begin.
+// If the input is a signal's key that could not pass the kernel's full queue, prepare delivers the signal itself.
+func (k *keyboard) prepare(data []byte) (delivered bool, err error) {
+	r, pty, s := &k.record, k.self.Handle.PTY, k.display.screen
+	if _, longest := pendingAfter(r.Pending, data, k.settings); longest > maxLine {
+		return false, messages.TooLarge.Errorf("cannot write: the terminal is in line mode, where the kernel cuts a line "+
+			"at %d bytes, and this one has %d; nothing was written. Send shorter lines, or go through a file",
+			maxLine, longest)
+	}
+	// The foreground is read before the write, which may well end the program that takes it.
+	if len(k.self.Env.Patterns) > 0 {
+		if group := pty.Foreground(); group != r.Line.Group {
+			r.Line.Group, r.Line.Recent = group, 0
+		}
+	}
+	r.Offset, r.Last = k.display.shown, data[:min(len(data), maxEcho)]
+	r.TTY = text.TTY{
+		Echo: k.settings.Lflag&unix.ECHO != 0, LineMode: k.settings.Lflag&unix.ICANON != 0,
+		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
+		Earlier: r.Line.Text[max(0, len(r.Line.Text)-maxEarlier):],
+	}
+	if sig := signalOf(data, k.settings); sig != 0 && pty.Unread() > maxLine/2 {
+		k.noteTyped(data)
+		return true, pty.Interrupt(sig)
+	}
+	return false, nil
+}
+
+func (k *keyboard) Wrote(_ *messages.Call, data []byte, _ bool) { k.noteTyped(data) }
+
+// noteTyped records input that a client has sent.
+func (k *keyboard) noteTyped(data []byte) {
+	r, keep := &k.record, maxEarlier
+	if len(k.self.Env.Patterns) > 0 {
+		keep = approval.MaxLine
+	}
+	r.Line.Add(data, keep, atPassword(k.settings))
+	r.Pending, _ = pendingAfter(r.Pending, data, k.settings)
+	k.save()
+	k.shell.Input(data)
+}
+
+// typeForShell queues what the shell machine types itself, which replaces any half-typed line.
+func (k *keyboard) typeForShell(p []byte) {
+	k.record.Line, k.record.Pending = approval.Line{}, 0
+	k.input.Own = append(k.input.Own, p...)
+}
+
+// sendForRun queues a run's data and keys, and returns their bytes.
+func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
+	data, err := k.press([]byte(r.Data), false, r.Keys)
+	if err != nil {
+		return nil, err
+	}
+	if len(k.input.Own) > maxOwnTyping {
+		return nil, messages.Busy.Errorf("cannot send input: the program has not read what was sent before")
+	}
+	k.settings = k.self.Handle.PTY.Termios()
+	if delivered, err := k.prepare(data); delivered || err != nil {
+		return data, err
+	}
+	k.input.Own = append(k.input.Own, data...)
+	k.noteTyped(data)
+	return data, nil
+}

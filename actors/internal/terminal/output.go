@@ -1,0 +1,79 @@
+package terminal
+
+import (
+	"time"
+	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// A screen is rebuilt from its last snapshot and the output since, which the stream keeps until the next snapshot.
+// So these bound both the time of a rebuild and the memory that is used beyond the ring.
+const (
+	snapshotEvery = 1 << 20
+	snapshotAfter = 250 * time.Millisecond
+)
+
+// show gives output to the display and then to the shell machine.
+func (a *actor) show(p []byte, offset int64) {
+	a.display.feed(p, offset)
+	a.answerQueries()
+	a.shell.Output(p, offset)
+	switch beyondRing := a.stream.Start() - a.display.savedAt; {
+	case beyondRing > snapshotEvery:
+		a.saveSnapshot()
+	case beyondRing > a.stream.Capacity() && a.snapshotTask == nil:
+		a.snapshotTask = a.self.Node.After(snapshotAfter, "snapshot", func() {
+			a.saveSnapshot()
+			a.output.Trim()
+		})
+	}
+}
+
+// catchEcho takes in the kernel's echo of a keystroke at once, so that a read behind the write need not be parked.
+func (a *actor) catchEcho(r *messages.TerminalWrite) {
+	keystroke := len(r.Data)+len(r.Keys) <= utf8.UTFMax
+	if keystroke && a.keyboard.record.TTY.Echo && !a.output.Flooded() && a.keyboard.input.Empty() &&
+		a.self.Handle.PTY.AwaitEcho() {
+		a.output.TakeChunk()
+		a.waiters.TryAll()
+	}
+}
+
+func (a *actor) saveSnapshot() {
+	a.snapshotTask.Cancel()
+	a.snapshotTask = nil
+	a.shell.Checkpoint()
+	a.display.save()
+	a.cursor.Keep(a.display.savedAt)
+}
+
+// answerQueries types the replies to the program's queries, such as the one for the cursor's position.
+func (a *actor) answerQueries() {
+	answers := a.display.screen.Answers()
+	if len(answers) == 0 || len(a.keyboard.input.Own) >= maxOwnTyping {
+		return
+	}
+	a.self.Handle.Ledger.Raise(host.WordAnswered, a.display.shown)
+	// The answers are written at once, since from here on no other worker would give them.
+	a.keyboard.typeNow(answers)
+	a.shell.Answered()
+}
+
+func (a *actor) resize(size host.Size) error {
+	h := a.self.Handle
+	if a.life.Exited() {
+		return errEnded("resize", h)
+	}
+	if size != a.display.size {
+		a.output.TakeAll() // This output was printed for the old size.
+		a.display.resize(size)
+		a.saveSnapshot()
+		a.self.TellSupervisor(child.Changed{Key: h.Key, Summary: child.Summary{Size: size}})
+		a.waiters.TryAll()
+	}
+	// The kernel is told even of an unchanged size, because the program may have set another, as stty does.
+	return h.PTY.Resize(size)
+}

@@ -1,0 +1,122 @@
+// Package terminal is the actor of one terminal. It is composed of a process's lifecycle, a display, a keyboard,
+// and the state machine of terminal.run.
+package terminal
+
+import (
+	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/approval"
+	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
+	"github.com/deskbrid/deskbrid/actors/internal/process"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// minQueueTime is how long a run may wait behind other input, however short its timeout.
+const minQueueTime messages.Millis = 2000
+
+type actor struct {
+	self    *child.Self
+	stream  *host.Stream
+	output  *child.Output
+	waiters *child.Waiters
+	life    *process.Lifecycle
+
+	display  *display
+	keyboard *keyboard
+	shell    *shell.Machine
+
+	cursor       *child.Cursor // of the display and the shell
+	snapshotTask *node.Task
+}
+
+// New returns the actor's behavior.
+func New(self *child.Self) node.Behavior {
+	if self.Node.GaveUp() {
+		// Output will now be dropped unseen, so a later worker must not trust the last snapshot.
+		discardSnapshot(self.Handle, self.Spec)
+		return process.New(self)
+	}
+	h := self.Handle
+	a := &actor{self: self, stream: h.Streams[0], output: child.NewOutput(self), waiters: child.NewWaiters(self.Node)}
+	a.life = process.NewLifecycle(self, a.output, a.waiters, a.hangUp)
+	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
+	a.keyboard = newKeyboard(self, a.display, a.life)
+	console, kernel := &console{self: self, display: a.display, keyboard: a.keyboard}, &kernel{self: self}
+	a.shell = shell.New(console, kernel)
+	a.keyboard.shell, console.shell, kernel.shell = a.shell, a.shell, a.shell
+
+	a.answerQueries()
+	if !self.Fresh {
+		if err := a.shell.Restore(h.Ledger.Load(host.SlotRun), a.display.shown); err != nil {
+			self.Node.LogError(err).Send()
+		}
+	}
+	a.cursor = a.output.Follow(a.stream, a.display.shown, a.show)
+	a.cursor.Keep(a.display.savedAt)
+	return a
+}
+
+func (a *actor) Buffers() []messages.Buffer { return a.output.Buffers() }
+func (a *actor) OnStop()                    { a.self.Handle.Discard() }
+
+func (a *actor) Vitals() messages.Vitals {
+	vitals := a.life.Vitals()
+	if state := a.shell.State(); vitals.State == "running" && state != "idle" {
+		vitals.State = "run:" + state
+	}
+	return vitals
+}
+
+func (a *actor) Receive(msg any) {
+	switch msg := msg.(type) {
+	case *messages.Call:
+		a.life.CatchUp()
+		a.request(msg)
+	case approval.Result:
+		a.keyboard.input.HoldEnded(msg)
+	default:
+		a.life.Receive(msg)
+	}
+}
+
+func (a *actor) AfterMessage() {
+	a.keyboard.flush()
+	a.self.Handle.Arm(a.keyboard.input.Blocked())
+	a.life.CloseIfDone()
+}
+
+func (a *actor) request(call *messages.Call) {
+	switch r := call.Request.(type) {
+	case *messages.TerminalWrite:
+		a.keyboard.enqueue(call, r.Timeout)
+		a.catchEcho(r)
+	case *messages.TerminalRun:
+		a.keyboard.enqueue(call, new(max(*r.Timeout, minQueueTime)))
+	case *messages.TerminalRead:
+		a.waiters.Read(call, &r.Read, child.Source{Stream: a.stream, Cols: a.display.size.Cols, Ended: a.life.Exited})
+	case *messages.TerminalScreen:
+		a.awaitScreen(call, r)
+	case *messages.TerminalWait:
+		a.wait(call, r)
+	case *messages.TerminalResize:
+		call.Finish(messages.Done{}, a.resize(host.Size{Rows: r.Rows, Cols: r.Cols}))
+	case *messages.ProcessRead, *messages.ProcessWrite:
+		h := a.self.Handle
+		call.Fail(messages.InvalidParams.Errorf(
+			"process %d is on the terminal %s; use terminal.read and terminal.write", h.Pid, h.Key))
+	default:
+		a.life.Request(call)
+	}
+}
+
+// hangUp ends the terminal, once its process has exited and its output is in.
+func (a *actor) hangUp() {
+	a.keyboard.input.Close()
+	a.stream.Close()
+	a.shell.Exited(*child.Status(a.self.Handle).ExitCode)
+}
+
+func errEnded(verb string, h *host.Handle) error {
+	return messages.Exited.Errorf("cannot %s %s: the terminal has ended", verb, h.Key)
+}
