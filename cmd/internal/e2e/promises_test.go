@@ -32,3 +32,23 @@ func TestEveryTestThatTheDocsNameExists(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFileThatTheArchitecturePageNamesExists(t *testing.T) {
+	t.Parallel()
+	module, paths := os.DirFS(moduleRoot), ""
+	check(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+		paths += "/" + path + "\n"
+		return err
+	}))
+	page, err := fs.ReadFile(module, "docs/architecture.md")
+	check(t, err)
+	named := regexp.MustCompile("`([\\w/]+\\.go)`").FindAllSubmatch(page, -1)
+	if len(named) == 0 {
+		t.Error("the page names no file")
+	}
+	for _, name := range named {
+		if !strings.Contains(paths, "/"+string(name[1])+"\n") {
+			t.Errorf("there is no %s", name[1])
+		}
+	}
+}
