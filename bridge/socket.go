@@ -34,10 +34,14 @@ func PrepareDir(socket string) error {
 	}
 	// Anyone can have made it first, in /tmp.
 	info, err := os.Lstat(dir)
-	if err == nil && (!info.IsDir() || info.Mode().Perm() != 0o700 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()) {
-		err = fmt.Errorf("%s is not a folder of this user's with mode 0700; remove it, or give --socket", dir)
+	if err != nil {
+		return err
 	}
-	return err
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	if !info.IsDir() || info.Mode().Perm() != 0o700 || owner != os.Geteuid() {
+		return fmt.Errorf("%s is not a folder of this user's with mode 0700; remove it, or give --socket", dir)
+	}
+	return nil
 }
 
 // Listen makes a socket that only this user can reach. It replaces a stale one, and no other file.

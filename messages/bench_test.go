@@ -16,7 +16,8 @@ func BenchmarkDecode(b *testing.B) {
 }
 
 func BenchmarkAppendReply(b *testing.B) {
-	screen := &Screen{Lines: slices.Repeat([]string{"2026-12-25T10:00:00Z INFO request 0000001 handled in 12ms path=/api/v1/x"}, 24)}
+	const line = "2026-12-25T10:00:00Z INFO request 0000001 handled in 12ms path=/api/v1/x"
+	screen := &Screen{Lines: slices.Repeat([]string{line}, 24)}
 	b.ReportAllocs()
 	for b.Loop() {
 		AppendReply(nil, nil, screen, nil)

@@ -134,7 +134,8 @@ func (c *Call) Finish(result any, err error) {
 
 // Unhandled fails a call that has reached an actor with no code for its action.
 func (c *Call) Unhandled() {
-	c.Fail(Internal.Errorf("%s is in the action table, but the %s actor does not handle it", c.Action.Name, c.Action.Handler))
+	c.Fail(Internal.Errorf("%s is in the action table, but the %s actor does not handle it",
+		c.Action.Name, c.Action.Handler))
 }
 
 // Cancel settles a call whose connection is ending.

@@ -42,7 +42,10 @@ var refusals = []struct {
 	{`{"type":"terminal_create"}`, UnknownAction, `did you mean "terminal.create"`},
 	{`{"type":"PING"}`, UnknownAction, `did you mean "ping"`},
 	{`{"type":"ping","request_id":[1]}`, InvalidParams, `"request_id" must be a string or a number, not an array`},
-	{`{"type":"ping","require_confirmation":"yes"}`, InvalidParams, `"require_confirmation" must be true or false, not a string`},
+	{
+		`{"type":"ping","require_confirmation":"yes"}`,
+		InvalidParams, `"require_confirmation" must be true or false, not a string`,
+	},
 
 	{`{"type":"ping","id":1}`, InvalidParams, `unknown parameter "id"; it takes none`},
 	{`{"type":"ping","requestId":1}`, InvalidParams, `did you mean "request_id"`},
@@ -52,7 +55,10 @@ var refusals = []struct {
 	{`{"type":"process.wait","pid":1,"colour":5}`, InvalidParams, "it takes pid, timeout, pattern, port"},
 	{`{"type":"process.start","cmd":"ls"}`, InvalidParams, `did you mean "command"`},
 	{`{"type":"terminal.write","session_id":"t","data":""}`, InvalidParams, `did you mean "id"`},
-	{`{"type":"service.start","name":"s","command":"x","ready":{"prot":1}}`, InvalidParams, `unknown parameter "ready.prot"`},
+	{
+		`{"type":"service.start","name":"s","command":"x","ready":{"prot":1}}`,
+		InvalidParams, `unknown parameter "ready.prot"`,
+	},
 
 	{`{"type":"process.stop"}`, InvalidParams, `"pid" is required`},
 	{`{"type":"process.stop","pid":null}`, InvalidParams, `"pid" is required`},
@@ -63,7 +69,10 @@ var refusals = []struct {
 	{`{"type":"process.stop","pid":4294967297}`, InvalidParams, "not 4294967297"},
 	{`{"type":"process.stop","pid":1e999}`, InvalidParams, "not 1e999"},
 	{`{"type":"process.stop","pid":2,"timeout":-5}`, InvalidParams, `"timeout" must be an integer from 0`},
-	{`{"type":"process.stop","pid":2,"timeout":9007199254740992}`, InvalidParams, `"timeout" must be an integer from 0`},
+	{
+		`{"type":"process.stop","pid":2,"timeout":9007199254740992}`,
+		InvalidParams, `"timeout" must be an integer from 0`,
+	},
 	{`{"type":"process.stop","pid":2,"scope":"group"}`, InvalidParams, `"scope" must be one of tree, process`},
 	{`{"type":"process.signal","pid":2,"signal":9}`, InvalidParams, `"signal" must be a string, not a number`},
 	{`{"type":"process.signal","pid":2,"signal":"DIE"}`, InvalidParams, `"DIE" is not a signal's name`},
@@ -83,11 +92,23 @@ var refusals = []struct {
 	{`{"type":"process.start","command":"x","args":[null]}`, InvalidParams, `"args" must be an array of strings`},
 	{`{"type":"process.start","command":"x","args":["\u0000"]}`, InvalidParams, `"args" must not contain a NUL`},
 	{`{"type":"process.start","command":"x","cwd":"\u0000"}`, InvalidParams, `"cwd" must not contain a NUL`},
-	{`{"type":"process.start","command":"x","env":["A=hunter2"]}`, InvalidParams, `"env" must be an object whose values are strings`},
-	{`{"type":"process.start","command":"x","env":{"PORT":80}}`, InvalidParams, `"env" must be an object whose values are strings`},
+	{
+		`{"type":"process.start","command":"x","env":["A=hunter2"]}`,
+		InvalidParams, `"env" must be an object whose values are strings`,
+	},
+	{
+		`{"type":"process.start","command":"x","env":{"PORT":80}}`,
+		InvalidParams, `"env" must be an object whose values are strings`,
+	},
 	{`{"type":"process.start","command":"x","env":{"A=hunter2":""}}`, InvalidParams, `"env" has a name that`},
-	{`{"type":"process.start","command":"x","env":{"A":"hunter2\u0000"}}`, InvalidParams, `NUL byte in the value of "A"`},
-	{`{"type":"process.start","command":"x","capture":"true"}`, InvalidParams, `"capture" must be a boolean, not a string`},
+	{
+		`{"type":"process.start","command":"x","env":{"A":"hunter2\u0000"}}`,
+		InvalidParams, `NUL byte in the value of "A"`,
+	},
+	{
+		`{"type":"process.start","command":"x","capture":"true"}`,
+		InvalidParams, `"capture" must be a boolean, not a string`,
+	},
 	{`{"type":"process.start","command":"x","buffer_size":1023}`, InvalidParams, "from 1024 to 67108864"},
 
 	{`{"type":"terminal.create","rows":0}`, InvalidParams, `"rows" must be an integer from 1 to 1000`},
@@ -103,11 +124,20 @@ var refusals = []struct {
 	{`{"type":"terminal.run","id":"t","command":"\u0000"}`, InvalidParams, `"command" must not contain a NUL`},
 	{`{"type":"terminal.run","id":"t","command":"su","data":"hunter2"}`, InvalidParams, "cannot go with data or keys"},
 
-	{`{"type":"service.start","name":"s","command":"x","ready":8080}`, InvalidParams, `"ready" must be an object, not a number`},
+	{
+		`{"type":"service.start","name":"s","command":"x","ready":8080}`,
+		InvalidParams, `"ready" must be an object, not a number`,
+	},
 	{`{"type":"service.start","name":"s","command":"x","ready":{}}`, InvalidParams, "either port or pattern"},
-	{`{"type":"service.start","name":"s","command":"x","ready":{"port":0}}`, InvalidParams, `"ready.port" must be an integer`},
+	{
+		`{"type":"service.start","name":"s","command":"x","ready":{"port":0}}`,
+		InvalidParams, `"ready.port" must be an integer`,
+	},
 	{`{"type":"service.start","name":"a/b","command":"x"}`, InvalidParams, `"name" must not contain /`},
-	{`{"type":"event.subscribe","events":["process"]}`, InvalidParams, `"process", which matches none of process.started`},
+	{
+		`{"type":"event.subscribe","events":["process"]}`,
+		InvalidParams, `"process", which matches none of process.started`,
+	},
 }
 
 func TestDecodeNamesTheCause(t *testing.T) {
@@ -132,7 +162,8 @@ func TestDecodeRefusesHugeInputBriefly(t *testing.T) {
 		`{"type":"process.wait","pid":2,"pattern":"` + huge + `"}`:      "the limit is 4096",
 		`{"type":"event.subscribe","events":["process.` + huge + `*"]}`: "matches none",
 	} {
-		if _, err := Decode([]byte(line)); err == nil || !strings.Contains(err.Error(), says) || len(err.Error()) > 400 {
+		_, err := Decode([]byte(line))
+		if err == nil || !strings.Contains(err.Error(), says) || len(err.Error()) > 400 {
 			t.Errorf("%.60s: got %.500v; want a short error saying %s", line, err, says)
 		}
 	}
@@ -149,11 +180,15 @@ func mustDecode(t *testing.T, line string) Envelope {
 
 func TestDecodeFillsInDefaults(t *testing.T) {
 	for line, want := range map[string]Request{
-		`{"type":"terminal.create"}`:              &TerminalCreate{Rows: 24, Cols: 80},
-		`{"type":"terminal.read","id":"t"}`:       &TerminalRead{Terminal: Terminal{"t"}, Read: Read{MaxBytes: 1 << 20, Format: Raw}},
-		`{"type":"process.wait","pid":2}`:         &ProcessWait{Process: Process{2}},
-		`{"type":"debug.profile"}`:                &DebugProfile{Kind: "cpu", Duration: 5000},
-		`{"type":"process.run","command":"true"}`: &ProcessRun{Launch: Launch{Command: "true"}, Timeout: new(Millis(30000)), Budget: Budget{MaxBytes: 32 << 10}},
+		`{"type":"terminal.create"}`: &TerminalCreate{Rows: 24, Cols: 80},
+		`{"type":"terminal.read","id":"t"}`: &TerminalRead{
+			Terminal: Terminal{"t"}, Read: Read{MaxBytes: 1 << 20, Format: Raw},
+		},
+		`{"type":"process.wait","pid":2}`: &ProcessWait{Process: Process{2}},
+		`{"type":"debug.profile"}`:        &DebugProfile{Kind: "cpu", Duration: 5000},
+		`{"type":"process.run","command":"true"}`: &ProcessRun{
+			Launch: Launch{Command: "true"}, Timeout: new(Millis(30000)), Budget: Budget{MaxBytes: 32 << 10},
+		},
 		`{"type":"service.start","name":"s","command":"x"}`: &ServiceStart{
 			Service: Service{"s"}, Command: "x", Restart: OnFailure, MaxRestarts: new(5), Timeout: new(Millis(30000)),
 		},
@@ -176,10 +211,12 @@ var spellings = map[string][]string{
 		"\t" + `{ "stream" : "stderr" , "pid" : 1000 , "type" : "process.read" } `,
 		`{"type":"process.read","pid":1000.0,"stream":"STDERR","format":"Raw"}`,
 		`{"type":"process\u002eread","p\u0069d":1e3,"stream":"stderr"}`,
-		`{"type":"process.read","pid":1000,"stream":"stderr","offset": null ,"max_bytes":null,"request_id":null,"other":null}`,
+		`{"type":"process.read","pid":1000,"stream":"stderr","offset": null ,` +
+			`"max_bytes":null,"request_id":null,"other":null}`,
 	},
 	`{"type":"process.start","command":"😀\\ud800","env":{"A":"é"}}`: {
-		`{"type":"process.start","command":"\ud83d\uDE00\\ud800","env":{"A":"\u00e9","B":null},"require_confirmation":false}`,
+		`{"type":"process.start","command":"\ud83d\uDE00\\ud800","env":{"A":"\u00e9","B":null},` +
+			`"require_confirmation":false}`,
 	},
 }
 

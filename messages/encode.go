@@ -25,7 +25,8 @@ func AppendRequest(buf []byte, env Envelope) []byte {
 // AppendReply appends the line for a reply to buf: the failure if there is one, else the result.
 func AppendReply(buf []byte, id json.RawMessage, result any, failure *Error) []byte {
 	if failure != nil {
-		return appendMembers(appendID(append(buf, `{"ok":false`...), id), Header{Error: failure, Partial: failure.Partial})
+		header := Header{Error: failure, Partial: failure.Partial}
+		return appendMembers(appendID(append(buf, `{"ok":false`...), id), header)
 	}
 	return appendMembers(appendID(append(buf, `{"ok":true`...), id), result)
 }

@@ -21,7 +21,8 @@ func FuzzDecode(f *testing.F) {
 	for _, lines := range spellings {
 		f.Add([]byte(lines[len(lines)-1]))
 	}
-	f.Add([]byte(`{"type":"terminal.wait","request_id":"\"","id":"t","pattern":"(?i)^a{2}\\Q(","screen":"[^$]|x*","offset":-1}`))
+	f.Add([]byte(`{"type":"terminal.wait","request_id":"\"","id":"t",` +
+		`"pattern":"(?i)^a{2}\\Q(","screen":"[^$]|x*","offset":-1}`))
 	f.Add([]byte(`{"type":"terminal.write","require_confirmation":true,"id":"t","data":"","keys":[]}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		env, err := Decode(line)

@@ -31,14 +31,16 @@ func ParseObject(line []byte) (Object, error) {
 	line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 	if !json.Valid(line) {
 		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(line, new(struct{})))
-		return nil, InvalidJSON.Errorf("the line is not JSON: %v at byte %d; send one object a line", syntax, syntax.Offset)
+		return nil, InvalidJSON.Errorf(
+			"the line is not JSON: %v at byte %d; send one object a line", syntax, syntax.Offset)
 	}
 	members := split(bytes.Clone(line))
 	if members == nil {
 		return nil, InvalidJSON.Errorf(`the line is %s, not an object such as {"type":"ping"}`, kindOf(line))
 	}
 	if hasLoneSurrogate(line) {
-		return nil, InvalidJSON.Errorf(`a \u escape is half of a surrogate pair; send bytes that are not UTF-8 with "format":"base64"`)
+		return nil, InvalidJSON.Errorf(
+			`a \u escape is half of a surrogate pair; send bytes that are not UTF-8 with "format":"base64"`)
 	}
 	return members, nil
 }

@@ -11,7 +11,8 @@ import (
 // FuzzSplit holds split to what encoding/json makes of the same text.
 func FuzzSplit(f *testing.F) {
 	for _, seed := range []string{
-		`{}`, `{ }`, `[1]`, `null`, `"{"`, `{"a":1}`, `{"a":1,"a":2}`, `{"":""}`, "{ \"a\" :\t[1, {\"b\": \"}\"}] ,\r\n\"c\" : null }",
+		`{}`, `{ }`, `[1]`, `null`, `"{"`, `{"a":1}`, `{"a":1,"a":2}`, `{"":""}`,
+		"{ \"a\" :\t[1, {\"b\": \"}\"}] ,\r\n\"c\" : null }",
 		`{"\u0061\"":"\\","b":"\",:{["}`, `{"a":{"b":{}},"c":[[],[]]}`,
 	} {
 		f.Add([]byte(seed))
@@ -23,7 +24,8 @@ func FuzzSplit(f *testing.F) {
 		var want Object
 		_ = json.Unmarshal(line, &want) // leaves nil for what is no object
 		got := split(line)
-		if (got == nil) != (want == nil) || !maps.EqualFunc(got, want, func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+		sameBytes := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
+		if (got == nil) != (want == nil) || !maps.EqualFunc(got, want, sameBytes) {
 			t.Fatalf("split(%q) = %q, want %q", line, got, want)
 		}
 	})

@@ -23,7 +23,8 @@ var table = []*Action{
 		Name: "process.wait", request: &ProcessWait{}, Handler: ByProcess,
 		Traits:  Query | Agent,
 		Summary: "Wait until a process exits, prints a pattern or listens on a port",
-		Doc:     "Use it in place of sleeping. It works on any pid, and gives the same status however often it is asked.",
+		Doc: "Use it in place of sleeping. It works on any pid, and gives the same status however " +
+			"often it is asked.",
 		Example: `{ pid: 12345, timeout: 30000 }`,
 	},
 	{

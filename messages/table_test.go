@@ -92,7 +92,7 @@ func TestEveryRowSaysWhoHandlesItAndWhatCoversIt(t *testing.T) {
 			t.Errorf("%s is covered by %s, which is no action", a.Name, a.CoveredBy)
 		case effect.Program != nil && !a.Is(Starts), a.Is(Starts) && effect.Program == nil && !a.Is(ReviewedByHandler):
 			t.Errorf("the row and the request of %s disagree on whether it starts a program", a.Name)
-		case (a.Is(Starts|Stops) || effect.Input != nil) && !(a.Is(Audited) && a.Is(Destructive)):
+		case (a.Is(Starts|Stops) || effect.Input != nil) && (!a.Is(Audited) || !a.Is(Destructive)):
 			t.Errorf("%s starts, stops or types something, so it must be audited and destructive", a.Name)
 		case a.Is(Starts) && a.Handler != ByTerminals && a.Name != "process.start" && a.CoveredBy != "process.start":
 			t.Errorf("%s gets round process.start in confirm.actions", a.Name)

@@ -64,7 +64,8 @@ var inert = strings.Fields("id name confirmation_id path events signal cwd env p
 func TestWhateverAnActionStartsOrTypesIsSeenByConfirmation(t *testing.T) {
 	for _, action := range messages.Actions() {
 		for _, p := range action.Params {
-			isText := p.Kind == messages.KindString && p.Enum == nil || p.Kind == messages.KindStrings || p.Kind == messages.KindMap
+			isText := p.Kind == messages.KindString && p.Enum == nil ||
+				p.Kind == messages.KindStrings || p.Kind == messages.KindMap
 			if !isText || action.Is(messages.Query) || slices.Contains(inert, p.Name) {
 				continue
 			}

@@ -41,7 +41,8 @@ func (s services) request(call *messages.Call) {
 		s.table.list(call)
 	case *messages.ServiceStart:
 		if s.table.taken(r.Name) {
-			call.Fail(messages.Busy.Errorf("cannot start %q: a service of that name is running; stop or restart it", r.Name))
+			call.Fail(messages.Busy.Errorf(
+				"cannot start %q: a service of that name is running; stop or restart it", r.Name))
 			return
 		}
 		policy := actors.Policy{When: r.Restart, Max: *r.MaxRestarts, Ready: r.Ready}

@@ -70,7 +70,9 @@ func Start(system *actors.System, opts Options) *Tree {
 func (t *Tree) spawnPermanent(root *actors.Node) {
 	env, p := actors.NewEnv(t.Config, t.Host), &t.peers
 	supervisor := func(name string, build func(*actors.Node, *actors.Env, *peers) actors.Behavior) *actors.Node {
-		return root.Spawn(name, "supervisor", actors.Router, func(n *actors.Node) actors.Behavior { return build(n, env, p) })
+		return root.Spawn(name, "supervisor", actors.Router, func(n *actors.Node) actors.Behavior {
+			return build(n, env, p)
+		})
 	}
 	p.root = root
 	t.Front(root, func(call *messages.Call) { p.confirmations.Tell(call) })

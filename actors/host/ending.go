@@ -43,7 +43,8 @@ func NewTreeEnding(tree Tree, first unix.Signal, deadline time.Time) *Ending {
 // Resume spares those who had the polite signal from an earlier ending, which took its first step just after asked.
 func (e *Ending) Resume(asked proc.Mark) { e.stop.Resume(asked) }
 
-// Step signals whoever is due, and returns when to step again. At 0 it is over, and survivors are those that KILL did not end.
+// Step sends the signals that are due, and returns when to step again. When that is 0 the ending is over, and
+// survivors are the processes that KILL did not end.
 func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err error) {
 	// Even with no grace the polite signal goes first, so that Escalated is true only if somebody was there.
 	kill := e.asked && !now.Before(e.Deadline)

@@ -151,5 +151,6 @@ func pwrite(fd int, p []byte, offset int64) error {
 
 // punch gives a range of a memfd's pages back to the kernel.
 func punch(fd int, from, to int64) error {
-	return os.NewSyscallError("fallocate", unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, from, to-from))
+	const mode = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE
+	return os.NewSyscallError("fallocate", unix.Fallocate(fd, mode, from, to-from))
 }

@@ -57,7 +57,8 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	for i, name := range fileStream {
 		if label.Buffer > 0 && (i == 0 || label.Device == 0) {
 			stream := &Stream{
-				fd: files.get(name), name: name, capacity: int64(label.Buffer), source: open(filePipe[i]), stage: files.get(fileStage),
+				fd: files.get(name), name: name, capacity: int64(label.Buffer),
+				source: open(filePipe[i]), stage: files.get(fileStage),
 				handle: handle, word: wordCursor0 + Word(i),
 			}
 			stream.last.Store(label.Created.UnixNano())

@@ -81,7 +81,10 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Family: family, keeper: keeper, poller: p, log: log, handles: map[string]*Handle{}, leaders: map[int]*Handle{}}
+	h := &Host{
+		Family: family, keeper: keeper, poller: p, log: log,
+		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
+	}
 	h.Family.Leads = h.leads
 	proc.NewMark() // opens its file while there are descriptors to spare
 	return h, nil

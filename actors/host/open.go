@@ -137,7 +137,8 @@ func (h *Host) Watch(key, kind string, pid int, lasting bool) (*Handle, error) {
 		return nil, err
 	}
 	o := Plan{}.openFiles()
-	handle := h.assemble(key, Label{Kind: kind, Spec: json.RawMessage("{}"), Created: time.Now(), Stranger: true}, o.files)
+	label := Label{Kind: kind, Spec: json.RawMessage("{}"), Created: time.Now(), Stranger: true}
+	handle := h.assemble(key, label, o.files)
 	handle.Pid, handle.Process = pid, process
 	if o.err == nil && lasting {
 		o.err = process.Control(func(pidfd int) error {

@@ -24,7 +24,8 @@ func (p *Program) resolve() (*Command, error) {
 	cmd := &Command{Argv: append([]string{p.Command}, p.Args...)}
 	if p.Cwd != "" {
 		if err := unix.Access(p.Cwd+"/.", unix.X_OK); err != nil {
-			return nil, fmt.Errorf("bad cwd %.256q: %v", p.Cwd, err) //nolint:errorlint // explain must not take it for the program's
+			// The cause is not wrapped, or explain would take it for an error about the program.
+			return nil, fmt.Errorf("bad cwd %.256q: %v", p.Cwd, err) //nolint:errorlint // see above
 		}
 		cmd.Dir = p.Cwd
 		if dir, err := filepath.Abs(p.Cwd); err == nil {

@@ -137,7 +137,8 @@ func TestAnySplitOfAStreamGivesTheSameBytesOrCountsThem(t *testing.T) {
 		}
 		total := int64(len(r.written))
 		if r.stream.Open() || r.returned+r.overrun != total || total <= r.capacity && r.overrun > 0 {
-			t.Fatalf("seed %d: of %d bytes, %d were returned and %d counted; open is %v", seed, total, r.returned, r.overrun, r.stream.Open())
+			t.Fatalf("seed %d: of %d bytes, %d were returned and %d counted; open is %v",
+				seed, total, r.returned, r.overrun, r.stream.Open())
 		}
 		if r.overrun > 0 {
 			overruns++

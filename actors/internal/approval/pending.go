@@ -29,7 +29,8 @@ const (
 func (a *actor) hold(h Hold) {
 	call := h.Call
 	if len(a.pending) >= maxPending {
-		call.Fail(messages.LimitReached.Errorf("%d requests wait for confirmation already; confirm or deny some", maxPending))
+		call.Fail(messages.LimitReached.Errorf(
+			"%d requests wait for confirmation already; confirm or deny some", maxPending))
 		if h.Owner != nil {
 			a.node.Send(h.Owner, Result{call})
 		}
@@ -100,7 +101,8 @@ func (a *actor) find(call *messages.Call, id string) *pending {
 	a.prune()
 	i := slices.IndexFunc(a.pending, func(p *pending) bool { return p.id == id })
 	if i < 0 {
-		call.Fail(messages.NotFound.Errorf("no confirmation %.64q is pending; confirmation.list shows those that are", id))
+		call.Fail(messages.NotFound.Errorf(
+			"no confirmation %.64q is pending; confirmation.list shows those that are", id))
 		return nil
 	}
 	return a.pending[i]

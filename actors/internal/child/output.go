@@ -133,7 +133,8 @@ func (o *Output) Trim() {
 // Buffers describes the streams for debug.inspect. It is safe in any goroutine.
 func (o *Output) Buffers() (buffers []messages.Buffer) {
 	for i, stream := range o.handle.Streams {
-		buffer := messages.Buffer{Name: StreamNames[i], Used: stream.End() - stream.Start(), Capacity: stream.Capacity()}
+		used := stream.End() - stream.Start()
+		buffer := messages.Buffer{Name: StreamNames[i], Used: used, Capacity: stream.Capacity()}
 		if o.handle.PTY != nil {
 			buffer.Name = "output"
 		}

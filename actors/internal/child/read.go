@@ -44,7 +44,8 @@ func Resolve(stream *host.Stream, offset int64) (int64, error) {
 	end := stream.End()
 	switch {
 	case offset > end:
-		return 0, messages.InvalidParams.Errorf(`parameter "offset" is %d, past the end of the output at %d`, offset, end)
+		return 0, messages.InvalidParams.Errorf(
+			`parameter "offset" is %d, past the end of the output at %d`, offset, end)
 	case offset < 0:
 		return max(0, end+offset), nil
 	}

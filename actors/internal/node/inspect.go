@@ -71,7 +71,8 @@ func (n *Node) Inspect() *messages.ActorDetail {
 	}
 	for _, p := range n.parkedCalls() {
 		pid, _ := p.call.Peer.Credentials()
-		waiter := messages.Waiter{Action: p.call.Action.Name, PeerPid: pid, WaitedMs: messages.MillisOf(now.Sub(p.since))}
+		waited := messages.MillisOf(now.Sub(p.since))
+		waiter := messages.Waiter{Action: p.call.Action.Name, PeerPid: pid, WaitedMs: waited}
 		detail.Waiters = append(detail.Waiters, waiter)
 	}
 	n.mu.Lock()

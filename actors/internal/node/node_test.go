@@ -78,7 +78,8 @@ func TestNoQueryIsWorkedOnForAClientThatLeft(t *testing.T) {
 		"a read during a restart": {&messages.ProcessRead{}, false, true},
 	} {
 		var served bool
-		call := messages.NewCall(c.request, endedPeer{gone: c.gone}, func(a messages.Answer) { served = a.Failure == nil })
+		deliver := func(a messages.Answer) { served = a.Failure == nil }
+		call := messages.NewCall(c.request, endedPeer{gone: c.gone}, deliver)
 		(&Node{options: Options{Role: Restartable}, behavior: replyToAll(nil)}).admit(call)
 		if !call.Answered() || served != c.served {
 			t.Errorf("%s: answered is %v, and served %v", name, call.Answered(), served)
@@ -91,7 +92,8 @@ func TestParkedCallEndsByTimeoutLeaveOrStopAndLeavesNothing(t *testing.T) {
 		return behaviorFunc(func(msg any) {
 			call := msg.(*messages.Call)
 			parked := n.Park(call)
-			parked.SetTimeout(n.Now().Add(time.Second), "timeout", func() { call.Fail(messages.Timeout.Errorf("late")) })
+			timeOut := func() { call.Fail(messages.Timeout.Errorf("late")) }
+			parked.SetTimeout(n.Now().Add(time.Second), "timeout", timeOut)
 			parked.OnLeave(call.Cancel)
 		})
 	})

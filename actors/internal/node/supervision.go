@@ -51,7 +51,9 @@ func (n *Node) escalate(reason, inHand any, starting bool) {
 	if reason == nil {
 		return
 	}
-	incident := &messages.Incident{Time: messages.Timestamp(n.Now()), Message: nameOf(inHand), Reason: fmt.Sprint(reason)}
+	incident := &messages.Incident{
+		Time: messages.Timestamp(n.Now()), Message: nameOf(inHand), Reason: fmt.Sprint(reason),
+	}
 	n.LogError(nil).Str("handling", incident.Message).Str("reason", incident.Reason).Bytes("stack", debug.Stack()).
 		Msg("actor panicked")
 	n.mu.Lock()
@@ -141,7 +143,8 @@ func (n *Node) Failure() error {
 		return messages.Internal.Errorf("the actor %s kept failing, so its child can only be stopped; "+
 			"daemon.restart gives it a new actor", n.path)
 	}
-	return messages.Internal.Errorf("the actor %s failed while it had this request; its child and output are intact", n.path)
+	return messages.Internal.Errorf(
+		"the actor %s failed while it had this request; its child and output are intact", n.path)
 }
 
 // unbuilt stands in for a behavior whose Build has panicked.

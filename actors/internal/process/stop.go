@@ -147,7 +147,8 @@ func (l *Lifecycle) stepped(progress child.Progress) {
 	case progress.Err != nil:
 		l.finishStop(Refusal("stop", pid, progress.Err))
 	case progress.Survivors != nil:
-		failure := messages.Timeout.Errorf("cannot stop %d: processes %v are alive 2 s after KILL", pid, progress.Survivors)
+		failure := messages.Timeout.Errorf(
+			"cannot stop %d: processes %v are alive 2 s after KILL", pid, progress.Survivors)
 		failure.Survivors = progress.Survivors
 		l.finishStop(failure)
 	case l.state == sweeping:

@@ -105,7 +105,8 @@ func (a *actor) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
 	w.Try = func(expired bool) bool {
 		if search.Found {
 			call.Reply(&messages.Waited{
-				Reason: messages.ReasonPattern, Match: search.Match, Exited: run.Exit() != nil, Status: child.Status(run),
+				Reason: messages.ReasonPattern, Match: search.Match,
+				Exited: run.Exit() != nil, Status: child.Status(run),
 			})
 			return true
 		}

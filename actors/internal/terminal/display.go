@@ -24,7 +24,8 @@ type display struct {
 func restoreDisplay(h *host.Handle, spec child.Spec, scrollback int) *display {
 	saved, stream := loadSnapshot(h, spec.Size), h.Streams[0]
 	d := &display{
-		handle: h, size: saved.size, shown: stream.End(), resizes: saved.resizes, stale: saved.stale, savedAt: saved.offset,
+		handle: h, size: saved.size, shown: stream.End(),
+		resizes: saved.resizes, stale: saved.stale, savedAt: saved.offset,
 	}
 	if !d.rebuild(saved.state, scrollback) {
 		d.screen, d.stale = screen.New(d.size.Rows, d.size.Cols, scrollback), true

@@ -32,7 +32,8 @@ func (a *actor) isQuick(request messages.Request) bool {
 	case *messages.TerminalWrite:
 		return short(r.Data, r.Keys)
 	case *messages.TerminalRun:
-		return short(r.Command, nil) && short(r.Data, r.Keys) && r.Pattern == "" && r.Grep == "" && r.MaxBytes <= child.Turn
+		return short(r.Command, nil) && short(r.Data, r.Keys) &&
+			r.Pattern == "" && r.Grep == "" && r.MaxBytes <= child.Turn
 	case *messages.TerminalRead:
 		return child.QuickRead(&r.Read, a.stream)
 	case *messages.TerminalScreen:

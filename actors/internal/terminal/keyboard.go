@@ -110,7 +110,8 @@ func (k *keyboard) Ready(call *messages.Call) bool {
 func (k *keyboard) Encode(call *messages.Call) (data []byte, _ *approval.Hold, err error) {
 	h := k.self.Handle
 	k.settings = h.PTY.Termios()
-	input := approval.Input{Target: cmp.Or(k.self.Spec.Name, h.Key), Line: k.record.Line, Secret: atPassword(k.settings)}
+	target := cmp.Or(k.self.Spec.Name, h.Key)
+	input := approval.Input{Target: target, Line: k.record.Line, Secret: atPassword(k.settings)}
 	switch r := call.Request.(type) {
 	case *messages.TerminalWrite:
 		if k.life.Exited() {
@@ -177,8 +178,9 @@ func (k *keyboard) beginRun(call *messages.Call, r *messages.TerminalRun, data [
 func (k *keyboard) prepare(data []byte) (delivered bool, err error) {
 	r, pty, s := &k.record, k.self.Handle.PTY, k.display.screen
 	if _, longest := pendingAfter(r.Pending, data, k.settings); longest > maxLine {
-		return false, messages.TooLarge.Errorf("cannot write: the terminal is in line mode, where the kernel cuts a line "+
-			"at %d bytes, and this one has %d; nothing was written. Send shorter lines, or go through a file",
+		return false, messages.TooLarge.Errorf(
+			"cannot write: the terminal is in line mode, where the kernel cuts a line "+
+				"at %d bytes, and this one has %d; nothing was written. Send shorter lines, or go through a file",
 			maxLine, longest)
 	}
 	// The foreground is read before the write, which may well end the program that takes it.

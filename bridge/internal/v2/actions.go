@@ -58,7 +58,8 @@ func byDefault(name string, value any) func(*request, messages.Object) error {
 func knownEvents(r *request, native messages.Object) error {
 	var filters []string
 	err := r.option("events", "an array of strings", &filters)
-	set(native, "events", slices.DeleteFunc(filters, func(filter string) bool { return len(messages.MatchEvents(filter)) == 0 }))
+	matchesNothing := func(filter string) bool { return len(messages.MatchEvents(filter)) == 0 }
+	set(native, "events", slices.DeleteFunc(filters, matchesNothing))
 	return err
 }
 

@@ -102,7 +102,8 @@ func (r *request) data(result any, limit int) any {
 
 // describe takes the time from the terminal's id, so that create and list agree on it.
 func describe(s size, pid int, shell string) created {
-	return created{s, pid, shell, ulid.MustParse(strings.TrimPrefix(s.TerminalID, messages.TerminalPrefix)).Time() / 1000}
+	id := ulid.MustParse(strings.TrimPrefix(s.TerminalID, messages.TerminalPrefix))
+	return created{s, pid, shell, id.Time() / 1000}
 }
 
 type (
@@ -130,7 +131,11 @@ func listProcesses(all []messages.ProcessRow, limit int) processes {
 	percent := func(f float64) string { return strconv.FormatFloat(f, 'f', 1, 64) }
 	for _, p := range rows {
 		list.Processes = append(list.Processes, processRow{
-			messages.Clip(p.User, limit), p.Pid, percent(p.CPUPercent), percent(p.MemoryPercent), messages.Clip(p.Command, limit),
+			User:    messages.Clip(p.User, limit),
+			Pid:     p.Pid,
+			CPU:     percent(p.CPUPercent),
+			Mem:     percent(p.MemoryPercent),
+			Command: messages.Clip(p.Command, limit),
 		})
 	}
 	return list
@@ -159,7 +164,10 @@ func listTerminals(all []messages.TerminalRow, limit int) terminals {
 	clip := func(path string) string { return messages.Clip(path, max(limit, leastPath)) }
 	for _, t := range rows {
 		list.Terminals = append(list.Terminals, terminalRow{
-			describe(size{t.ID, t.Rows, t.Cols}, t.Pid, clip(t.Command)), clip(cmp.Or(t.StartCwd, t.Cwd)), t.Exited, t.Unread,
+			created:       describe(size{t.ID, t.Rows, t.Cols}, t.Pid, clip(t.Command)),
+			Cwd:           clip(cmp.Or(t.StartCwd, t.Cwd)),
+			Closed:        t.Exited,
+			BufferedBytes: t.Unread,
 		})
 	}
 	return list

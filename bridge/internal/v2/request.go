@@ -77,7 +77,8 @@ func (r *request) Start(x wire.Exchange) {
 
 func (r *request) reply(answer messages.Answer) []byte {
 	// Rust takes a process that it cannot find for one that has exited.
-	if _, wait := r.native.Request.(*messages.ProcessWait); wait && answer.Failure != nil && answer.Failure.Code == messages.NotFound {
+	_, isWait := r.native.Request.(*messages.ProcessWait)
+	if isWait && answer.Failure != nil && answer.Failure.Code == messages.NotFound {
 		answer = messages.Answer{Result: &messages.Waited{Exited: true}}
 	}
 	if answer.Failure != nil {

@@ -148,9 +148,9 @@ func codeOf(native messages.Code) messages.Code {
 
 // elsewhere has the groups of actions that only the Rust Deskbrid has.
 var elsewhere = strings.Fields(`a11y agent apps audio audit blackboard bluetooth browser capabilities clients clipboard
-	color confirmation connection dbus desktop env files hotkeys input journal layout_profiles locale location lock macro
-	monitor mpris network notification portal region_watch rule schedule screencast screenshot search secrets service
-	session speech system text_watch timer timezone ui vision wait windows workspaces`)
+	color confirmation connection dbus desktop env files hotkeys input journal layout_profiles locale location lock
+	macro monitor mpris network notification portal region_watch rule schedule screencast screenshot search secrets
+	service session speech system text_watch timer timezone ui vision wait windows workspaces`)
 
 func unknown(name string) error {
 	const hint = "this socket has ping, disconnect, subscribe, unsubscribe and twelve process.* and terminal.* actions"

@@ -10,7 +10,8 @@ import (
 )
 
 // ErrTooLarge stands for a line that is past the limit.
-var ErrTooLarge = messages.TooLarge.Errorf("the request line is longer than %d bytes; send large input in several writes", messages.MaxLine)
+var ErrTooLarge = messages.TooLarge.Errorf(
+	"the request line is longer than %d bytes; send large input in several writes", messages.MaxLine)
 
 // Lines splits a connection's input.
 type Lines struct {

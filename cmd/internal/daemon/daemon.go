@@ -48,7 +48,8 @@ func Command() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.config, "config", "", "the TOML `file` of settings (default $XDG_CONFIG_HOME/deskbrid/config.toml, if it exists)")
+	flags.StringVar(&o.config, "config", "",
+		"the TOML `file` of settings (default $XDG_CONFIG_HOME/deskbrid/config.toml, if it exists)")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each request, without its payload")
 	flags.BoolVar(&o.detach, "detach", false, "run in the background; return once the socket answers")
 	flags.BoolVar(&o.allowFaults, "allow-faults", false, "allow debug.crash")

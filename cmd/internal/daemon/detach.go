@@ -54,7 +54,8 @@ func (o *options) startDetached(out io.Writer) error {
 		_ = keeper.Wait() // so that nothing of it is left
 		return errors.New(cmp.Or(string(report), "the daemon did not start; see "+log.Name()))
 	}
-	_, err = fmt.Fprintf(out, "deskbrid is listening on %s (pid %d); its log is %s\n", o.socket, keeper.Process.Pid, log.Name())
+	_, err = fmt.Fprintf(out, "deskbrid is listening on %s (pid %d); its log is %s\n",
+		o.socket, keeper.Process.Pid, log.Name())
 	return err
 }
 

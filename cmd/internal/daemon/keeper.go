@@ -53,8 +53,11 @@ func (o *options) keep() (err error) {
 		report(nil)
 	})
 	return keeper.Run(keeper.Options{
-		Binary: binary, Argv: append([]string{os.Args[0], "daemon", "--worker"}, o.workerFlags()...), Listeners: listeners,
-		Log: log, Orders: orders,
+		Binary:    binary,
+		Argv:      append([]string{os.Args[0], "daemon", "--worker"}, o.workerFlags()...),
+		Listeners: listeners,
+		Log:       log,
+		Orders:    orders,
 		Serving: func() {
 			notify("READY=1")
 			ready()
