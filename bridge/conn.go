@@ -133,7 +133,8 @@ func (c *conn) advance() {
 	for len(c.queue) > 0 && c.barrier == nil && !c.done && !c.peer.congested() {
 		x := c.queue[0]
 		c.queue[0], c.queue = nil, c.queue[1:]
-		if c.open[x] = struct{}{}; x.request.Ordered() {
+		c.open[x] = struct{}{}
+		if x.request.Ordered() {
 			c.barrier = x
 		}
 		x.request.Start(x)
@@ -141,7 +142,8 @@ func (c *conn) advance() {
 }
 
 func (c *conn) finish(x *exchange, reply wire.Reply) {
-	if delete(c.open, x); c.barrier == x {
+	delete(c.open, x)
+	if c.barrier == x {
 		c.barrier = nil
 	}
 	c.peer.requests.Add(-1)

@@ -91,7 +91,8 @@ func (o *outbox) consume(n int) {
 	const overhead = 1 << 10 // what the kernel charges for a write, however short
 	o.size, o.unsure = o.size-n, o.unsure+n+overhead
 	o.peer.unsent.Add(int64(-n))
-	if o.chunks[0].data = o.chunks[0].data[n:]; len(o.chunks[0].data) == 0 {
+	o.chunks[0].data = o.chunks[0].data[n:]
+	if len(o.chunks[0].data) == 0 {
 		o.chunks[0], o.chunks = chunk{}, o.chunks[1:]
 	}
 }

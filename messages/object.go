@@ -57,7 +57,8 @@ func hasLoneSurrogate(line []byte) bool {
 		if !found {
 			return false
 		}
-		if line = escape[1:]; escape[0] != 'u' || !utf16.IsSurrogate(unit(line)) {
+		line = escape[1:]
+		if escape[0] != 'u' || !utf16.IsSurrogate(unit(line)) {
 			continue
 		}
 		low, paired := bytes.CutPrefix(line[4:], []byte(`\u`))

@@ -18,7 +18,8 @@ func FuzzSplit(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		if line = bytes.TrimSpace(line); !json.Valid(line) || !utf8.Valid(line) {
+		line = bytes.TrimSpace(line)
+		if !json.Valid(line) || !utf8.Valid(line) {
 			return
 		}
 		var want Object

@@ -69,7 +69,8 @@ func (o *opener) add(to Files, name, op string, open func() (int, error)) {
 		return
 	}
 	fd, err := open()
-	if o.err = os.NewSyscallError(op, err); err == nil {
+	o.err = os.NewSyscallError(op, err)
+	if err == nil {
 		to[name] = fd
 	}
 }
@@ -105,7 +106,8 @@ func (o *opener) pty(size Size) {
 		return
 	}
 	master, slave, err := pty.Open()
-	if o.err = err; err != nil {
+	o.err = err
+	if err != nil {
 		return
 	}
 	defer master.Close()

@@ -94,7 +94,8 @@ func (h *Host) Adopt(holding Holding) (*Handle, error) {
 	handle := h.assemble(holding.Key, label, holding.Files)
 	handle.held = true
 	handle.exit.Store(holding.Exit)
-	if handle.Ledger.load(); handle.Ledger.Word(wordStdinClosed) != 0 {
+	handle.Ledger.load()
+	if handle.Ledger.Word(wordStdinClosed) != 0 {
 		handle.CloseInput()
 	}
 	for _, stream := range handle.Streams {

@@ -111,7 +111,8 @@ func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
 		l.warn(err)
 		return false
 	}
-	if l.sides[s] = side; old != 0 {
+	l.sides[s] = side
+	if old != 0 {
 		l.warn(punch(l.fd, s.region(old), s.region(old+1)))
 	}
 	return true
@@ -139,7 +140,8 @@ func (l *Ledger) Load(s Slot) []byte {
 // Save stores v as JSON, which a later version of the worker can still read.
 func (l *Ledger) Save(s Slot, v any) {
 	record, err := json.Marshal(v)
-	if l.warn(err); err == nil {
+	l.warn(err)
+	if err == nil {
 		l.Store(s, record)
 	}
 }

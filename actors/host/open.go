@@ -123,7 +123,8 @@ func (h *Handle) hold(files Files, cmd *Command) error {
 		return err
 	}
 	pid, pidfd, err := h.host.keeper.Hold(Holding{Key: h.Key, Label: label, Files: files, Pid: h.Pid}, cmd)
-	if h.held = err == nil; h.held && cmd != nil {
+	h.held = err == nil
+	if h.held && cmd != nil {
 		h.own(pid, pidfd)
 	}
 	return err

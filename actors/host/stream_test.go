@@ -86,7 +86,8 @@ func (r *ringTrial) read() {
 	from := max(s.Cursor(), s.Start())
 	got := make([]byte, min(int64(r.size()), s.End()-from))
 	_, err := s.ReadAt(got, from)
-	if succeed(r.t, err); !bytes.Equal(got, r.written[from:][:len(got)]) {
+	succeed(r.t, err)
+	if !bytes.Equal(got, r.written[from:][:len(got)]) {
 		r.t.Fatalf("the %d bytes at %d are not those that were written", len(got), from)
 	}
 	r.overrun, r.returned, r.position = r.overrun+from-s.Cursor(), r.returned+int64(len(got)), from+int64(len(got))

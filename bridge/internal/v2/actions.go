@@ -47,7 +47,8 @@ func set(native messages.Object, name string, value any) {
 
 func byDefault(name string, value any) func(*request, messages.Object) error {
 	return func(_ *request, native messages.Object) error {
-		if native[name] = native.Take(name); native[name] == nil {
+		native[name] = native.Take(name)
+		if native[name] == nil {
 			set(native, name, value)
 		}
 		return nil

@@ -24,7 +24,8 @@ type request struct {
 // translate renames the parameters, and leaves it to the native decoder to check them.
 func (r *request) translate(name string) (err error) {
 	var known bool
-	if r.action, known = actions[name]; !known {
+	r.action, known = actions[name]
+	if !known {
 		return unknown(name)
 	}
 	native := messages.Object{"type": quote(cmp.Or(r.action.native, name))}

@@ -35,7 +35,8 @@ func Command() *cobra.Command {
 		Example: "  deskbrid daemon --verbose\n  deskbrid daemon --detach",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.socket = cmd.Flag("socket").Value.String(); o.socket == "" {
+			o.socket = cmd.Flag("socket").Value.String()
+			if o.socket == "" {
 				o.socket = messages.DefaultSocket()
 			}
 			switch {

@@ -47,7 +47,8 @@ func (o *options) startDetached(out io.Writer) error {
 	keeper.Stdout, keeper.Stderr, keeper.ExtraFiles = log, log, []*os.File{theirs}
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = keeper.Start()
-	if theirs.Close(); err != nil {
+	theirs.Close()
+	if err != nil {
 		return err
 	}
 	if report, _ := io.ReadAll(reports); string(report) != serving {
