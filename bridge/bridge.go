@@ -1,7 +1,10 @@
 // Package bridge turns the lines on a Unix socket into calls, and their answers into lines.
 //
-// The bridge is an actor with one child a connection. It knows no other actor:
-// it is given a place in the tree, and a function that takes calls.
+// The bridge is an actor with one child for each connection. It knows no other actor: it is given a place in the
+// tree, and a function that takes calls.
+//
+// This package is part of the daemon. Its released names keep working, but programs should use messages and
+// bridge/client.
 package bridge
 
 import (
@@ -58,8 +61,8 @@ type (
 	}
 	closed   struct{ conn *conn }
 	draining struct {
-		why  *messages.Error
-		done chan struct{}
+		reason *messages.Error
+		done   chan struct{}
 	}
 )
 
@@ -101,7 +104,7 @@ func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {
 			case errors.Is(err, net.ErrClosed):
 				return
 			default:
-				// Out of descriptors. The client waits in the kernel's queue until there is one.
+				// The daemon is out of descriptors. The client waits in the kernel's queue until one is free.
 				if !failing {
 					b.log.Error().Err(err).Msg("cannot accept a connection")
 				}
@@ -121,14 +124,14 @@ func (b *Bridge) StopAccepting() {
 	b.accepting.Wait()
 }
 
-// lastCall is how long a closing bridge waits for a client that has just connected to speak, and for
+// closeGrace is how long a closing bridge waits for a client that has just connected to send a request, and for
 // requests that change something to finish. Reads and waits end at once.
-const lastCall = 250 * time.Millisecond
+const closeGrace = 250 * time.Millisecond
 
-// Close ends every connection, after StopAccepting. Requests that are left fail with why.
-func (b *Bridge) Close(why *messages.Error) {
+// Close ends every connection, after StopAccepting. Requests that are left fail with reason.
+func (b *Bridge) Close(reason *messages.Error) {
 	done := make(chan struct{})
-	b.node.Tell(draining{why, done})
+	b.node.Tell(draining{reason, done})
 	<-done
 }
 
@@ -151,7 +154,7 @@ func (b *Bridge) Receive(msg any) {
 	case draining:
 		b.drained = msg.done
 		for c := range b.conns {
-			c.node.Tell(closing{msg.why})
+			c.node.Tell(closing{msg.reason})
 		}
 	}
 	if b.drained != nil && len(b.conns) == 0 {
@@ -166,9 +169,9 @@ func (b *Bridge) admit(socket *net.UnixConn, dialect wire.Dialect) {
 		socket.Close()
 	case peer.Uid != 0 && int(peer.Uid) != os.Geteuid():
 		b.log.Warn().Uint32("peer_uid", peer.Uid).Int32("peer_pid", peer.Pid).Msg("refused another user")
-		turnAway(socket, dialect, messages.Forbidden.Errorf("this daemon serves only uid %d and root", os.Geteuid()))
+		reject(socket, dialect, messages.Forbidden.Errorf("this daemon serves only uid %d and root", os.Geteuid()))
 	case len(b.conns) >= maxConnections:
-		turnAway(socket, dialect, messages.LimitReached.Errorf("%d connections are open; close one", maxConnections))
+		reject(socket, dialect, messages.LimitReached.Errorf("%d connections are open; close one", maxConnections))
 	default:
 		b.serial++
 		b.node.Spawn("conn-"+strconv.Itoa(b.serial), "connection", func(n Node) Actor {
@@ -179,16 +182,16 @@ func (b *Bridge) admit(socket *net.UnixConn, dialect wire.Dialect) {
 	}
 }
 
-// turnAway says why, which an empty socket always has room for, and hangs up.
-func turnAway(socket *net.UnixConn, dialect wire.Dialect, why *messages.Error) {
+// reject sends the reason and closes the socket. The write cannot block, because the socket is still empty.
+func reject(socket *net.UnixConn, dialect wire.Dialect, reason *messages.Error) {
 	defer socket.Close()
-	dialect.Refuse(why).Start(refusal{socket: socket})
+	dialect.Refuse(reason).Start(refusal{socket: socket})
 }
 
-// refusal is the exchange of a request that submits nothing.
+// refusal is the wire.Exchange of a rejected connection. It only writes the reply, and submits no call.
 type refusal struct {
 	wire.Exchange
 	socket *net.UnixConn
 }
 
-func (r refusal) Finish(reply wire.Reply) { _, _ = r.socket.Write(reply.Line) } // it may have left
+func (r refusal) Finish(reply wire.Reply) { _, _ = r.socket.Write(reply.Line) } // the client may have left

@@ -11,7 +11,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// conn is the actor of one connection. It starts requests in order, and sends what comes of them.
+// conn is the actor of one connection. It starts requests in order, and sends their replies.
 type conn struct {
 	node    Node
 	bridge  *Bridge
@@ -23,35 +23,35 @@ type conn struct {
 	barrier *exchange // the one that must finish before the next starts
 	out     outbox
 
-	spoke     bool        // it has sent a request
-	mute      bool        // it will send no more
-	gone      bool        // nor read any more
-	listening atomic.Bool // it has asked for events, so it has a reason to stay once it is mute
+	sentRequest bool        // the client has sent a request
+	inputEnded  bool        // the client will send no more
+	gone        bool        // the client will read no more
+	subscribed  atomic.Bool // the client wants events, so the connection stays open after its input ends
 
-	why       *messages.Error // the daemon is hanging up
-	overdue   bool            // and waits no longer
-	abandoned bool            // even the last replies are no longer waited for
-	done      bool            // the client has said goodbye
-	closed    bool
+	reason        *messages.Error // set once the daemon is closing the connection
+	overdue       bool            // closeGrace has passed, so the remaining requests fail
+	abandoned     bool            // closeGrace has passed twice, so the last replies are not waited for
+	disconnecting bool            // the client has asked to disconnect
+	closed        bool
 }
 
-// What a conn is told.
+// These are the messages that a conn receives. Their type names appear in debug.trace.
 type (
 	received []*exchange
 	finished struct {
 		x     *exchange
 		reply wire.Reply
 	}
-	muted     struct{}
+	muted     struct{} // the client will send no more
 	hungUp    struct{}
-	closing   struct{ why *messages.Error }
+	closing   struct{ reason *messages.Error }
 	overdue   struct{}
 	abandoned struct{}
 	writable  struct{}
 	notified  struct{}
 )
 
-// Untraced keeps the messages that send a trace out of it.
+// Untraced leaves these messages out of a trace, because sending the trace causes them.
 func (writable) Untraced() {}
 func (notified) Untraced() {}
 
@@ -62,7 +62,7 @@ func newConn(n Node, b *Bridge, socket *net.UnixConn, cred *syscall.Ucred, diale
 	c.peer.ctx, c.peer.cancel = context.WithCancelCause(context.Background())
 	c.out.peer = c.peer
 	if greeting := dialect.Greeting(c.peer); greeting != nil {
-		c.say(greeting)
+		c.queueLine(greeting)
 		c.flush()
 	}
 	go c.read()
@@ -91,46 +91,47 @@ func (c *conn) Buffers() []messages.Buffer {
 func (c *conn) Receive(msg any) {
 	switch msg := msg.(type) {
 	case received:
-		c.queue, c.spoke = append(c.queue, msg...), true
+		c.queue, c.sentRequest = append(c.queue, msg...), true
 	case finished:
 		c.finish(msg.x, msg.reply)
 	case muted:
-		c.mute = true
+		c.inputEnded = true
 	case hungUp:
-		c.lose()
+		c.markGone()
 	case writable:
 		c.out.stalled = false
 	case closing:
-		c.why = msg.why
-		c.peer.cancel(msg.why)
-		time.AfterFunc(lastCall, func() { c.node.Tell(overdue{}) })
+		c.reason = msg.reason
+		c.peer.cancel(msg.reason)
+		time.AfterFunc(closeGrace, func() { c.node.Tell(overdue{}) })
 	case overdue:
 		c.abort()
-		time.AfterFunc(lastCall, func() { c.node.Tell(abandoned{}) })
+		time.AfterFunc(closeGrace, func() { c.node.Tell(abandoned{}) })
 	case abandoned:
 		c.abandoned = true
 	}
 }
 
-// AfterMessage does what the last message has made possible. It is also called after a panic.
+// AfterMessage starts queued requests, writes replies and closes the connection once it is finished. It is also
+// called after a panic.
 func (c *conn) AfterMessage() {
 	if c.closed {
 		return
 	}
-	c.advance()
-	// What waits in the mailbox is mostly more replies, which then go out in one write.
-	if !c.node.Idle() && c.out.size < batch {
+	c.startQueued()
+	// Waiting messages are mostly more replies, so the flush is put off to send them all in one write.
+	if !c.node.Idle() && c.out.size < batchSize {
 		return
 	}
 	c.flush()
-	c.advance()
-	if c.over() {
+	c.startQueued()
+	if c.shouldClose() {
 		c.close()
 	}
 }
 
-func (c *conn) advance() {
-	for len(c.queue) > 0 && c.barrier == nil && !c.done && !c.peer.congested() {
+func (c *conn) startQueued() {
+	for len(c.queue) > 0 && c.barrier == nil && !c.disconnecting && !c.peer.congested() {
 		x := c.queue[0]
 		c.queue[0], c.queue = nil, c.queue[1:]
 		c.open[x] = struct{}{}
@@ -150,11 +151,11 @@ func (c *conn) finish(x *exchange, reply wire.Reply) {
 	c.peer.requestBytes.Add(-x.size)
 	c.out.add(reply.Line, reply.Commit)
 	if reply.HangUp {
-		c.done = true
+		c.disconnecting = true
 	}
 }
 
-func (c *conn) say(line []byte) {
+func (c *conn) queueLine(line []byte) {
 	c.peer.unsent.Add(int64(len(line)))
 	c.out.add(line, nil)
 }
@@ -162,47 +163,48 @@ func (c *conn) say(line []byte) {
 func (c *conn) flush() {
 	if !c.out.stalled {
 		for _, line := range c.peer.takeEvents() {
-			c.say(line)
+			c.queueLine(line)
 		}
 	}
 	if !c.gone && !c.out.flush() {
-		c.lose()
+		c.markGone()
 	}
 	if c.gone {
 		c.out.discard()
 	}
-	c.peer.relieve()
+	c.peer.wakeWaiters()
 }
 
-// lose takes the client's departure. What it has sent still runs, but nothing waits for it.
-func (c *conn) lose() {
+// markGone records that the client has left. The requests that it has sent still run, but their waits are
+// cancelled.
+func (c *conn) markGone() {
 	c.gone = true
 	c.peer.cancel(nil)
 }
 
-func (c *conn) over() bool {
+func (c *conn) shouldClose() bool {
 	switch done := len(c.queue) == 0 && len(c.open) == 0 && c.out.size == 0; {
 	case c.overdue:
 		// An answer may still be waiting for its line in the audit log.
 		return c.node.Idle() && (len(c.open) == 0 || c.abandoned)
-	case c.done:
+	case c.disconnecting:
 		return c.out.size == 0
-	case c.gone && c.mute:
+	case c.gone && c.inputEnded:
 		return len(c.queue) == 0
-	case c.why != nil:
-		return done && (c.spoke || c.mute)
+	case c.reason != nil:
+		return done && (c.sentRequest || c.inputEnded)
 	default:
-		return done && c.mute && !c.listening.Load()
+		return done && c.inputEnded && !c.subscribed.Load()
 	}
 }
 
 // abort answers whatever is left with the reason for hanging up.
 func (c *conn) abort() {
 	c.overdue = true
-	c.peer.refusing.Store(c.why)
+	c.peer.closeReason.Store(c.reason)
 	for x := range c.open {
 		if call := x.call.Load(); call != nil {
-			call.Fail(c.why)
+			call.Fail(c.reason)
 		}
 	}
 }
@@ -216,7 +218,7 @@ func (c *conn) close() {
 	c.bridge.node.Tell(closed{c})
 }
 
-// exchange is one request on its way. It implements wire.Exchange.
+// exchange is one request in progress. It implements wire.Exchange.
 type exchange struct {
 	conn    *conn
 	request wire.Request
@@ -230,17 +232,17 @@ func (x *exchange) Submit(call *messages.Call) {
 	c := x.conn
 	x.call.Store(call)
 	if call.Action.Is(messages.Subscribes) {
-		c.listening.Store(true)
+		c.subscribed.Store(true)
 	}
-	if why := c.peer.refusing.Load(); why != nil {
-		call.Fail(why)
+	if reason := c.peer.closeReason.Load(); reason != nil {
+		call.Fail(reason)
 		return
 	}
 	c.bridge.submit(call)
 }
 
 func (x *exchange) Finish(reply wire.Reply) {
-	// Counted here and now, so that the next answer finds the client congested if this one made it so.
+	// The reply is counted at once, so that the next answer finds the client congested if this one made it so.
 	x.conn.peer.unsent.Add(int64(len(reply.Line)))
 	send := func() { x.conn.node.Tell(finished{x, reply}) }
 	if call := x.call.Load(); call != nil {

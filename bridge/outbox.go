@@ -6,16 +6,17 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// batch is how much is gathered for one write. A socket that its client keeps empty takes that whole.
-const batch = 32 << 10
+// batchSize is how many bytes are gathered for one write. A socket that its client keeps empty accepts that many at
+// once.
+const batchSize = 32 << 10
 
 // outbox is the lines that a client has yet to be sent. Writing them never blocks.
 type outbox struct {
-	peer    *peer
-	chunks  []chunk
-	size    int
-	stalled bool // the socket is full, and a writable will say when it no longer is
-	unsure  int  // about how much has been written since the socket was last seen to have room
+	peer          *peer
+	chunks        []chunk
+	size          int
+	stalled       bool // the socket is full, until a writable message arrives
+	sentSincePoll int  // roughly the bytes written since the socket was last seen to have room
 }
 
 type chunk struct {
@@ -25,12 +26,12 @@ type chunk struct {
 
 func (o *outbox) add(line []byte, commit func()) {
 	o.size += len(line)
-	if len(line) > batch {
+	if len(line) > batchSize {
 		// All but the closing brace goes out before the commit, so a crash in mid-reply consumes nothing.
 		body := len(line) - len("}\n")
 		o.chunks, line = append(o.chunks, chunk{data: line[:body:body]}), line[body:]
 	}
-	if last := len(o.chunks) - 1; last >= 0 && len(o.chunks[last].data)+len(line) <= batch {
+	if last := len(o.chunks) - 1; last >= 0 && len(o.chunks[last].data)+len(line) <= batchSize {
 		o.chunks[last].data = append(o.chunks[last].data, line...)
 	} else {
 		o.chunks = append(o.chunks, chunk{data: line})
@@ -44,7 +45,7 @@ func (o *outbox) add(line []byte, commit func()) {
 func (o *outbox) flush() bool {
 	for len(o.chunks) > 0 && !o.stalled {
 		head := &o.chunks[0]
-		if head.commits != nil && !o.roomy() {
+		if head.commits != nil && !o.hasRoom() {
 			o.stall()
 			break
 		}
@@ -62,17 +63,17 @@ func (o *outbox) flush() bool {
 	return true
 }
 
-// roomy reports whether the socket will take a chunk whole, so that none is committed and then left waiting.
-// It is writable only while three quarters empty, which is room for several.
-func (o *outbox) roomy() bool {
-	if o.unsure > batch {
+// hasRoom reports whether the socket will take a whole chunk, so that no chunk is committed and then left waiting.
+// A socket polls as writable only while it is three quarters empty, which is room for several chunks.
+func (o *outbox) hasRoom() bool {
+	if o.sentSincePoll > batchSize {
 		_ = o.peer.raw.Control(func(fd uintptr) { // if it is closed, so is the connection
-			if polled(fd, unix.POLLOUT) {
-				o.unsure = 0
+			if pollReady(fd, unix.POLLOUT) {
+				o.sentSincePoll = 0
 			}
 		})
 	}
-	return o.unsure <= batch
+	return o.sentSincePoll <= batchSize
 }
 
 func (o *outbox) stall() {
@@ -89,7 +90,7 @@ func (c *chunk) commit() {
 
 func (o *outbox) consume(n int) {
 	const overhead = 1 << 10 // what the kernel charges for a write, however short
-	o.size, o.unsure = o.size-n, o.unsure+n+overhead
+	o.size, o.sentSincePoll = o.size-n, o.sentSincePoll+n+overhead
 	o.peer.unsent.Add(int64(-n))
 	o.chunks[0].data = o.chunks[0].data[n:]
 	if len(o.chunks[0].data) == 0 {
@@ -103,7 +104,7 @@ func (o *outbox) discard() {
 }
 
 func (p *peer) awaitRoom() {
-	if p.raw.Write(func(fd uintptr) bool { return polled(fd, unix.POLLOUT) }) == nil {
+	if p.raw.Write(func(fd uintptr) bool { return pollReady(fd, unix.POLLOUT) }) == nil {
 		p.conn.node.Tell(writable{})
 	}
 }

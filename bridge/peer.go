@@ -19,8 +19,9 @@ const (
 	// Past either of these, a connection is not read until it catches up.
 	maxInFlight = 4096
 	maxBytes    = 16 << 20
-	// Past maxBytes no more replies are made either, unless fewer than this wait: only replies make room.
-	leastUnsent = 1 << 20
+	// Past maxBytes no more replies are made either, unless fewer than minUnsent bytes wait to be sent: queued
+	// requests free their memory only by being answered.
+	minUnsent = 1 << 20
 	// maxEvents is how many events wait for a client that is not reading. Further ones are only counted.
 	maxEvents = 1024
 )
@@ -35,7 +36,7 @@ type peer struct {
 	cancel context.CancelCauseFunc
 
 	requests, requestBytes, unsent atomic.Int64
-	refusing                       atomic.Pointer[messages.Error]
+	closeReason                    atomic.Pointer[messages.Error]
 	room                           chan struct{} // tells the reader to look at the counts again
 	closed                         atomic.Bool
 
@@ -51,12 +52,12 @@ func (p *peer) Context() context.Context { return p.ctx }
 
 func (p *peer) Gone() bool {
 	gone := true
-	_ = p.raw.Control(func(fd uintptr) { gone = polled(fd, unix.POLLHUP) }) // fails once it is closed
+	_ = p.raw.Control(func(fd uintptr) { gone = pollReady(fd, unix.POLLHUP) }) // fails once it is closed
 	return gone
 }
 
 func (p *peer) congested() bool {
-	return p.unsent.Load() >= max(leastUnsent, maxBytes-p.requestBytes.Load()) && !p.closed.Load()
+	return p.unsent.Load() >= max(minUnsent, maxBytes-p.requestBytes.Load()) && !p.closed.Load()
 }
 
 func (p *peer) Congested(resume func()) bool {
@@ -65,7 +66,7 @@ func (p *peer) Congested(resume func()) bool {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	congested := p.congested() // again, or relieve may just have been here
+	congested := p.congested() // checked again, because wakeWaiters may just have run
 	if congested {
 		p.resumes = append(p.resumes, resume)
 	}
@@ -76,8 +77,8 @@ func (p *peer) overloaded() bool {
 	return p.requests.Load() >= maxInFlight || p.requestBytes.Load()+p.unsent.Load() >= maxBytes
 }
 
-// relieve tells those who wait for the client to catch up that it may have.
-func (p *peer) relieve() {
+// wakeWaiters wakes the reader and, unless the client is still congested, the calls that wait for it to catch up.
+func (p *peer) wakeWaiters() {
 	select {
 	case p.room <- struct{}{}:
 	default:
@@ -97,7 +98,7 @@ func (p *peer) relieve() {
 func (p *peer) close() {
 	p.closed.Store(true)
 	p.socket.Close()
-	p.relieve()
+	p.wakeWaiters()
 }
 
 func (p *peer) Notify(event messages.Event) {
@@ -133,8 +134,8 @@ func (p *peer) send(data []byte) (n int, err error) {
 	return n, cmp.Or(closed, err)
 }
 
-// polled reports whether the socket is ready for events, or has hung up.
-func polled(fd uintptr, events int16) bool {
+// pollReady reports whether the socket is ready for events, or has hung up.
+func pollReady(fd uintptr, events int16) bool {
 	fds := []unix.PollFd{{Fd: int32(fd), Events: events}}
 	for {
 		if _, err := unix.Poll(fds, 0); !errors.Is(err, unix.EINTR) {

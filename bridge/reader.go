@@ -8,7 +8,7 @@ import (
 	"github.com/deskbrid/deskbrid/bridge/internal/wire"
 )
 
-// read is a connection's one goroutine. It decodes, and the actors that only route run in it too.
+// read is the connection's one goroutine. It decodes requests, and the actors that only route them run in it too.
 func (c *conn) read() {
 	p, lines := c.peer, wire.NewLines(c.peer.socket)
 	var batch received
@@ -40,10 +40,10 @@ func (c *conn) read() {
 	}
 }
 
-// awaitHangUp tells a client that is gone from one that has only shut its sending side.
-// It also returns when the socket is closed, or its read deadline passes.
+// awaitHangUp waits until the client is gone, as opposed to having only shut its sending side. It also returns when
+// the socket is closed, or its read deadline passes.
 func (c *conn) awaitHangUp() {
-	if c.peer.raw.Read(func(fd uintptr) bool { return polled(fd, unix.POLLHUP) }) == nil {
+	if c.peer.raw.Read(func(fd uintptr) bool { return pollReady(fd, unix.POLLHUP) }) == nil {
 		c.node.Tell(hungUp{})
 	}
 }
@@ -51,7 +51,7 @@ func (c *conn) awaitHangUp() {
 // pause waits until the connection is no longer overloaded, and reports whether it is still open.
 func (c *conn) pause() bool {
 	p, watched := c.peer, make(chan struct{})
-	// Its requests may be waits that only its departure would end.
+	// Keep watching for a hang-up: the requests in flight may be waits that end only when the client leaves.
 	go func() {
 		defer close(watched)
 		c.awaitHangUp()

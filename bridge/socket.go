@@ -32,7 +32,7 @@ func PrepareDir(socket string) error {
 	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// Anyone can have made it first, in /tmp.
+	// The folder is in /tmp, so another user may have made it first.
 	info, err := os.Lstat(dir)
 	if err != nil {
 		return err
@@ -57,7 +57,7 @@ func Listen(path string) (*Socket, error) {
 	return nil, fmt.Errorf("cannot listen on %s: %w", path, err)
 }
 
-var errTaken = errors.New("a daemon is running there already")
+var errInUse = errors.New("a daemon is running there already")
 
 func (s *Socket) listen() (err error) {
 	if limit := len(unix.RawSockaddrUnix{}.Path) - 1; len(s.path) > limit {
@@ -69,7 +69,7 @@ func (s *Socket) listen() (err error) {
 	if err := s.takeLock(); err != nil {
 		return err
 	}
-	if err := s.clear(); err != nil {
+	if err := s.removeStale(); err != nil {
 		return err
 	}
 	if s.FD, err = unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0); err != nil {
@@ -100,11 +100,11 @@ func (s *Socket) takeLock() error {
 		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
 			lock.Close()
 			if err == unix.EWOULDBLOCK {
-				return errTaken
+				return errInUse
 			}
 			return err
 		}
-		// Its last holder removes the file, so ours may be one that nobody else will find.
+		// The previous holder removes the lock file, so the file that we locked may no longer be at that path.
 		held, _ := lock.Stat()
 		if named, err := os.Lstat(lock.Name()); err == nil && os.SameFile(held, named) {
 			s.lock = lock
@@ -114,8 +114,8 @@ func (s *Socket) takeLock() error {
 	}
 }
 
-// clear removes a stale socket.
-func (s *Socket) clear() error {
+// removeStale removes a socket file on which nothing listens.
+func (s *Socket) removeStale() error {
 	info, err := os.Lstat(s.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -125,7 +125,7 @@ func (s *Socket) clear() error {
 	case info.Mode().Type() != fs.ModeSocket:
 		return errors.New("a file is there that is no socket")
 	}
-	// The worker of a keeper that was just killed needs a moment to let go.
+	// The worker of a keeper that was just killed needs a moment to close the socket.
 	for deadline := time.Now().Add(time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		conn, err := net.Dial("unix", s.path)
 		switch {
@@ -137,7 +137,7 @@ func (s *Socket) clear() error {
 			return err
 		}
 	}
-	return errTaken
+	return errInUse
 }
 
 // Remove takes the socket's name away, so that no more clients find it and another daemon can start.
@@ -148,7 +148,8 @@ func (s *Socket) Remove() {
 	}
 }
 
-// removeIfSame spares a successor's file, after someone has removed ours.
+// removeIfSame removes path only if it is still our file. If someone has removed ours, the file there may belong to
+// a newer daemon.
 func removeIfSame(path string, ours fs.FileInfo) {
 	if named, err := os.Lstat(path); err == nil && os.SameFile(ours, named) {
 		os.Remove(path)

@@ -61,8 +61,8 @@ const (
 	Starts
 	// Stops actions end a child. They work even when its actor has failed for good.
 	Stops
-	// Repeatable actions do no harm if they are handled twice, so a restarted actor is given those that it
-	// had parked. Every Query is repeatable. Any other parked request fails with internal.
+	// Repeatable actions do no harm if they are handled twice, so a restarted actor is given again the ones that it
+	// had parked. Every Query is repeatable. Any other parked request fails with the code internal.
 	Repeatable
 	// ReviewedByHandler actions are held for confirmation by the actor that handles them, because only it knows
 	// the line typed so far, or the program to restart. Any other request is reviewed before it is routed.

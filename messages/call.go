@@ -14,7 +14,7 @@ type Peer interface {
 	Credentials() (pid, uid int)
 	// Context ends when the client is gone, or the daemon is about to hang up.
 	Context() context.Context
-	// Gone asks the kernel, which knows a moment before Context does.
+	// Gone reports whether the client has left. It asks the kernel, which knows a moment before Context does.
 	Gone() bool
 	// Congested reports whether the client is too far behind to be sent more
 	// output. If so, resume is called once it has caught up or is gone.
@@ -39,23 +39,23 @@ type Call struct {
 	Peer    Peer
 	// Began is when its timeouts start to count: on arrival, or on confirmation.
 	Began time.Time
-	// RequireConfirmation has the call held, whatever it is about, unless it has been Confirmed.
+	// RequireConfirmation holds the call for confirmation, whatever its action, unless Confirmed is set.
 	RequireConfirmation, Confirmed bool
-	// OnHold, if set, learns the confirmation's id when the call is held.
+	// OnHold, if set, is called with the confirmation's id when the call is held.
 	OnHold func(confirmationID string)
 
-	// OnEffect, if set, learns of TookEffect.
+	// OnEffect, if set, is called by the first TookEffect.
 	OnEffect func(result any)
 	// HeldAs is the id of its confirmation, once it has one.
 	HeldAs atomic.Pointer[string]
-	// Secret says that it came while its terminal was asking for a password.
+	// Secret is true if the call arrived while its terminal was asking for a password.
 	Secret atomic.Bool
 
-	effective atomic.Bool
-	answered  atomic.Bool
-	deliver   func(Answer)
-	observer  atomic.Pointer[func(Answer)]
-	delay     atomic.Pointer[func(send func())]
+	tookEffect atomic.Bool
+	answered   atomic.Bool
+	deliver    func(Answer)
+	observer   atomic.Pointer[func(Answer)]
+	delay      atomic.Pointer[func(send func())]
 }
 
 // NewCall returns a call whose one answer goes to deliver.
@@ -95,13 +95,13 @@ func (c *Call) WhenSendable(send func()) {
 // TookEffect says that the call has made its change, such as a start, and now only waits for the outcome.
 // The result, which may be nil, is as much of a reply as is known.
 func (c *Call) TookEffect(result any) {
-	if !c.effective.Swap(true) && c.OnEffect != nil {
+	if !c.tookEffect.Swap(true) && c.OnEffect != nil {
 		c.OnEffect(result)
 	}
 }
 
 // Pending reports whether the call has neither taken effect nor been answered.
-func (c *Call) Pending() bool { return !c.effective.Load() && !c.Answered() }
+func (c *Call) Pending() bool { return !c.tookEffect.Load() && !c.Answered() }
 
 // Answered reports whether the call has its answer.
 func (c *Call) Answered() bool { return c.answered.Load() }

@@ -22,7 +22,7 @@ type ActorRow struct {
 	Restarts  int   `json:"restarts" doc:"panics survived"`
 }
 
-// Vitals is what an actor says of itself after each message.
+// Vitals is the state that an actor reports after each message.
 type Vitals struct {
 	State       string `json:"state"`
 	Pid         int    `json:"pid,omitempty" doc:"its child, or a connection's peer"`

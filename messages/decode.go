@@ -36,7 +36,7 @@ func Decode(line []byte) (Envelope, error) {
 		if id[0] != '"' && !isNumber(id) {
 			return env, invalid("request_id", "must be a string or a number, not %s", kindOf(id))
 		}
-		env.ID = slices.Clone(id) // or it would keep the whole line alive
+		env.ID = slices.Clone(id) // a slice of the line would keep the whole line in memory
 	}
 	action, err := takeAction(members)
 	if err != nil {
@@ -79,7 +79,7 @@ func decodeObject(members Object, params []Param, into reflect.Value, prefix str
 			return invalid(prefix+p.Name, "is required")
 		}
 		if raw == nil {
-			raw = p.fallback
+			raw = p.defaultJSON
 		}
 		if raw == nil {
 			continue
@@ -136,13 +136,13 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 			return p.checkString(into)
 		}
 	case KindObject:
-		members := split(raw)
+		members := splitObject(raw)
 		if members == nil {
 			return fmt.Errorf("must be an object, not %s", kindOf(raw))
 		}
 		return decodeObject(members, p.Fields, into, p.Name+".")
 	case KindStrings:
-		// A null among strings would become "" in silence.
+		// encoding/json would silently turn a null among strings into "".
 		var items []*string
 		if json.Unmarshal(raw, &items) != nil || slices.Contains(items, nil) {
 			return errors.New("must be an array of strings")
@@ -160,7 +160,7 @@ func (p *Param) decodeInteger(raw json.RawMessage, into reflect.Value) error {
 	if !isNumber(raw) {
 		return fmt.Errorf("must be an integer, not %s", kindOf(raw))
 	}
-	// As a float, because many languages write 1000 as 1000.0 or 1e3.
+	// The number is parsed as a float, because many languages write 1000 as 1000.0 or 1e3.
 	n, _ := strconv.ParseFloat(string(raw), 64)
 	if n != math.Trunc(n) || n < float64(p.Min) || n > float64(p.Max) {
 		return fmt.Errorf("must be an integer from %d to %d, not %.32s", p.Min, p.Max, raw)

@@ -5,8 +5,8 @@ import (
 	"strconv"
 )
 
-// Program describes a start. Confirmation, the audit log and the keeper all work from this one description,
-// so a new setting that applies to every kind of start belongs here.
+// Program describes a program to start. Confirmation, the audit log and the keeper all work from this one
+// description, so a new setting that applies to every kind of start belongs here.
 type Program struct {
 	Command string `json:"command"`
 	Environment
@@ -22,10 +22,10 @@ type Input struct {
 // Effect is what confirmation and the audit log see of a request. A part that the request lacks is zero.
 type Effect struct {
 	Target  string // the pid, id or name of what it acts on
-	Name    string // what it calls a new terminal
+	Name    string // the name that it gives a new terminal
 	Program *Program
 	Input   *Input
-	Signal  Signal // the one that it chose, by its usual name
+	Signal  Signal // the signal that it chose, by its usual name
 }
 
 // EffectOf describes a request. A request supplies each part through the method of that name.

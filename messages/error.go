@@ -38,7 +38,7 @@ func (c Code) Errorf(format string, args ...any) *Error {
 type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
-	// On the wire these stand beside the error.
+	// On the wire, Partial's fields are next to the error, not inside it.
 	Partial `json:"-"`
 }
 

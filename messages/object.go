@@ -24,7 +24,7 @@ func (o Object) Take(name string) json.RawMessage {
 
 // ParseObject splits a request line into its members.
 func ParseObject(line []byte) (Object, error) {
-	// encoding/json would turn bad bytes into U+FFFD without a word.
+	// encoding/json would silently turn invalid bytes into U+FFFD.
 	if !utf8.Valid(line) {
 		return nil, InvalidJSON.Errorf(`the line is not UTF-8; send other bytes with "format":"base64"`)
 	}
@@ -34,7 +34,7 @@ func ParseObject(line []byte) (Object, error) {
 		return nil, InvalidJSON.Errorf(
 			"the line is not JSON: %v at byte %d; send one object a line", syntax, syntax.Offset)
 	}
-	members := split(bytes.Clone(line))
+	members := splitObject(bytes.Clone(line))
 	if members == nil {
 		return nil, InvalidJSON.Errorf(`the line is %s, not an object such as {"type":"ping"}`, kindOf(line))
 	}
@@ -45,8 +45,8 @@ func ParseObject(line []byte) (Object, error) {
 	return members, nil
 }
 
-// hasLoneSurrogate searches valid JSON for the other thing that would become U+FFFD.
-// Python writes one for each stray byte of a file's name, and JavaScript for an emoji cut in two.
+// hasLoneSurrogate searches valid JSON for an escape that is half of a surrogate pair, which would also become
+// U+FFFD. Python writes one for each stray byte of a file's name, and JavaScript for an emoji cut in two.
 func hasLoneSurrogate(line []byte) bool {
 	unit := func(digits []byte) rune {
 		n, _ := strconv.ParseUint(string(digits[:4]), 16, 16)
@@ -69,9 +69,9 @@ func hasLoneSurrogate(line []byte) bool {
 	}
 }
 
-// split returns the members of a valid JSON object, or nil for any other value. Through encoding/json,
-// this step alone would be a fifth of the daemon's work on a keystroke.
-func split(valid []byte) Object {
+// splitObject returns the members of a valid JSON object, or nil for any other value. With encoding/json, this step
+// alone would be a fifth of the daemon's work on a keystroke.
+func splitObject(valid []byte) Object {
 	if valid[0] != '{' {
 		return nil
 	}

@@ -24,7 +24,7 @@ func FuzzSplit(f *testing.F) {
 		}
 		var want Object
 		_ = json.Unmarshal(line, &want) // leaves nil for what is no object
-		got := split(line)
+		got := splitObject(line)
 		sameBytes := func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }
 		if (got == nil) != (want == nil) || !maps.EqualFunc(got, want, sameBytes) {
 			t.Fatalf("split(%q) = %q, want %q", line, got, want)

@@ -38,8 +38,8 @@ type Param struct {
 	Millis   bool     // the integer is a time
 	Fields   []Param  // of an object, or of the objects in an array
 
-	index    []int
-	fallback json.RawMessage // Default, as JSON
+	index       []int
+	defaultJSON json.RawMessage // Default, as JSON
 }
 
 func paramsOf(t reflect.Type) []Param {
@@ -61,9 +61,9 @@ func paramsOf(t reflect.Type) []Param {
 			p.Enum = strings.Split(enum, ",")
 		}
 		if p.Default != "" {
-			p.fallback = json.RawMessage(p.Default)
+			p.defaultJSON = json.RawMessage(p.Default)
 			if p.Kind == KindString {
-				p.fallback = strconv.AppendQuote(nil, p.Default)
+				p.defaultJSON = strconv.AppendQuote(nil, p.Default)
 			}
 		}
 		params = append(params, p)

@@ -46,7 +46,7 @@ type Ready struct {
 	Pattern Pattern `json:"pattern,omitempty" doc:"either of its streams matches"`
 }
 
-// ServiceState is where a service stands.
+// ServiceState is a service's place in its life cycle.
 type ServiceState string
 
 // The states of a service.

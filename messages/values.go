@@ -94,7 +94,7 @@ func StatusOf(ws syscall.WaitStatus) Status {
 	return Status{ExitCode: new(ws.ExitStatus())}
 }
 
-// Format is how bytes stand in a JSON string.
+// Format is how bytes are encoded in a JSON string.
 type Format string
 
 // The formats of output and input.

@@ -9,25 +9,25 @@ import (
 )
 
 const (
-	// killPatience is how long processes get to die of KILL before they are reported as survivors.
-	killPatience = 2 * time.Second
-	// Descendants die without a word to us, so an ending looks again, soon at first.
-	firstLook = 500 * time.Microsecond
-	lastLook  = 20 * time.Millisecond
+	// killTimeout is how long processes get to exit after KILL before they are reported as survivors.
+	killTimeout = 2 * time.Second
+	// The daemon is not notified when a descendant exits, so an Ending polls, at an interval that doubles.
+	minPollInterval = 500 * time.Microsecond
+	maxPollInterval = 20 * time.Millisecond
 )
 
-// Ending takes a scope from a polite signal to KILL. It never waits: its owner
-// calls Step when the last Step said to.
+// Ending stops a set of processes: it sends a first signal, such as TERM, and then KILL after the grace period. It
+// never waits: its owner calls Step again after the delay that the last Step returned.
 type Ending struct {
 	// Deadline is the end of the grace period.
 	Deadline time.Time
 	// Escalated is true once KILL has been sent.
 	Escalated bool
 
-	stop   Signaller
-	asked  bool
-	killed time.Time
-	pause  time.Duration
+	signaller    Signaller
+	firstSent    bool
+	killedAt     time.Time
+	pollInterval time.Duration
 }
 
 // NewEnding prepares to end scope. Nothing is sent before Step.
@@ -37,32 +37,33 @@ func NewEnding(scope proc.Scope, first unix.Signal, deadline time.Time) *Ending 
 
 // NewTreeEnding is NewEnding for any kind of tree.
 func NewTreeEnding(tree Tree, first unix.Signal, deadline time.Time) *Ending {
-	return &Ending{Deadline: deadline, stop: tree.Signaller(first), pause: firstLook}
+	return &Ending{Deadline: deadline, signaller: tree.Signaller(first), pollInterval: minPollInterval}
 }
 
-// Resume spares those who had the polite signal from an earlier ending, which took its first step just after asked.
-func (e *Ending) Resume(asked proc.Mark) { e.stop.Resume(asked) }
+// Resume continues an earlier ending, which took its first step just after the mark asked. Processes that got the
+// first signal from that ending are not sent it again.
+func (e *Ending) Resume(asked proc.Mark) { e.signaller.Resume(asked) }
 
 // Step sends the signals that are due, and returns when to step again. When that is 0 the ending is over, and
 // survivors are the processes that KILL did not end.
 func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err error) {
-	// Even with no grace the polite signal goes first, so that Escalated is true only if somebody was there.
-	kill := e.asked && !now.Before(e.Deadline)
-	if kill && e.killed.IsZero() {
-		if alive, err := e.stop.Step(false); len(alive) == 0 {
+	// The first signal is sent even with no grace period, so that Escalated is true only if a process outlived it.
+	kill := e.firstSent && !now.Before(e.Deadline)
+	if kill && e.killedAt.IsZero() {
+		if alive, err := e.signaller.Step(false); len(alive) == 0 {
 			return 0, nil, err
 		}
-		e.Escalated, e.killed, e.pause = true, now, firstLook
+		e.Escalated, e.killedAt, e.pollInterval = true, now, minPollInterval
 	}
-	alive, err := e.stop.Step(kill)
-	e.asked = true
+	alive, err := e.signaller.Step(kill)
+	e.firstSent = true
 	switch {
 	case err != nil || len(alive) == 0:
 		return 0, nil, err
-	case kill && now.Sub(e.killed) >= killPatience:
+	case kill && now.Sub(e.killedAt) >= killTimeout:
 		return 0, alive, nil
 	}
-	again, e.pause = e.pause, min(e.pause*2, lastLook)
+	again, e.pollInterval = e.pollInterval, min(e.pollInterval*2, maxPollInterval)
 	if !kill {
 		again = max(min(again, e.Deadline.Sub(now)), time.Nanosecond)
 	}
@@ -70,7 +71,7 @@ func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err 
 }
 
 // Close frees the ending's descriptors.
-func (e *Ending) Close() { e.stop.Close() }
+func (e *Ending) Close() { e.signaller.Close() }
 
 // End ends a scope and returns the survivors, for callers that may block. It calls reap between steps.
 func End(scope proc.Scope, grace time.Duration, reap func()) []int {
@@ -78,7 +79,7 @@ func End(scope proc.Scope, grace time.Duration, reap func()) []int {
 	defer e.Close()
 	for {
 		reap()
-		again, survivors, _ := e.Step(time.Now()) // only a scope about one process can be forbidden
+		again, survivors, _ := e.Step(time.Now()) // Step refuses only a scope about one process
 		if again == 0 {
 			return survivors
 		}

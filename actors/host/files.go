@@ -15,7 +15,7 @@ type Files map[string]int
 
 // The names of files. A new worker finds an old one's files by them, so they never change.
 const (
-	// FilePidfd is the one that the keeper adds.
+	// FilePidfd is the only file that the keeper adds itself.
 	FilePidfd  = "pidfd"
 	fileLedger = "ledger"
 	fileMaster = "master"
@@ -59,9 +59,9 @@ func (f Files) get(name string) int {
 // opener collects the files of a new handle. After a failure it does nothing,
 // so that the error is checked once.
 type opener struct {
-	files Files // for the handle
-	lent  Files // for the child alone
-	err   error
+	files      Files // for the handle
+	childFiles Files // for the child alone
+	err        error
 }
 
 func (o *opener) add(to Files, name, op string, open func() (int, error)) {
@@ -92,12 +92,12 @@ func (o *opener) pipe(ours string, end int, others Files, theirs string) {
 	})
 }
 
-// data makes a file that holds all of a child's stdin. Unlike a pipe it needs
+// stdinFile makes a file that holds all of a child's stdin. Unlike a pipe it needs
 // no writer, so a worker that dies cannot leave the child waiting for the rest.
-func (o *opener) data(content string) {
-	o.memfd(o.lent, fileStdin)
+func (o *opener) stdinFile(content string) {
+	o.memfd(o.childFiles, fileStdin)
 	if o.err == nil {
-		o.err = pwrite(o.lent[fileStdin], []byte(content), 0)
+		o.err = pwrite(o.childFiles[fileStdin], []byte(content), 0)
 	}
 }
 
@@ -122,10 +122,10 @@ func (o *opener) pty(size Size) {
 	o.stage()
 }
 
-// stage makes the pipe through which a PTY is spliced. It is opened again for
-// both reading and writing, which halves its descriptors.
+// stage makes the staging pipe, through which a PTY's output is spliced. The pipe is reopened for both reading and
+// writing, so that it needs one descriptor instead of two.
 func (o *opener) stage() {
-	o.pipe(fileStage, 0, o.lent, "stage-in")
+	o.pipe(fileStage, 0, o.childFiles, "stage-in")
 	if o.err != nil {
 		return
 	}
@@ -151,8 +151,8 @@ func pwrite(fd int, p []byte, offset int64) error {
 	return nil
 }
 
-// punch gives a range of a memfd's pages back to the kernel.
-func punch(fd int, from, to int64) error {
+// punchHole gives a range of a memfd's pages back to the kernel.
+func punchHole(fd int, from, to int64) error {
 	const mode = unix.FALLOC_FL_PUNCH_HOLE | unix.FALLOC_FL_KEEP_SIZE
 	return os.NewSyscallError("fallocate", unix.Fallocate(fd, mode, from, to-from))
 }

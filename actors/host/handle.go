@@ -39,18 +39,18 @@ type Handle struct {
 	held     bool // the keeper has a copy
 	files    Files
 	released []string // the files that only the keeper still has
-	input    *port
+	input    *pollFD
 	exit     atomic.Pointer[Exit]
 	waker    atomic.Pointer[func()]
 }
 
-// assemble builds a handle around its files, be they new or the keeper's.
+// assemble builds a handle around its files, which are either new or received from the keeper.
 func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	handle := &Handle{Key: key, Label: label, host: h, files: files}
 	handle.Ledger = &Ledger{fd: files[fileLedger], warn: handle.warn}
-	open := func(name string) *port {
+	open := func(name string) *pollFD {
 		if fd, ok := files[name]; ok {
-			return &port{fd: fd, name: name, wake: handle.wake, poller: h.poller}
+			return &pollFD{fd: fd, name: name, wake: handle.wake, poller: h.poller}
 		}
 		return nil
 	}
@@ -61,7 +61,7 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 				source: open(filePipe[i]), stage: files.get(fileStage),
 				handle: handle, word: wordCursor0 + Word(i),
 			}
-			stream.last.Store(label.Created.UnixNano())
+			stream.lastOutput.Store(label.Created.UnixNano())
 			handle.Streams = append(handle.Streams, stream)
 		}
 	}
@@ -74,12 +74,12 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	return handle
 }
 
-// own gives the handle its process.
-func (h *Handle) own(pid, pidfd int) {
+// setProcess gives the handle its process.
+func (h *Handle) setProcess(pid, pidfd int) {
 	h.host.mu.Lock()
 	defer h.host.mu.Unlock()
 	h.Pid, h.Process = pid, proc.Adopt(pid, pidfd)
-	h.host.track(h)
+	h.host.updateLeaders(h)
 }
 
 // Adopt rebuilds the handle of something that an earlier worker started.
@@ -103,7 +103,7 @@ func (h *Host) Adopt(holding Holding) (*Handle, error) {
 	}
 	h.add(handle)
 	if holding.Pid != 0 {
-		handle.own(holding.Pid, pidfd)
+		handle.setProcess(holding.Pid, pidfd)
 	}
 	if label.Stranger {
 		go handle.watchStranger()
@@ -111,7 +111,7 @@ func (h *Host) Adopt(holding Holding) (*Handle, error) {
 	return handle, nil
 }
 
-// watchStranger stands in for the keeper, which hears only of its own children.
+// watchStranger waits for a stranger to exit, because the keeper reports only the exits of its own children.
 func (h *Handle) watchStranger() {
 	if h.Process.Wait() == nil {
 		status, known := h.Process.Status()
@@ -145,7 +145,8 @@ func (h *Handle) Arm(writing bool) {
 	if writing && h.input != nil {
 		h.warn(h.input.arm(unix.EPOLLOUT))
 	}
-	// Output mostly ends just before the exit, which the keeper should report before it is given other work.
+	// Output usually ends just before the process exits. The release waits for the exit, so that it does not delay
+	// the keeper's report of it.
 	if h.released != nil && (h.Process == nil || h.Exit() != nil || slices.Contains(h.released, fileStdin)) {
 		h.host.keeper.Release(h.Key, h.released...)
 		h.released = nil
@@ -221,7 +222,7 @@ func (h *Handle) Discard() {
 	}
 }
 
-// warn logs a failure that no request is waiting to hear of, such as a lack of memory for the ledger.
+// warn logs a failure that there is no request to report to, such as a lack of memory for the ledger.
 func (h *Handle) warn(err error) {
 	if err != nil {
 		h.host.log.Error().Err(err).Str("kind", h.Kind).Str("key", h.Key).Msg("system call failed")

@@ -4,6 +4,9 @@
 // Whatever must outlive an actor sits in a Handle, and the keeper has a copy of
 // each of a handle's descriptors. A restarted actor and a new worker therefore
 // both start from the same thing.
+//
+// This package is part of the daemon. Its released names keep working, but programs should use messages and
+// bridge/client.
 package host
 
 import (
@@ -25,7 +28,7 @@ type Keeper interface {
 	Release(key string, names ...string)
 	// Forget drops a holding.
 	Forget(key string)
-	// Probe asks who is blocked on a terminal, which under Yama only an ancestor may.
+	// Probe asks which process is blocked on a terminal. Under Yama, only an ancestor such as the keeper may look.
 	Probe(tty uint64, pgrp int) (proc.Foreground, error)
 }
 
@@ -46,7 +49,8 @@ type Command struct {
 	Dir   string   `json:"dir,omitempty"`
 	TTY   bool     `json:"tty,omitempty"` // stdin becomes its controlling terminal
 	Stdio [3]int   `json:"-"`             // -1 for the null device
-	// Needs lists the abilities without which the keeper would ignore part of this command. It is then not started.
+	// Needs lists the abilities without which the keeper would ignore part of this command. If the keeper lacks
+	// one, the command is not started.
 	Needs []Ability `json:"-"`
 }
 
@@ -85,7 +89,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 		Family: family, keeper: keeper, poller: p, log: log,
 		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
 	}
-	h.Family.Leads = h.leads
+	h.Family.Leads = h.isLeader
 	proc.NewMark() // opens its file while there are descriptors to spare
 	return h, nil
 }
@@ -93,7 +97,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 // Close ends the host's goroutine. Its handles stay with the keeper.
 func (h *Host) Close() { h.poller.close() }
 
-func (h *Host) leads(pid int) bool {
+func (h *Host) isLeader(pid int) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.leaders[pid] != nil
@@ -120,13 +124,13 @@ func (h *Host) Everything() proc.Scope {
 	return h.Family.Everything(leaders...)
 }
 
-// Reaped takes the keeper's word that a child has ended.
+// Reaped records the keeper's report that a child has exited.
 func (h *Host) Reaped(key string, exit Exit) {
 	h.mu.Lock()
 	handle := h.handles[key]
 	if handle != nil {
 		handle.exit.Store(&exit)
-		h.track(handle)
+		h.updateLeaders(handle)
 	}
 	h.mu.Unlock()
 	if handle != nil {
@@ -134,9 +138,9 @@ func (h *Host) Reaped(key string, exit Exit) {
 	}
 }
 
-// track brings leaders up to date with a handle. The pid and the exit of a
-// quick child come in either order, so it is called after both.
-func (h *Host) track(handle *Handle) {
+// updateLeaders brings leaders up to date with a handle. The pid and the exit of a short-lived child arrive in
+// either order, so it is called after each.
+func (h *Host) updateLeaders(handle *Handle) {
 	if handle.Process == nil || handle.Stranger {
 		return
 	}

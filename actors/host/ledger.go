@@ -17,7 +17,7 @@ const (
 	_                // the cursor of the second stream
 	// WordAnswered is the offset up to which a terminal's queries have been answered.
 	WordAnswered
-	wordStdinClosed // 1 once it is, which the keeper may not have heard
+	wordStdinClosed // 1 once stdin is closed; the keeper may still have its copy
 	wordCount       = 8
 )
 
@@ -26,7 +26,7 @@ type Slot int
 
 // The slots. Their order is part of the ledger's format.
 const (
-	SlotState  Slot = iota // what the actor has decided so far
+	SlotState  Slot = iota // the actor's saved state
 	SlotScreen             // a terminal's last snapshot
 	SlotRun                // a terminal's command in flight
 	SlotInput              // what was typed last
@@ -40,11 +40,10 @@ const (
 	headerSize = 8 // side and length
 )
 
-// Ledger is an actor's memory of itself, in a file that outlives the worker.
+// Ledger is an actor's saved state, in a file that outlives the worker.
 //
-// Every change ends in one write to the first page, which SIGKILL cannot cut in
-// two. A large record is first written to whichever of its slot's two sides is
-// not in use.
+// Every change ends in one write to the first page, which SIGKILL cannot cut in two. Each slot has two regions for
+// large records, called sides. A large record is first written to the side that is not in use.
 type Ledger struct {
 	fd    int
 	warn  func(error)
@@ -77,7 +76,7 @@ func (l *Ledger) Word(w Word) int64 {
 	return l.words[w]
 }
 
-// Raise records a number, unless a higher one stands. It is safe in any goroutine, also after Discard.
+// Raise records a number, unless a higher one is recorded already. It is safe in any goroutine, also after Discard.
 func (l *Ledger) Raise(w Word, value int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -97,9 +96,9 @@ func (l *Ledger) close() {
 
 // Store replaces a slot's record, whole or not at all.
 func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
-	old, side, inline := l.sides[s], uint32(0), record
+	old, side, small := l.sides[s], uint32(0), record
 	if len(record) > slotSize-headerSize {
-		side, inline = old%2+1, nil
+		side, small = old%2+1, nil
 		if err := pwrite(l.fd, record, s.region(side)); err != nil {
 			l.warn(err)
 			return false
@@ -107,13 +106,13 @@ func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
 	}
 	header := binary.LittleEndian.AppendUint32(make([]byte, 0, slotSize), side)
 	header = binary.LittleEndian.AppendUint32(header, uint32(len(record)))
-	if err := pwrite(l.fd, append(header, inline...), s.header()); err != nil {
+	if err := pwrite(l.fd, append(header, small...), s.header()); err != nil {
 		l.warn(err)
 		return false
 	}
 	l.sides[s] = side
 	if old != 0 {
-		l.warn(punch(l.fd, s.region(old), s.region(old+1)))
+		l.warn(punchHole(l.fd, s.region(old), s.region(old+1)))
 	}
 	return true
 }
@@ -146,7 +145,7 @@ func (l *Ledger) Save(s Slot, v any) {
 	}
 }
 
-// Recall reads what Save stored, and leaves v alone if that is nothing.
+// Recall reads what Save stored. If the slot is empty, v is left unchanged.
 func (l *Ledger) Recall(s Slot, v any) {
 	if record := l.Load(s); record != nil {
 		l.warn(json.Unmarshal(record, v))

@@ -16,7 +16,7 @@ type Plan struct {
 	Spec any // becomes Label.Spec
 
 	Program *Program // the child to start; without one, the handle has only streams that children can share
-	Later   *Program // without one: what its children will be, so that a mistake in that is found now
+	Later   *Program // without Program: what its children will run, so that a mistake in it is found now
 	Buffer  int      // bytes to keep of each stream; 0 discards the output
 	PTY     *Size    // run it on a terminal of this size
 	Stdin   bool     // keep a pipe to its stdin
@@ -46,7 +46,7 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 		}
 	}
 	o := plan.openFiles()
-	defer o.lent.CloseAll()
+	defer o.childFiles.CloseAll()
 	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer}
 	if o.err == nil && plan.PTY != nil {
 		var stat unix.Stat_t
@@ -76,14 +76,14 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 }
 
 func (plan Plan) openFiles() *opener {
-	o := &opener{files: Files{}, lent: Files{}}
+	o := &opener{files: Files{}, childFiles: Files{}}
 	o.memfd(o.files, fileLedger)
 	switch {
 	case plan.PTY != nil:
 		o.pty(*plan.PTY)
 		o.memfd(o.files, fileStream[0])
 	case plan.Buffer > 0:
-		sinks := o.lent
+		sinks := o.childFiles
 		if plan.Program == nil {
 			sinks = o.files
 		}
@@ -94,9 +94,9 @@ func (plan Plan) openFiles() *opener {
 	}
 	switch {
 	case plan.Data != nil:
-		o.data(*plan.Data)
+		o.stdinFile(*plan.Data)
 	case plan.Stdin:
-		o.pipe(fileStdin, 1, o.lent, fileStdin)
+		o.pipe(fileStdin, 1, o.childFiles, fileStdin)
 	}
 	return o
 }
@@ -106,7 +106,7 @@ func (plan Plan) stdio(o *opener) [3]int {
 		slave := o.files[fileSlave]
 		return [3]int{slave, slave, slave}
 	}
-	sinks := o.lent
+	sinks := o.childFiles
 	if plan.Sink != nil {
 		sinks = plan.Sink.files
 		// An earlier child shared these open files, and may have died with O_NONBLOCK set.
@@ -114,7 +114,7 @@ func (plan Plan) stdio(o *opener) [3]int {
 			_ = unix.SetNonblock(sinks.get(name), false) // cannot fail on a pipe
 		}
 	}
-	return [3]int{o.lent.get(fileStdin), sinks.get(fileSink[0]), sinks.get(fileSink[1])}
+	return [3]int{o.childFiles.get(fileStdin), sinks.get(fileSink[0]), sinks.get(fileSink[1])}
 }
 
 func (h *Handle) hold(files Files, cmd *Command) error {
@@ -125,7 +125,7 @@ func (h *Handle) hold(files Files, cmd *Command) error {
 	pid, pidfd, err := h.host.keeper.Hold(Holding{Key: h.Key, Label: label, Files: files, Pid: h.Pid}, cmd)
 	h.held = err == nil
 	if h.held && cmd != nil {
-		h.own(pid, pidfd)
+		h.setProcess(pid, pidfd)
 	}
 	return err
 }

@@ -15,8 +15,8 @@ type poller struct {
 	fd   int
 	file *os.File
 
-	mu    sync.Mutex
-	ports map[int32]*port
+	mu  sync.Mutex
+	fds map[int32]*pollFD
 }
 
 func newPoller() (*poller, error) {
@@ -28,7 +28,7 @@ func newPoller() (*poller, error) {
 	if err := unix.SetNonblock(fd, true); err != nil {
 		return nil, err
 	}
-	p := &poller{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), ports: map[int32]*port{}}
+	p := &poller{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), fds: map[int32]*pollFD{}}
 	raw, err := p.file.SyscallConn()
 	if err != nil {
 		return nil, err
@@ -42,7 +42,7 @@ func newPoller() (*poller, error) {
 	return p, nil
 }
 
-// dispatch wakes the owners of ready ports, and reports whether there may be more.
+// dispatch wakes the owners of ready descriptors, and reports whether there may be more.
 func (p *poller) dispatch(events []unix.EpollEvent) bool {
 	n, err := unix.EpollWait(p.fd, events, 0)
 	if err != nil {
@@ -50,11 +50,11 @@ func (p *poller) dispatch(events []unix.EpollEvent) bool {
 	}
 	for _, event := range events[:n] {
 		p.mu.Lock()
-		port := p.ports[event.Fd]
+		fd := p.fds[event.Fd]
 		p.mu.Unlock()
-		if port != nil {
-			port.armed.Store(0)
-			port.wake()
+		if fd != nil {
+			fd.armed.Store(0)
+			fd.wake()
 		}
 	}
 	return n == len(events)
@@ -62,8 +62,8 @@ func (p *poller) dispatch(events []unix.EpollEvent) bool {
 
 func (p *poller) close() { p.file.Close() }
 
-// port is a descriptor that an actor can wait for.
-type port struct {
+// pollFD is a descriptor that an actor can wait for.
+type pollFD struct {
 	fd     int
 	name   string
 	wake   func()
@@ -73,7 +73,7 @@ type port struct {
 }
 
 // arm asks for one wake-up when the descriptor is ready for events, or already is.
-func (p *port) arm(events uint32) error {
+func (p *pollFD) arm(events uint32) error {
 	if p.armed.Swap(events) == events {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (p *port) arm(events uint32) error {
 	if !p.added {
 		op = unix.EPOLL_CTL_ADD
 		p.poller.mu.Lock()
-		p.poller.ports[int32(p.fd)] = p
+		p.poller.fds[int32(p.fd)] = p
 		p.poller.mu.Unlock()
 	}
 	err := unix.EpollCtl(p.poller.fd, op, p.fd, &unix.EpollEvent{Events: events | unix.EPOLLONESHOT, Fd: int32(p.fd)})
@@ -89,10 +89,11 @@ func (p *port) arm(events uint32) error {
 	return os.NewSyscallError("epoll_ctl", err)
 }
 
-// remove must come before the close: epoll watches the open file, which the keeper's copy keeps alive.
-func (p *port) remove() {
+// remove stops polling the descriptor. Call it before closing the descriptor: epoll watches the open file, which
+// the keeper's copy keeps alive.
+func (p *pollFD) remove() {
 	p.poller.mu.Lock()
-	delete(p.poller.ports, int32(p.fd))
+	delete(p.poller.fds, int32(p.fd))
 	p.poller.mu.Unlock()
 	if p.added {
 		_ = unix.EpollCtl(p.poller.fd, unix.EPOLL_CTL_DEL, p.fd, nil) // fails only if it is not there

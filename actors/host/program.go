@@ -16,7 +16,7 @@ import (
 // defaultPath is searched for a child that has no PATH.
 const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-// Program is a start as a client described it.
+// Program is a program to start, as a client described it.
 type Program messages.Program
 
 // resolve finds the program as the child itself would: by its PATH, from its directory.

@@ -16,8 +16,8 @@ type Size struct {
 	Cols int `json:"cols"`
 }
 
-// PTY asks and tells the kernel about a terminal. It is safe for concurrent
-// use, and after the terminal has ended its methods fail or return zero.
+// PTY reads and changes a terminal's state in the kernel. It is safe for concurrent use, and after the terminal has
+// ended its methods fail or return zero.
 type PTY struct {
 	// Device is the slave's device number.
 	Device uint64

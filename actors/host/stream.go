@@ -17,23 +17,22 @@ const (
 
 // Stream is the ring buffer of one output.
 //
-// It is a sparse file in memory that only grows: a byte's offset in the file is
-// its offset in the stream, and old pages are punched out. Bytes enter by
-// splice, so at every instant each is in the kernel's queue or in the file,
-// never only in the worker, and the file's size is the commit.
+// It is a sparse file in memory that only grows: a byte's offset in the file is its offset in the stream, and old
+// pages are freed by punching holes. Bytes enter by splice, so each is always in the kernel's queue or in the file,
+// never only in the worker. The file's size therefore records how much has been stored.
 type Stream struct {
 	fd       int // -1 if it ended empty
 	name     string
 	capacity int64
-	source   *port // nil once it has ended
-	stage    int   // splice needs a pipe at one end, so a PTY goes through this one; else -1
+	source   *pollFD // nil once it has ended
+	stage    int     // splice needs a pipe at one end, so a PTY goes through this one; else -1
 	handle   *Handle
 	word     Word // where the ledger has the cursor
 
-	cursor  atomic.Int64
-	end     atomic.Int64
-	last    atomic.Int64 // when it last grew, in Unix nanoseconds
-	punched int64
+	cursor     atomic.Int64
+	end        atomic.Int64
+	lastOutput atomic.Int64 // when it last grew, in Unix nanoseconds
+	freedUpTo  int64
 }
 
 func (s *Stream) load() {
@@ -42,22 +41,22 @@ func (s *Stream) load() {
 	}
 	s.cursor.Store(s.handle.Ledger.Word(s.word))
 	if s.stage >= 0 {
-		s.handle.warn(s.measure())
-		_, err := s.take(s.stage, ptyChunk) // what a killed worker left half-way
+		s.handle.warn(s.loadStat())
+		_, err := s.appendFrom(s.stage, ptyChunk) // bytes that a killed worker left in the staging pipe
 		if !errors.Is(err, unix.EAGAIN) {
 			s.handle.warn(err)
 		}
 	}
-	s.handle.warn(s.measure())
+	s.handle.warn(s.loadStat())
 }
 
-func (s *Stream) measure() error {
+func (s *Stream) loadStat() error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(s.fd, &stat); err != nil {
 		return os.NewSyscallError("fstat", err)
 	}
 	s.end.Store(stat.Size)
-	s.last.Store(stat.Mtim.Nano())
+	s.lastOutput.Store(stat.Mtim.Nano())
 	return nil
 }
 
@@ -70,23 +69,23 @@ func (s *Stream) Start() int64 { return max(0, s.End()-s.capacity) }
 // Capacity returns how many bytes are kept.
 func (s *Stream) Capacity() int64 { return s.capacity }
 
-// Cursor returns the offset of the next read that gives none.
+// Cursor returns the shared cursor: the offset at which a read starts if it names no offset.
 func (s *Stream) Cursor() int64 { return s.cursor.Load() }
 
-// Advance moves the shared cursor. A new worker knows of that only after commit, which any goroutine may
-// call: so a reply that dies with this worker has consumed nothing.
+// Advance moves the shared cursor. A new worker sees the move only after commit, which any goroutine may call, so a
+// reply that is lost with this worker has consumed nothing.
 func (s *Stream) Advance(offset int64) (commit func()) {
 	s.cursor.Store(offset)
 	return func() { s.handle.Ledger.Raise(s.word, offset) }
 }
 
 // LastOutput returns when the stream last grew, or else when it was made.
-func (s *Stream) LastOutput() time.Time { return time.Unix(0, s.last.Load()) }
+func (s *Stream) LastOutput() time.Time { return time.Unix(0, s.lastOutput.Load()) }
 
 // Open reports whether more may come.
 func (s *Stream) Open() bool { return s.source != nil }
 
-// ReadAt reads bytes that Trim has not given up.
+// ReadAt reads bytes that Trim has not freed.
 func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
 	if s.fd < 0 {
 		return 0, io.EOF
@@ -109,7 +108,7 @@ func (s *Stream) Fill() int {
 	n, err := s.fill()
 	switch {
 	case n > 0:
-		s.last.Store(time.Now().UnixNano())
+		s.lastOutput.Store(time.Now().UnixNano())
 	case errors.Is(err, unix.EAGAIN):
 	default:
 		// Every writer has closed, or there is no memory for more. Either way readers get eof.
@@ -121,24 +120,24 @@ func (s *Stream) Fill() int {
 
 func (s *Stream) fill() (int, error) {
 	if s.stage < 0 {
-		return s.take(s.source.fd, pipeChunk)
+		return s.appendFrom(s.source.fd, pipeChunk)
 	}
 	if n, err := splice(s.source.fd, s.stage, nil, ptyChunk); n <= 0 {
 		return 0, err
 	}
-	return s.take(s.stage, ptyChunk)
+	return s.appendFrom(s.stage, ptyChunk)
 }
 
-func (s *Stream) take(pipe, most int) (int, error) {
+func (s *Stream) appendFrom(pipe, limit int) (int, error) {
 	end := s.End()
-	n, err := splice(pipe, s.fd, &end, most)
+	n, err := splice(pipe, s.fd, &end, limit)
 	s.end.Store(end)
 	return n, err
 }
 
-func splice(from, to int, offset *int64, most int) (int, error) {
+func splice(from, to int, offset *int64, limit int) (int, error) {
 	for {
-		n, err := unix.Splice(from, nil, to, offset, most, unix.SPLICE_F_NONBLOCK)
+		n, err := unix.Splice(from, nil, to, offset, limit, unix.SPLICE_F_NONBLOCK)
 		if !errors.Is(err, unix.EINTR) {
 			return int(max(n, 0)), err
 		}
@@ -148,10 +147,10 @@ func splice(from, to int, offset *int64, most int) (int, error) {
 // Trim frees the bytes that have left the ring, except those from keep on.
 func (s *Stream) Trim(keep int64) {
 	upTo := min(s.Start(), keep) &^ (pageSize - 1)
-	// In batches, since a system call for each page would cost more than the page.
-	if upTo-s.punched >= min(max(s.capacity/2, 4*pageSize), 256<<10) {
-		s.handle.warn(punch(s.fd, s.punched, upTo))
-		s.punched = upTo
+	// Pages are freed in batches, since a system call for each page would cost more than the page.
+	if upTo-s.freedUpTo >= min(max(s.capacity/2, 4*pageSize), 256<<10) {
+		s.handle.warn(punchHole(s.fd, s.freedUpTo, upTo))
+		s.freedUpTo = upTo
 	}
 }
 
@@ -163,7 +162,8 @@ func (s *Stream) Close() {
 	source := s.source
 	s.source = nil
 	source.remove()
-	// Each descriptor that the keeper holds is copied and closed again in every spawn.
+	// An empty stream releases its file, because every spawn copies and closes each descriptor that the keeper
+	// holds.
 	if s.End() == 0 {
 		s.fd = -1
 		s.handle.release(s.name)

@@ -11,33 +11,33 @@ import (
 
 // An action says how to make a native request.
 type action struct {
-	native   string            // its name, if that differs
+	native   string            // the native action's name, if it differs
 	names    map[string]string // each parameter's native name
-	required []string          // those that natively are not
+	required []string          // parameters that v2 requires and the native action does not
 	adapt    func(r *request, native messages.Object) error
 }
 
 type names = map[string]string
 
 var actions = map[string]action{
-	"subscribe":   {native: "event.subscribe", required: []string{"events"}, adapt: knownEvents},
-	"unsubscribe": {native: "event.unsubscribe", required: []string{"events"}, adapt: knownEvents},
+	"subscribe":   {native: "event.subscribe", required: []string{"events"}, adapt: keepKnownEvents},
+	"unsubscribe": {native: "event.unsubscribe", required: []string{"events"}, adapt: keepKnownEvents},
 
 	"process.list":   {},
 	"process.start":  {names: names{"command": "args", "workdir": "cwd", "env": "env"}, adapt: splitCommand},
 	"process.stop":   {names: names{"pid": "pid", "signal": "signal"}, adapt: stop("TERM", messages.ScopeProcess)},
 	"process.signal": {names: names{"pid": "pid", "signal": "signal"}, adapt: signal("TERM")},
 	"process.exists": {names: names{"pid": "pid"}, required: []string{"pid"}},
-	"process.wait":   {names: names{"pid": "pid", "timeout_ms": "timeout"}, adapt: byDefault("timeout", 30000)},
+	"process.wait":   {names: names{"pid": "pid", "timeout_ms": "timeout"}, adapt: withDefault("timeout", 30000)},
 
 	"terminal.create": {
 		names: names{"shell": "command", "cwd": "cwd", "env": "env", "rows": "rows", "cols": "cols"},
-		adapt: byDefault("buffer_size", 1<<20),
+		adapt: withDefault("buffer_size", 1<<20),
 	},
 	"terminal.write":  {names: names{"terminal_id": "id", "input": "data"}, required: []string{"input"}},
-	"terminal.read":   {names: names{"terminal_id": "id", "max_bytes": "max_bytes"}, adapt: fitRead},
+	"terminal.read":   {names: names{"terminal_id": "id", "max_bytes": "max_bytes"}, adapt: limitRead},
 	"terminal.resize": {names: names{"terminal_id": "id", "rows": "rows", "cols": "cols"}},
-	"terminal.list":   {adapt: byDefault("all", true)},
+	"terminal.list":   {adapt: withDefault("all", true)},
 	"terminal.kill":   {names: names{"terminal_id": "id", "signal": "signal"}, adapt: stop("HUP", messages.ScopeTree)},
 }
 
@@ -45,7 +45,7 @@ func set(native messages.Object, name string, value any) {
 	native[name] = messages.AppendLine(nil, value)
 }
 
-func byDefault(name string, value any) func(*request, messages.Object) error {
+func withDefault(name string, value any) func(*request, messages.Object) error {
 	return func(_ *request, native messages.Object) error {
 		native[name] = native.Take(name)
 		if native[name] == nil {
@@ -55,8 +55,8 @@ func byDefault(name string, value any) func(*request, messages.Object) error {
 	}
 }
 
-// knownEvents leaves out the desktop's events, which never come.
-func knownEvents(r *request, native messages.Object) error {
+// keepKnownEvents drops the filters for desktop events, which this daemon never sends.
+func keepKnownEvents(r *request, native messages.Object) error {
 	var filters []string
 	err := r.option("events", "an array of strings", &filters)
 	matchesNothing := func(filter string) bool { return len(messages.MatchEvents(filter)) == 0 }
@@ -74,7 +74,8 @@ func splitCommand(_ *request, native messages.Object) error {
 	return nil
 }
 
-// signal also takes a signal by its number, as replies give it.
+// signal returns an adapter that defaults the signal to fallback. It also accepts a signal by its number, which is
+// how replies give it.
 func signal(fallback messages.Signal) func(*request, messages.Object) error {
 	return func(r *request, native messages.Object) error {
 		var number json.Number
@@ -83,7 +84,7 @@ func signal(fallback messages.Signal) func(*request, messages.Object) error {
 				set(native, "signal", messages.SignalOf(syscall.Signal(n)))
 			}
 		}
-		return byDefault("signal", fallback)(r, native)
+		return withDefault("signal", fallback)(r, native)
 	}
 }
 
@@ -95,7 +96,7 @@ func stop(fallback messages.Signal, scope messages.Scope) func(*request, message
 	}
 }
 
-func fitRead(r *request, native messages.Object) error {
+func limitRead(r *request, native messages.Object) error {
 	const envelope = 1 << 10 // all of a reply but its output and the two ids
 	flush := true
 	err := r.option("flush", "true or false", &flush)

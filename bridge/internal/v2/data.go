@@ -60,7 +60,7 @@ type (
 	}
 )
 
-// data translates a native reply. The lower the limit, the more it cuts of what can be long.
+// data translates a native reply. Long strings and lists are cut according to limit.
 func (r *request) data(result any, limit int) any {
 	switch q := r.native.Request.(type) {
 	case *messages.ProcessList:
@@ -84,7 +84,7 @@ func (r *request) data(result any, limit int) any {
 		return waited{Pid: q.Pid, Exited: true, ElapsedMs: new(messages.MillisOf(time.Since(r.began)))}
 	case *messages.TerminalCreate:
 		t := result.(*messages.Created)
-		return describe(size{t.ID, q.Rows, q.Cols}, t.Pid, cmp.Or(q.Command, messages.DefaultShell()))
+		return describeTerminal(size{t.ID, q.Rows, q.Cols}, t.Pid, cmp.Or(q.Command, messages.DefaultShell()))
 	case *messages.TerminalWrite:
 		return written{q.ID, result.(*messages.Written).Written}
 	case *messages.TerminalRead:
@@ -100,8 +100,8 @@ func (r *request) data(result any, limit int) any {
 	return result
 }
 
-// describe takes the time from the terminal's id, so that create and list agree on it.
-func describe(s size, pid int, shell string) created {
+// describeTerminal takes the creation time from the terminal's id, so that create and list agree on it.
+func describeTerminal(s size, pid int, shell string) created {
 	id := ulid.MustParse(strings.TrimPrefix(s.TerminalID, messages.TerminalPrefix))
 	return created{s, pid, shell, id.Time() / 1000}
 }
@@ -122,10 +122,11 @@ type (
 
 const maxProcesses = 200
 
-// listProcesses prefers the daemon's own, and then the newest: a client looks for what it has just started.
+// listProcesses prefers the daemon's own processes, and then the newest: a client looks for what it has just
+// started.
 func listProcesses(all []messages.ProcessRow, limit int) processes {
 	slices.SortFunc(all, func(a, b messages.ProcessRow) int { return b.StartedAt.Compare(a.StartedAt) })
-	rows := foremost(all, maxProcesses, func(p messages.ProcessRow) bool { return p.Tracked })
+	rows := takePreferred(all, maxProcesses, func(p messages.ProcessRow) bool { return p.Tracked })
 	slices.SortFunc(rows, func(a, b messages.ProcessRow) int { return a.Pid - b.Pid })
 	list := processes{Omitted: len(all) - len(rows)}
 	percent := func(f float64) string { return strconv.FormatFloat(f, 'f', 1, 64) }
@@ -154,17 +155,17 @@ type (
 	}
 )
 
-// listTerminals prefers those that run, and then the newest. Paths are cut before any row is dropped.
+// listTerminals prefers running terminals, and then the newest. Paths are cut before any row is dropped.
 func listTerminals(all []messages.TerminalRow, limit int) terminals {
-	const leastPath = 64
+	const minPathLen = 64
 	slices.SortFunc(all, func(a, b messages.TerminalRow) int { return strings.Compare(b.ID, a.ID) })
-	rows := foremost(all, 5*limit, func(t messages.TerminalRow) bool { return !t.Exited })
+	rows := takePreferred(all, 5*limit, func(t messages.TerminalRow) bool { return !t.Exited })
 	slices.SortFunc(rows, func(a, b messages.TerminalRow) int { return strings.Compare(a.ID, b.ID) })
 	list := terminals{Terminals: []terminalRow{}, Omitted: len(all) - len(rows)}
-	clip := func(path string) string { return messages.Clip(path, max(limit, leastPath)) }
+	clip := func(path string) string { return messages.Clip(path, max(limit, minPathLen)) }
 	for _, t := range rows {
 		list.Terminals = append(list.Terminals, terminalRow{
-			created:       describe(size{t.ID, t.Rows, t.Cols}, t.Pid, clip(t.Command)),
+			created:       describeTerminal(size{t.ID, t.Rows, t.Cols}, t.Pid, clip(t.Command)),
 			Cwd:           clip(cmp.Or(t.StartCwd, t.Cwd)),
 			Closed:        t.Exited,
 			BufferedBytes: t.Unread,
@@ -173,8 +174,8 @@ func listTerminals(all []messages.TerminalRow, limit int) terminals {
 	return list
 }
 
-// foremost returns at most n rows: the preferred ones, and then the others.
-func foremost[T any](rows []T, n int, preferred func(T) bool) []T {
+// takePreferred returns at most n rows: the preferred ones, and then the others.
+func takePreferred[T any](rows []T, n int, preferred func(T) bool) []T {
 	var first, rest []T
 	for _, row := range rows {
 		if preferred(row) {

@@ -26,7 +26,7 @@ func (r *request) translate(name string) (err error) {
 	var known bool
 	r.action, known = actions[name]
 	if !known {
-		return unknown(name)
+		return unknownAction(name)
 	}
 	native := messages.Object{"type": quote(cmp.Or(r.action.native, name))}
 	for _, param := range r.action.required {
@@ -34,8 +34,8 @@ func (r *request) translate(name string) (err error) {
 			return messages.InvalidParams.Errorf("parameter %q is required", param)
 		}
 	}
-	for ours, theirs := range r.action.names {
-		native[theirs] = r.params[ours]
+	for v2Name, nativeName := range r.action.names {
+		native[nativeName] = r.params[v2Name]
 	}
 	native["require_confirmation"] = r.params["require_confirmation"]
 	if r.action.adapt != nil {
@@ -53,7 +53,7 @@ func (*request) Ordered() bool { return true }
 func (r *request) Start(x wire.Exchange) {
 	peer, action := x.Peer(), messages.ActionOf(r.native.Request)
 	if !action.Is(messages.Query) && action.Handler != messages.ByEvents {
-		peer = lingering{peer}
+		peer = detachedPeer{peer}
 	}
 	// A held request has had its reply by the time it is answered.
 	var replied atomic.Bool
@@ -65,7 +65,7 @@ func (r *request) Start(x wire.Exchange) {
 	call.RequireConfirmation, r.began = r.native.RequireConfirmation, call.Began
 	call.OnHold = func(id string) {
 		if read, ok := call.Request.(*messages.TerminalRead); ok {
-			read.Peek = true // or it would consume what nobody is sent
+			read.Peek = true // otherwise the read would consume output that is never sent
 		}
 		if !replied.Swap(true) {
 			l := r.response("action_requires_confirmation")
@@ -77,7 +77,7 @@ func (r *request) Start(x wire.Exchange) {
 }
 
 func (r *request) reply(answer messages.Answer) []byte {
-	// Rust takes a process that it cannot find for one that has exited.
+	// The Rust Deskbrid reports a process that it cannot find as exited.
 	_, isWait := r.native.Request.(*messages.ProcessWait)
 	if isWait && answer.Failure != nil && answer.Failure.Code == messages.NotFound {
 		answer = messages.Answer{Result: &messages.Waited{Exited: true}}
@@ -93,9 +93,9 @@ func (r *request) reply(answer messages.Answer) []byte {
 	}
 }
 
-// lingering is a client that never leaves. One that is told of a hold has nothing more to wait for,
-// so its leaving is no change of mind.
-type lingering struct{ messages.Peer }
+// detachedPeer is a peer that never appears to leave. A client that is told that its request is held has nothing
+// more to wait for, so its leaving must not cancel the request.
+type detachedPeer struct{ messages.Peer }
 
-func (lingering) Context() context.Context { return context.Background() }
-func (lingering) Gone() bool               { return false }
+func (detachedPeer) Context() context.Context { return context.Background() }
+func (detachedPeer) Gone() bool               { return false }

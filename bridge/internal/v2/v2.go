@@ -20,13 +20,13 @@ const (
 	maxID = 16 << 10
 )
 
-// Dialect is one connection's. It implements wire.Dialect.
+// Dialect is the deskbrid-v2 state of one connection. It implements wire.Dialect.
 type Dialect struct {
 	Version string
 	seq     int
 }
 
-// line is anything that the server says.
+// line is any line that the server sends.
 type line struct {
 	Type           string          `json:"type"`
 	ID             json.RawMessage `json:"id"`
@@ -61,14 +61,16 @@ func (*Dialect) Event(event messages.Event) []byte {
 }
 
 // Refuse implements wire.Dialect.
-func (d *Dialect) Refuse(why *messages.Error) wire.Request { return said{Line: d.next().failure(why)} }
+func (d *Dialect) Refuse(reason *messages.Error) wire.Request {
+	return immediateReply{Line: d.next().failure(reason)}
+}
 
 // Parse implements wire.Dialect.
 func (d *Dialect) Parse(text []byte) wire.Request {
 	r := d.next()
 	request, err := r.parse(text)
 	if err != nil {
-		return said{Line: r.failure(err)}
+		return immediateReply{Line: r.failure(err)}
 	}
 	return request
 }
@@ -78,11 +80,11 @@ func (d *Dialect) next() *request {
 	return &request{id: quote("?"), seq: d.seq}
 }
 
-// said is a request whose reply is known from its line alone.
-type said wire.Reply
+// immediateReply is a request whose reply is known from its line alone, so it makes no call.
+type immediateReply wire.Reply
 
-func (said) Ordered() bool           { return true }
-func (s said) Start(x wire.Exchange) { x.Finish(wire.Reply(s)) }
+func (immediateReply) Ordered() bool           { return true }
+func (r immediateReply) Start(x wire.Exchange) { x.Finish(wire.Reply(r)) }
 
 func (r *request) parse(text []byte) (wire.Request, error) {
 	var err error
@@ -103,14 +105,14 @@ func (r *request) parse(text []byte) (wire.Request, error) {
 	var request wire.Request = r
 	switch name {
 	case "ping":
-		request = said{Line: line{Type: "pong", ID: quote("ping"), Seq: &r.seq}.encode()}
+		request = immediateReply{Line: line{Type: "pong", ID: quote("ping"), Seq: &r.seq}.encode()}
 	case "disconnect":
-		request = said{Line: line{Type: "disconnected", ID: quote("dc"), Seq: &r.seq}.encode(), HangUp: true}
+		request = immediateReply{Line: line{Type: "disconnected", ID: quote("dc"), Seq: &r.seq}.encode(), HangUp: true}
 	default:
 		err = r.translate(name)
 	}
 	if dry && err == nil {
-		request = said{Line: r.ok(struct {
+		request = immediateReply{Line: r.ok(struct {
 			DryRun       bool   `json:"dry_run"`
 			WouldExecute string `json:"would_execute"`
 		}{true, name})}
@@ -146,20 +148,20 @@ func codeOf(native messages.Code) messages.Code {
 	return internalError
 }
 
-// elsewhere has the groups of actions that only the Rust Deskbrid has.
-var elsewhere = strings.Fields(`a11y agent apps audio audit blackboard bluetooth browser capabilities clients clipboard
-	color confirmation connection dbus desktop env files hotkeys input journal layout_profiles locale location lock
-	macro monitor mpris network notification portal region_watch rule schedule screencast screenshot search secrets
-	service session speech system text_watch timer timezone ui vision wait windows workspaces`)
+// rustOnlyGroups lists the groups of actions that only the Rust Deskbrid has.
+var rustOnlyGroups = strings.Fields(`a11y agent apps audio audit blackboard bluetooth browser capabilities clients
+	clipboard color confirmation connection dbus desktop env files hotkeys input journal layout_profiles locale
+	location lock macro monitor mpris network notification portal region_watch rule schedule screencast screenshot
+	search secrets service session speech system text_watch timer timezone ui vision wait windows workspaces`)
 
-func unknown(name string) error {
+func unknownAction(name string) error {
 	const hint = "this socket has ping, disconnect, subscribe, unsubscribe and twelve process.* and terminal.* actions"
 	group, _, _ := strings.Cut(name, ".")
 	_, err := messages.Lookup(name)
 	switch {
 	case name == "":
 		return messages.InvalidParams.Errorf(`parameter "type" is required`)
-	case slices.Contains(elsewhere, group), err == nil:
+	case slices.Contains(rustOnlyGroups, group), err == nil:
 		return notSupported.Errorf("%.64q is not supported; %s", name, hint)
 	}
 	return messages.UnknownAction.Errorf("unknown action %.64q; %s", name, hint)
@@ -178,8 +180,9 @@ func (r *request) ok(data any) []byte {
 func (r *request) failure(err error) []byte {
 	l, native := r.response("error"), messages.AsError(err)
 	message := messages.Clip(native.Message, 4<<10)
-	for ours, theirs := range r.action.names {
-		message = strings.Replace(message, fmt.Sprintf("parameter %q", theirs), fmt.Sprintf("parameter %q", ours), 1)
+	for v2Name, nativeName := range r.action.names {
+		from, to := fmt.Sprintf("parameter %q", nativeName), fmt.Sprintf("parameter %q", v2Name)
+		message = strings.Replace(message, from, to, 1)
 	}
 	l.Error = &messages.Error{Code: codeOf(native.Code), Message: message}
 	return l.encode()

@@ -3,14 +3,14 @@ package wire
 
 import "github.com/deskbrid/deskbrid/messages"
 
-// A Dialect is the language of one connection. Each method is called from one goroutine at a time.
+// A Dialect is the protocol of one connection. Each method is called from one goroutine at a time.
 type Dialect interface {
 	// Greeting returns what the server says first, if anything.
 	Greeting(messages.Peer) []byte
 	// Parse takes a line that is not blank, and must not keep it.
 	Parse(line []byte) Request
-	// Refuse returns the request that stands for a line that could not be taken.
-	Refuse(why *messages.Error) Request
+	// Refuse returns a request that only replies with the error, in place of a line that cannot be accepted.
+	Refuse(reason *messages.Error) Request
 	// Event returns the line for an event. Unlike the others, any goroutine may call it.
 	Event(messages.Event) []byte
 }
@@ -19,7 +19,7 @@ type Dialect interface {
 type Request interface {
 	// Ordered reports whether it must finish before the next one starts.
 	Ordered() bool
-	// Start sets it going and does not block. It ends with exactly one call of Finish.
+	// Start begins the request and does not block. The request ends with exactly one call of Finish.
 	Start(Exchange)
 }
 
@@ -52,7 +52,7 @@ func (Native) Parse(line []byte) Request {
 }
 
 // Refuse implements Dialect.
-func (Native) Refuse(why *messages.Error) Request { return &request{err: why} }
+func (Native) Refuse(reason *messages.Error) Request { return &request{err: reason} }
 
 // Event implements Dialect.
 func (Native) Event(event messages.Event) []byte { return messages.AppendLine(nil, event) }

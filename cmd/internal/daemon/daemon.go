@@ -41,11 +41,11 @@ func Command() *cobra.Command {
 			}
 			switch {
 			case o.worker:
-				return o.work()
+				return o.runWorker()
 			case o.detach && !o.detached:
 				return o.startDetached(cmd.OutOrStdout())
 			}
-			return o.keep()
+			return o.runKeeper()
 		},
 	}
 	flags := cmd.Flags()
@@ -55,7 +55,7 @@ func Command() *cobra.Command {
 	flags.BoolVar(&o.detach, "detach", false, "run in the background; return once the socket answers")
 	flags.BoolVar(&o.allowFaults, "allow-faults", false, "allow debug.crash")
 	flags.StringVar(&o.v2Socket, "v2-socket", "", "also speak the deskbrid-v2 dialect, on a socket at this `path`")
-	// An old keeper passes these to a new binary, so they stay.
+	// These flags must stay, because an old keeper passes them to a new binary.
 	flags.BoolVar(&o.worker, "worker", false, "")
 	flags.BoolVar(&o.detached, "detached", false, "")
 	flags.Lookup("worker").Hidden, flags.Lookup("detached").Hidden = true, true

@@ -17,9 +17,9 @@ import (
 )
 
 const (
-	// reportFD is where a detached keeper says how its start went: serving, or else why not.
-	reportFD = 3
-	serving  = "\n"
+	// reportFD is the descriptor on which a detached keeper reports its start: reportServing, or an error message.
+	reportFD      = 3
+	reportServing = "\n"
 )
 
 func (o *options) startDetached(out io.Writer) error {
@@ -35,24 +35,25 @@ func (o *options) startDetached(out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	reports, theirs, err := os.Pipe()
+	reportReader, reportWriter, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	defer reports.Close()
+	defer reportReader.Close()
 
-	// Whoever waits for the end of a pipe that we inherited must not wait for the daemon's. It takes Linux 5.11.
+	// The daemon must not inherit our extra descriptors, or a caller that waits for one of those pipes to close
+	// would wait until the daemon exits. This call needs Linux 5.11.
 	_ = unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
 	keeper := exec.Command(binary, append(os.Args[1:], "--detached")...)
-	keeper.Stdout, keeper.Stderr, keeper.ExtraFiles = log, log, []*os.File{theirs}
+	keeper.Stdout, keeper.Stderr, keeper.ExtraFiles = log, log, []*os.File{reportWriter}
 	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	err = keeper.Start()
-	theirs.Close()
+	reportWriter.Close()
 	if err != nil {
 		return err
 	}
-	if report, _ := io.ReadAll(reports); string(report) != serving {
-		_ = keeper.Wait() // so that nothing of it is left
+	if report, _ := io.ReadAll(reportReader); string(report) != reportServing {
+		_ = keeper.Wait() // so that the failed keeper is gone when we return
 		return errors.New(cmp.Or(string(report), "the daemon did not start; see "+log.Name()))
 	}
 	_, err = fmt.Fprintf(out, "deskbrid is listening on %s (pid %d); its log is %s\n",
@@ -67,7 +68,7 @@ func reporter() func(error) {
 	return func(err error) {
 		once.Do(func() {
 			defer pipe.Close()
-			report := serving
+			report := reportServing
 			if err != nil {
 				report = err.Error()
 			}

@@ -13,9 +13,9 @@ import (
 	"github.com/deskbrid/deskbrid/supervisor/keeper"
 )
 
-// keep is the keeper's main.
-func (o *options) keep() (err error) {
-	// All its work is one loop, so a second thread would only be woken to find none.
+// runKeeper is the keeper's main function.
+func (o *options) runKeeper() (err error) {
+	// The keeper does all its work in one loop, so a second thread would be woken only to find nothing to do.
 	runtime.GOMAXPROCS(1)
 	report := func(error) {}
 	if o.detached {
@@ -47,7 +47,7 @@ func (o *options) keep() (err error) {
 		sockets, listeners[l.name] = append(sockets, socket), socket.FD
 	}
 
-	log, notify := o.logger("keeper"), systemd()
+	log, notify := o.logger("keeper"), systemdNotifier()
 	ready := sync.OnceFunc(func() {
 		log.Info().Str("socket", o.socket).Int("pid", os.Getpid()).Msg("listening")
 		report(nil)
@@ -93,14 +93,14 @@ func binaryPath() (string, error) {
 	return os.Executable()
 }
 
-// systemd returns a function that tells the service manager of a state, if there is one that asked.
-func systemd() func(state string) {
+// systemdNotifier returns a function that reports a state to the service manager, if it set NOTIFY_SOCKET.
+func systemdNotifier() func(state string) {
 	address := os.Getenv("NOTIFY_SOCKET")
-	os.Unsetenv("NOTIFY_SOCKET") // a child must not speak for us
+	os.Unsetenv("NOTIFY_SOCKET") // a child must not send notifications in the daemon's name
 	return func(state string) {
 		if conn, err := net.Dial("unixgram", address); err == nil {
 			defer conn.Close()
-			_, _ = conn.Write([]byte(state)) // it times the start out by itself
+			_, _ = conn.Write([]byte(state)) // if this fails, systemd times the start out
 		}
 	}
 }

@@ -23,14 +23,14 @@ import (
 	"github.com/deskbrid/deskbrid/supervisor/keeper"
 )
 
-// work is the worker's main.
-func (o *options) work() error {
-	// It was run through a descriptor, whose number would be the name of each thread in ps and top.
+// runWorker is the worker's main function.
+func (o *options) runWorker() error {
+	// The worker is executed through a descriptor, whose number would be the name of each thread in ps and top.
 	names, _ := filepath.Glob("/proc/self/task/*/comm")
 	for _, name := range names {
 		_ = os.WriteFile(name, []byte("deskbrid"), 0)
 	}
-	// Neither a log that has lost its reader, nor a HUP meant for the keeper, ends it.
+	// The worker must survive a log that has lost its reader, and a HUP that was meant for the keeper.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	log := o.logger("worker")
 	remote, err := keeper.Connect()
@@ -38,7 +38,7 @@ func (o *options) work() error {
 		return err
 	}
 
-	// All that can fail comes before the old worker is told to go.
+	// Everything that can fail is done before the old worker is told to exit.
 	opts := supervisor.Options{
 		Version: version.String(), Started: remote.Started, AllowFaults: o.allowFaults,
 		Log: log, Recorder: &actors.Recorder{Log: log}, Keeper: remote,
@@ -111,7 +111,8 @@ func (o *options) configure(opts *supervisor.Options, inherited []byte) (setting
 		return nil, err
 	}
 	if path := opts.Config.Audit.Path; path != "" {
-		// After a crash the children matter more, and each write that fails is reported.
+		// After a crash, keeping the children matters more than the audit log, so the worker starts anyway. Each
+		// write that fails is reported.
 		if opts.Recorder.Audit, err = openAudit(path); err != nil && inherited == nil {
 			return nil, fmt.Errorf("cannot open audit.path: %w", err)
 		}
@@ -128,7 +129,7 @@ func openAudit(path string) (io.Writer, error) {
 	if err != nil {
 		return audit, err
 	}
-	// Rotating renames, which must not befall a device, a FIFO or a link.
+	// Rotation renames the file, which must not happen to a device, a FIFO or a symlink.
 	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
 		return file, err
 	}
