@@ -41,7 +41,7 @@ func (r *root) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
 		r.request(msg)
-	case counted:
+	case runningCount:
 		r.running[msg.kind] = msg.running
 	case shutdown:
 		r.shuttingDown = true
@@ -95,7 +95,7 @@ func (r *root) restart(call *messages.Call) {
 	}
 	r.restarts = append(r.restarts, call)
 	var err error
-	r.node.Go("refused", func() { err = r.options.Keeper.Restart() }, func() {
+	r.node.Go("restart failed", func() { err = r.options.Keeper.Restart() }, func() {
 		r.restarts = slices.DeleteFunc(r.restarts, func(other *messages.Call) bool { return other == call })
 		if r.shuttingDown {
 			err = errStopping

@@ -45,8 +45,8 @@ type (
 	shutdown struct{ told chan<- struct{} }
 )
 
-// counted tells the root how many children of a kind are running.
-type counted struct {
+// runningCount tells the root how many children of a kind are running.
+type runningCount struct {
 	kind    string
 	running int
 }
@@ -157,7 +157,7 @@ func orFail(call *messages.Call, started func(*actors.Child)) func(*actors.Child
 
 func (t *table) count(change int) {
 	t.running += change
-	t.node.Send(t.node.Parent(), counted{t.kind, t.running})
+	t.node.Send(t.node.Parent(), runningCount{t.kind, t.running})
 }
 
 func (t *table) add(key string, spec actors.Spec) *entry {

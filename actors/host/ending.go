@@ -70,7 +70,7 @@ func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err 
 	return again, nil, nil
 }
 
-// Close frees the ending's descriptors.
+// Close forgets the tree's members.
 func (e *Ending) Close() { e.signaller.Close() }
 
 // End ends a scope and returns the survivors, for callers that may block. It calls reap between steps.

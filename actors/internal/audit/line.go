@@ -29,8 +29,8 @@ const maxTarget, maxCommand = 256, 1 << 20
 func describe(call *messages.Call, answer messages.Answer) line {
 	effect := messages.EffectOf(call.Request)
 	l := line{
-		Time: messages.Timestamp(time.Now()), Action: call.Action.Name,
-		Name: effect.Name, Signal: string(effect.Signal),
+		Action: call.Action.Name,
+		Name:   effect.Name, Signal: string(effect.Signal),
 		Target: messages.Clip(cmp.Or(messages.TargetOf(answer.Result), effect.Target), maxTarget),
 		HeldAs: call.HeldAs.Load(), Outcome: "ok",
 	}

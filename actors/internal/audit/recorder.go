@@ -63,6 +63,7 @@ func (r *Recorder) write(l line) {
 	if r.torn {
 		text = append(text, '\n')
 	}
+	l.Time = messages.Timestamp(time.Now())
 	text = messages.AppendLine(text, l)
 	n, err := r.Audit.Write(text)
 	if n > 0 {

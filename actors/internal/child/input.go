@@ -11,9 +11,9 @@ import (
 // Input is the queue of what is to be written to a child. Writes go in whole and in order, each once
 // it is confirmed if it has to be, and none blocks the actor.
 type Input struct {
-	// Own is the daemon's own typing, such as the answer to a query. It goes between two writes, even ahead
+	// Injected is the daemon's own typing, such as the answer to a query. It goes between two writes, even ahead
 	// of one that is held.
-	Own []byte
+	Injected []byte
 
 	self    *Self
 	device  Device
@@ -90,9 +90,9 @@ func (in *Input) Flush() {
 		switch {
 		case in.headIs(begun):
 			in.writeSome(in.queue[0])
-		case len(in.Own) > 0:
-			in.FlushOwn()
-			in.blocked = in.Own != nil
+		case len(in.Injected) > 0:
+			in.FlushInjected()
+			in.blocked = in.Injected != nil
 		case !in.headIs(queued) || !in.device.Ready(in.queue[0].call):
 			return
 		default:
@@ -101,15 +101,15 @@ func (in *Input) Flush() {
 	}
 }
 
-// FlushOwn writes the daemon's own typing, unless that would land inside a client's.
-func (in *Input) FlushOwn() {
+// FlushInjected writes the daemon's own typing, unless that would land inside a client's.
+func (in *Input) FlushInjected() {
 	if in.headIs(begun) {
 		return
 	}
-	n, err := in.self.Handle.Write(in.Own)
-	in.Own = in.Own[n:]
-	if err != nil || len(in.Own) == 0 {
-		in.Own = nil
+	n, err := in.self.Handle.Write(in.Injected)
+	in.Injected = in.Injected[n:]
+	if err != nil || len(in.Injected) == 0 {
+		in.Injected = nil
 	}
 }
 
@@ -168,15 +168,15 @@ func (in *Input) writeSome(w *write) {
 
 // Discard drops everything that is queued, because the program is being interrupted.
 func (in *Input) Discard() {
-	in.Own = nil
+	in.Injected = nil
 	for !in.Empty() {
 		in.fail(in.queue[0], messages.Timeout, "the program was interrupted before it took the input")
 	}
 }
 
-// Close takes the child's exit. The device refuses the writes that have not begun, as their turn comes.
+// Close fails the write in progress, once the child has exited. The device refuses the rest as their turn comes.
 func (in *Input) Close() {
-	in.Own = nil
+	in.Injected = nil
 	if in.headIs(begun) || in.headIs(held) {
 		in.fail(in.queue[0], messages.Exited, "the program has exited")
 	}

@@ -56,7 +56,8 @@ type (
 	Forget struct{ Key string }
 )
 
-// What a supervisor tells its children.
+// What a supervisor tells its children. A record is dropped when its child sends Forget, or when newer ones need
+// its place. The supervisor then sends Retire, and the actor stops once it has nothing left to do.
 type (
 	// Retire tells a child that its record is dropped. It finishes any stop, and frees everything.
 	Retire struct{}

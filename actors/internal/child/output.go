@@ -9,12 +9,12 @@ import (
 )
 
 const (
-	// Turn is how many bytes of output are taken in before other messages, and other actors, are handled.
-	Turn = 32 << 10
-	// A chunk of trickle bytes or fewer has most likely emptied the kernel's queue, so asking again would be wasted.
-	trickle = 256
-	// backlog is more than the kernel holds for a child that has exited. Beyond it, a descendant is printing.
-	backlog = 1<<20 + 1
+	// BytesPerTurn is how many bytes of output are taken in before other messages, and other actors, are handled.
+	BytesPerTurn = 32 << 10
+	// A chunk of smallChunk bytes or fewer has most likely emptied the kernel's queue, so asking again would be wasted.
+	smallChunk = 256
+	// maxDrain is more than the kernel holds for a child that has exited. Beyond it, a descendant is printing.
+	maxDrain = 1<<20 + 1
 )
 
 // StreamNames names the streams of a process or a service, in the order of Handle.Streams.
@@ -87,18 +87,18 @@ func (o *Output) Flooded() bool { return o.flooded }
 // TakeTurn handles a Woken: it takes in some output, if there is any.
 func (o *Output) TakeTurn() {
 	o.waking.Store(false)
-	budget := int64(Turn)
+	budget := int64(BytesPerTurn)
 	if !o.flooded {
 		budget = 1 // The actor may be running inline, so it takes a single chunk.
 	}
-	o.flooded = o.take(budget, trickle) >= InlineBytes/2
+	o.flooded = o.take(budget, smallChunk) >= InlineBytes/2
 }
 
 // TakeChunk takes in what one read of each stream gives.
-func (o *Output) TakeChunk() { o.take(1, trickle) }
+func (o *Output) TakeChunk() { o.take(1, smallChunk) }
 
 // TakeAll takes in everything that has been printed so far.
-func (o *Output) TakeAll() { o.take(backlog, 0) }
+func (o *Output) TakeAll() { o.take(maxDrain, 0) }
 
 // take fills each stream until it has grown by the budget, or a chunk was no larger than small.
 func (o *Output) take(budget int64, small int) (total int64) {

@@ -33,7 +33,7 @@ func (o *Output) Search(w *Waiter, pattern messages.Pattern, from [2]int64, prep
 			}
 		}
 		feed(nil, 0) // A pattern may match the empty text.
-		w.Own(o.Follow(stream, max(from[i], stream.Start()), feed))
+		w.CloseWhenDone(o.Follow(stream, max(from[i], stream.Start()), feed))
 	}
 	return s
 }
@@ -41,9 +41,9 @@ func (o *Output) Search(w *Waiter, pattern messages.Pattern, from [2]int64, prep
 // The kernel announces no new listener, so a tree's ports are polled: often at first, for quick servers.
 const firstPortPoll, slowestPortPoll = 2 * time.Millisecond, 50 * time.Millisecond
 
-// Listens reports whether a tree listens on a port. If it does not, the waiter is tried again later, at intervals
+// PollPort reports whether a tree listens on a port. If it does not, the waiter is tried again later, at intervals
 // that grow with the time since it began. No tree listens on port 0.
-func (ws *Waiters) Listens(w *Waiter, tree host.Tree, port int, began time.Time) bool {
+func (ws *Waiters) PollPort(w *Waiter, tree host.Tree, port int, began time.Time) bool {
 	if port == 0 || w.poll != nil && !w.expired {
 		return false
 	}

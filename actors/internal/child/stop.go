@@ -8,6 +8,7 @@ import (
 )
 
 // Stop drives a host.Ending with the actor's timers, from the first signal until the whole tree is dead.
+// Its owner decides what to stop, the Ending decides when KILL is due, and a host.Signaller sends the signals.
 type Stop struct {
 	Ending *host.Ending
 	// Report is called after each step.

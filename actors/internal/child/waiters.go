@@ -26,13 +26,13 @@ type Waiter struct {
 	// could all queue large replies.
 	Paced bool
 
-	expired, stalled, closed bool
-	cursors                  []*Cursor
-	poll                     *node.Task
+	expired, congested, closed bool
+	cursors                    []*Cursor
+	poll                       *node.Task
 }
 
-// Own has a cursor closed when the waiter is done.
-func (w *Waiter) Own(c *Cursor) { w.cursors = append(w.cursors, c) }
+// CloseWhenDone has a cursor closed when the waiter is done.
+func (w *Waiter) CloseWhenDone(c *Cursor) { w.cursors = append(w.cursors, c) }
 
 func (w *Waiter) isClosed() bool { return w.closed }
 
@@ -101,16 +101,16 @@ func (ws *Waiters) Quick() bool {
 }
 
 func (ws *Waiters) try(w *Waiter) {
-	if w.closed || w.stalled {
+	if w.closed || w.congested {
 		return
 	}
 	if w.Paced {
-		w.stalled = !ws.node.ClientReady(w.Call, func() {
-			w.stalled = false
+		w.congested = !ws.node.AdmitQuery(w.Call, func() {
+			w.congested = false
 			ws.try(w)
 		})
 	}
-	if w.Call != nil && w.Call.Answered() || !w.stalled && w.Try(w.expired) {
+	if w.Call != nil && w.Call.Answered() || !w.congested && w.Try(w.expired) {
 		ws.remove(w)
 	}
 }

@@ -33,7 +33,7 @@ func (a *actor) answer(request Request) {
 	if call.Peer.Congested(a.node.Callback("caught up", func() { a.answer(request) })) {
 		return
 	}
-	defer call.Fail(a.node.Failure()) // This counts only after a panic, since the first answer wins.
+	defer call.Fail(a.node.PanicError()) // This counts only after a panic, since the first answer wins.
 	switch r := call.Request.(type) {
 	case *messages.ProcessExists:
 		exists, err := proc.ExistsNamed(r.Name)

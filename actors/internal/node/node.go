@@ -169,8 +169,8 @@ func (n *Node) start() {
 	restarted := n.generation > 0
 	n.dropTasks()
 	n.setBehavior(nil)
-	var inHand any = started{}
-	defer func() { n.escalate(recover(), inHand, true) }()
+	var current any = started{}
+	defer func() { n.escalate(recover(), current, true) }()
 	n.crashAgainIfAsked()
 	n.setBehavior(n.options.Build(n))
 
@@ -179,16 +179,16 @@ func (n *Node) start() {
 		switch call := p.call; {
 		case call.Answered():
 		case restarted && !call.Action.Is(messages.Query|messages.Repeatable):
-			call.Fail(n.Failure())
+			call.Fail(n.PanicError())
 		default:
-			inHand = call
+			current = call
 			n.deliver(call)
 		}
 	}
 	// This comes after the calls, or an actor that lives only for them would find nothing to do, and stop.
 	if restarted || len(calls) == 0 {
-		inHand = started{}
-		n.deliver(inHand)
+		current = started{}
+		n.deliver(current)
 	}
 	n.answerCrashes()
 }
@@ -215,7 +215,7 @@ func (n *Node) deliver(msg any) {
 	case crash:
 		panic(crashReason)
 	case *Task:
-		if msg.generation == n.generation && msg.spend() {
+		if msg.generation == n.generation && msg.claim() {
 			msg.run()
 		}
 	case *messages.Call:
@@ -237,9 +237,9 @@ func (n *Node) admit(call *messages.Call) {
 	switch {
 	case n.options.Role != Restartable:
 	case n.GaveUp() && !call.Action.Is(messages.Stops):
-		call.Fail(n.Failure())
+		call.Fail(n.PanicError())
 		return
-	case call.Action.Is(messages.Query) && !n.ClientReady(call, func() { n.admit(call) }):
+	case call.Action.Is(messages.Query) && !n.AdmitQuery(call, func() { n.admit(call) }):
 		return
 	}
 	n.behavior.Receive(call)

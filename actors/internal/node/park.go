@@ -100,10 +100,10 @@ func (n *Node) parkedCalls() []*Parked {
 	return slices.SortedFunc(maps.Values(n.parked), func(a, b *Parked) int { return cmp.Compare(a.serial, b.serial) })
 }
 
-// ClientReady reports whether to work on a query now. If the client has left, the query is cancelled, since the
+// AdmitQuery reports whether to work on a query now. If the client has left, the query is cancelled, since the
 // client may have left thousands for others to wait behind. If the client is not reading its replies, the query is
 // parked so that replies cannot pile up, and the actor calls retry when the client has caught up.
-func (n *Node) ClientReady(call *messages.Call, retry func()) bool {
+func (n *Node) AdmitQuery(call *messages.Call, retry func()) bool {
 	// The context also ends at a restart, when a query that can be answered still is.
 	if call.Peer.Context().Err() != nil && call.Peer.Gone() {
 		call.Cancel()

@@ -47,12 +47,12 @@ type failure struct {
 type resumed struct{}
 
 // escalate records a recovered panic, if there is one, and passes it on to the supervisor.
-func (n *Node) escalate(reason, inHand any, starting bool) {
+func (n *Node) escalate(reason, current any, starting bool) {
 	if reason == nil {
 		return
 	}
 	incident := &messages.Incident{
-		Time: messages.Timestamp(n.Now()), Message: nameOf(inHand), Reason: fmt.Sprint(reason),
+		Time: messages.Timestamp(n.Now()), Message: nameOf(current), Reason: fmt.Sprint(reason),
 	}
 	n.LogError(nil).Str("handling", incident.Message).Str("reason", incident.Reason).Bytes("stack", debug.Stack()).
 		Msg("actor panicked")
@@ -66,13 +66,13 @@ func (n *Node) escalate(reason, inHand any, starting bool) {
 
 	if starting && n.GaveUp() { // No further start will take these calls.
 		for _, p := range n.parkedCalls() {
-			p.call.Fail(n.Failure())
+			p.call.Fail(n.PanicError())
 		}
 	}
 	f := failure{node: n, charged: true}
-	switch msg := inHand.(type) {
+	switch msg := current.(type) {
 	case *messages.Call:
-		msg.Fail(n.Failure())
+		msg.Fail(n.PanicError())
 		f.charged = starting
 	case crash:
 		f.charged = false
@@ -137,8 +137,8 @@ func (n *Node) GaveUp() bool {
 	return n.health.gaveUp
 }
 
-// Failure returns the error for a request that is lost to a panic.
-func (n *Node) Failure() error {
+// PanicError returns the error for a request that is lost to a panic.
+func (n *Node) PanicError() error {
 	if n.GaveUp() {
 		return messages.Internal.Errorf("the actor %s kept failing, so its child can only be stopped; "+
 			"daemon.restart gives it a new actor", n.path)
@@ -154,6 +154,6 @@ func (unbuilt) Vitals() messages.Vitals { return messages.Vitals{State: "failed"
 
 func (u unbuilt) Receive(msg any) {
 	if call, ok := msg.(*messages.Call); ok {
-		call.Fail(u.node.Failure())
+		call.Fail(u.node.PanicError())
 	}
 }

@@ -13,7 +13,7 @@ type Task struct {
 	name       string // what traces and debug.inspect call it
 	run        func()
 	generation int
-	spent      atomic.Bool // it has run, or was cancelled
+	claimed    atomic.Bool // it has run, or was cancelled
 
 	due  time.Time   // zero unless it is a timer
 	stop func() bool // stops the timer or the watch that would post it; may be nil
@@ -70,13 +70,13 @@ func (n *Node) Callback(name string, run func()) func() { return n.newTask(name,
 // Cancel drops the task, which may be nil or have run already. It is safe in any goroutine.
 func (t *Task) Cancel() {
 	if t != nil {
-		t.spend()
+		t.claim()
 	}
 }
 
-// spend reports whether the task was still wanted. From now on it is not.
-func (t *Task) spend() bool {
-	if t.spent.Swap(true) {
+// claim reports whether the task was still wanted. From now on it is not.
+func (t *Task) claim() bool {
+	if t.claimed.Swap(true) {
 		return false
 	}
 	t.node.mu.Lock()

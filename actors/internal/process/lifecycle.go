@@ -38,16 +38,16 @@ type record struct {
 	Escalated bool       `json:"escalated,omitempty"`
 	Killed    bool       `json:"killed,omitempty"`    // by kill_after
 	Announced bool       `json:"announced,omitempty"` // its exit has been published as an event
-	Forgotten bool       `json:"forgotten,omitempty"` // its id is gone, though it may live
+	Forgotten bool       `json:"forgotten,omitempty"` // the supervisor has dropped it; the process may still run
 }
 
 // stopOrder is a stop that has begun.
 type stopOrder struct {
-	Signal   unix.Signal    `json:"signal"`
-	Scope    messages.Scope `json:"scope"`
-	Deadline time.Time      `json:"deadline"`
-	Forget   bool           `json:"forget,omitempty"` // the supervisor drops the record afterwards
-	Asked    *proc.Mark     `json:"asked,omitempty"`  // the moment just before the signal; nil until it is sent
+	Signal      unix.Signal    `json:"signal"`
+	Scope       messages.Scope `json:"scope"`
+	Deadline    time.Time      `json:"deadline"`
+	Forget      bool           `json:"forget,omitempty"` // the supervisor drops the record afterwards
+	SignalledAt *proc.Mark     `json:"asked,omitempty"`  // the moment just before the signal; nil until it is sent
 }
 
 // Lifecycle follows one process from its start until its record is dropped, and answers the requests that any

@@ -53,7 +53,7 @@ func (a *actor) AfterMessage() {
 }
 
 func (a *actor) request(call *messages.Call) {
-	// A run must not catch up first, or it would miss the output that the ring cannot hold.
+	// A run's collectors are attached before any output is taken in, or what overflows the ring would be lost.
 	if r, ok := call.Request.(*messages.ProcessRun); ok {
 		a.run(call, r)
 		return
@@ -91,7 +91,7 @@ func (a *actor) run(call *messages.Call, r *messages.ProcessRun) {
 	for i, stream := range a.self.Handle.Streams {
 		// Output can have left the ring already only after a restart of this actor.
 		lost := stream.Start()
-		w.Own(a.output.Follow(stream, lost, func(p []byte, _ int64) {
+		w.CloseWhenDone(a.output.Follow(stream, lost, func(p []byte, _ int64) {
 			if collectors[i] == nil {
 				collectors[i] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)
 				collectors[i].Skip(lost)

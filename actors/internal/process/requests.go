@@ -97,7 +97,7 @@ func (l *Lifecycle) wait(call *messages.Call, r *messages.ProcessWait) {
 		if search.Found {
 			waited, over = l.waited(messages.ReasonPattern), true
 			waited.Match = search.Match
-		} else if !l.Exited() && l.waiters.Listens(w, h.WholeTree(), r.Port, call.Began) {
+		} else if !l.Exited() && l.waiters.PollPort(w, h.WholeTree(), r.Port, call.Began) {
 			waited, over = l.waited(messages.ReasonPort), true
 		}
 		if over {

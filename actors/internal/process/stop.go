@@ -73,7 +73,7 @@ func (l *Lifecycle) beginStop(order stopOrder, grace time.Duration) {
 	l.record.Order = &order
 	if old != nil && old.Scope == order.Scope && old.Signal == order.Signal {
 		// The signal is not sent again, because many programs take a second TERM for "skip the cleanup".
-		order.Asked, l.stop.Ending.Deadline = old.Asked, order.Deadline
+		order.SignalledAt, l.stop.Ending.Deadline = old.SignalledAt, order.Deadline
 	} else {
 		l.prepareStop()
 	}
@@ -112,7 +112,7 @@ func (l *Lifecycle) prepareStop() {
 func (l *Lifecycle) resumeStop() {
 	l.state = stopping
 	l.prepareStop()
-	if asked := l.record.Order.Asked; asked != nil {
+	if asked := l.record.Order.SignalledAt; asked != nil {
 		l.stop.Ending.Resume(*asked)
 	}
 	// The first step is a message of its own, because the actor is still being built.
@@ -126,11 +126,11 @@ func (l *Lifecycle) resumeStop() {
 // step signals whoever is due. The first step also records who has had the signal.
 func (l *Lifecycle) step() {
 	order := l.record.Order
-	if order.Asked != nil {
+	if order.SignalledAt != nil {
 		l.stop.Step()
 		return
 	}
-	order.Asked = new(proc.NewMark())
+	order.SignalledAt = new(proc.NewMark())
 	l.stop.Step()
 	if l.Stopping() {
 		l.save()

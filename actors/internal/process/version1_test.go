@@ -45,7 +45,7 @@ func TestProcessOfVersion1IsAdopted(t *testing.T) {
 	actortest.Expect(t, saved, record{
 		Order: &stopOrder{
 			Signal: unix.SIGHUP, Scope: messages.ScopeTree, Deadline: actortest.Noon, Forget: true,
-			Asked: &proc.Mark{Ticks: 7, LastPid: 8},
+			SignalledAt: &proc.Mark{Ticks: 7, LastPid: 8},
 		},
 		Escalated: true, Killed: true, Announced: true, Forgotten: true,
 	})

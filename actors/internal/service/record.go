@@ -22,8 +22,8 @@ type record struct {
 	From  [2]int64              `json:"from"`  // where the run's output begins
 	Since time.Time             `json:"since"` // when the run began, or when the backoff ends
 
-	Then  intent        `json:"then,omitempty"`
-	Grace time.Duration `json:"grace,omitempty"`
+	AfterRun intent        `json:"then,omitempty"`
+	Grace    time.Duration `json:"grace,omitempty"`
 
 	Recent  []time.Time     `json:"recent,omitempty"` // the restarts that count against the budget
 	Delay   time.Duration   `json:"delay,omitempty"`  // the last backoff

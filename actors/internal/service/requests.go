@@ -60,7 +60,7 @@ func (a *actor) restart(call *messages.Call, r *messages.ServiceRestart) {
 		a.self.Node.Forward(a.self.Node.Parent(), call)
 	case a.isNew:
 		a.awaitReady(call, r.Timeout, true)
-	case a.record.Then == toStop:
+	case a.record.AfterRun == toStop:
 		call.Fail(messages.Busy.Errorf("cannot restart %q: it is being stopped", r.Name))
 	default:
 		a.record.Recent, a.record.Delay = nil, 0
@@ -78,11 +78,11 @@ func (a *actor) awaitReady(call *messages.Call, timeout *messages.Millis, restar
 			return true
 		}
 		// However short the timeout, the old tree is dead first, and a failure to spawn is reported.
-		if restart && r.Then != "" || r.running() && a.run == nil {
+		if restart && r.AfterRun != "" || r.running() && a.run == nil {
 			return false
 		}
 		call.TookEffect(&messages.ServiceRow{Command: a.self.CommandLine()})
-		ready := r.State == messages.ServiceReady && r.Then == ""
+		ready := r.State == messages.ServiceReady && r.AfterRun == ""
 		if !ready && !expired && !a.ended() {
 			return false
 		}
@@ -111,7 +111,7 @@ func (a *actor) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
 			return true
 		}
 		current := newest && a.record.running() && a.runKey() == run.Key
-		if current && !expired && !a.waiters.Listens(w, run.WholeTree(), r.Port, call.Began) {
+		if current && !expired && !a.waiters.PollPort(w, run.WholeTree(), r.Port, call.Began) {
 			return false
 		}
 		r.Pattern = ""

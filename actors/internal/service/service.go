@@ -118,7 +118,7 @@ func (a *actor) launch() {
 	plan := child.Spec{Program: a.self.Spec.Program, Service: a.self.Spec.Name}.Plan(child.KindProcess, a.runKey())
 	plan.Sink = a.self.Handle
 	a.self.Node.Send(a.self.Env.Processes, child.Launch{Plan: plan, Owner: a.self.Node})
-	if a.record.Then != "" {
+	if a.record.AfterRun != "" {
 		a.halt()
 	}
 }
@@ -130,7 +130,7 @@ func (a *actor) halt() {
 func (a *actor) nextRun() {
 	a.backoff.Cancel()
 	r, streams := &a.record, a.self.Handle.Streams
-	r.Run, r.Since, r.Then = r.Run+1, a.self.Node.Now(), ""
+	r.Run, r.Since, r.AfterRun = r.Run+1, a.self.Node.Now(), ""
 	r.From = [2]int64{streams[0].End(), streams[1].End()}
 	a.enter(messages.ServiceStarting)
 	a.launch()
@@ -145,15 +145,15 @@ func (a *actor) runStarted(run *host.Handle) {
 }
 
 func (a *actor) watchReadiness(run *host.Handle) {
-	sign := *cmp.Or(a.self.Spec.Policy.Ready, &messages.Ready{})
+	readiness := *cmp.Or(a.self.Spec.Policy.Ready, &messages.Ready{})
 	w := &child.Waiter{}
-	search := a.output.Search(w, sign.Pattern, a.record.From, nil)
+	search := a.output.Search(w, readiness.Pattern, a.record.From, nil)
 	w.Try = func(bool) bool {
 		if a.run != run {
 			return true
 		}
-		ready := sign == messages.Ready{} || search.Found ||
-			a.waiters.Listens(w, run.WholeTree(), sign.Port, a.record.Since)
+		ready := readiness == messages.Ready{} || search.Found ||
+			a.waiters.PollPort(w, run.WholeTree(), readiness.Port, a.record.Since)
 		if ready {
 			a.enter(messages.ServiceReady)
 			a.self.Node.Tell(child.Woken{}) // This has the other waiters tried.
@@ -179,9 +179,9 @@ func (a *actor) runEnded(run child.RunEnded) {
 		a.spawnFailure = run.Failure
 		a.finish(messages.ServiceFailed)
 		a.self.TellSupervisor(child.Forget{Key: a.self.Handle.Key})
-	case r.Then == toRestart:
+	case r.AfterRun == toRestart:
 		a.nextRun()
-	case r.Then == toStop, !failed && policy.When != messages.Always:
+	case r.AfterRun == toStop, !failed && policy.When != messages.Always:
 		a.finish(messages.ServiceStopped)
 	case policy.When == messages.Never, !r.backOff(a.self.Node.Now(), policy.Max):
 		a.finish(messages.ServiceFailed)
@@ -193,7 +193,7 @@ func (a *actor) runEnded(run child.RunEnded) {
 
 func (a *actor) finish(state messages.ServiceState) {
 	a.backoff.Cancel()
-	a.record.Then = ""
+	a.record.AfterRun = ""
 	a.enter(state)
 	a.close()
 }
@@ -210,7 +210,7 @@ func (a *actor) close() {
 func (a *actor) interrupt(then intent, grace time.Duration) {
 	switch {
 	case a.record.running():
-		a.record.Then, a.record.Grace = then, grace
+		a.record.AfterRun, a.record.Grace = then, grace
 		a.save()
 		a.halt()
 	case a.record.State.Ended():

@@ -31,7 +31,8 @@ func TestServiceOfVersion1IsAdopted(t *testing.T) {
 	var saved record
 	h.Ledger.Recall(host.SlotState, &saved)
 	actortest.Expect(t, saved, record{
-		State: messages.ServiceBackoff, Run: 2, From: [2]int64{3, 4}, Since: actortest.Noon, Then: toRestart, Grace: 5,
+		State: messages.ServiceBackoff, Run: 2, From: [2]int64{3, 4}, Since: actortest.Noon,
+		AfterRun: toRestart, Grace: 5,
 		Recent: []time.Time{actortest.Noon}, Delay: 6,
 		Status: messages.Status{ExitCode: new(143), Signal: "TERM"}, Failure: "f",
 	})

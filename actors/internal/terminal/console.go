@@ -28,7 +28,7 @@ func (c *console) Send(r *messages.TerminalRun) ([]byte, error) { return c.keybo
 
 func (c *console) Drained() (input, output bool) {
 	h, queue := c.self.Handle, c.keyboard.input
-	input = len(queue.Own) == 0 && !queue.Blocked() && h.PTY.Unread() == 0
+	input = len(queue.Injected) == 0 && !queue.Blocked() && h.PTY.Unread() == 0
 	return input, c.display.shown == h.Streams[0].End() && !h.PTY.HasOutput()
 }
 

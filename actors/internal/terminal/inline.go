@@ -33,7 +33,7 @@ func (a *actor) isQuick(request messages.Request) bool {
 		return short(r.Data, r.Keys)
 	case *messages.TerminalRun:
 		return short(r.Command, nil) && short(r.Data, r.Keys) &&
-			r.Pattern == "" && r.Grep == "" && r.MaxBytes <= child.Turn
+			r.Pattern == "" && r.Grep == "" && r.MaxBytes <= child.BytesPerTurn
 	case *messages.TerminalRead:
 		return child.QuickRead(&r.Read, a.stream)
 	case *messages.TerminalScreen:

@@ -11,27 +11,27 @@ import (
 	"github.com/deskbrid/deskbrid/actors/internal/shell"
 )
 
-// kernel is the shell.Observer that asks the kernel what a terminal's processes are doing.
-type kernel struct {
+// kernelObserver is the shell.Observer that asks the kernel what a terminal's processes are doing.
+type kernelObserver struct {
 	self  *child.Self
 	shell *shell.Machine
 }
 
-func (*kernel) Name(pid int) string { return proc.Name(pid) }
-func (*kernel) Cwd(pid int) string  { return proc.Cwd(pid) }
+func (*kernelObserver) Name(pid int) string { return proc.Name(pid) }
+func (*kernelObserver) Cwd(pid int) string  { return proc.Cwd(pid) }
 
-func (k *kernel) Terminal() shell.Terminal {
+func (k *kernelObserver) Terminal() shell.Terminal {
 	pty := k.self.Handle.PTY
 	settings := pty.Termios()
 	return shell.Terminal{Group: pty.Foreground(), Iflag: settings.Iflag, Lflag: settings.Lflag}
 }
 
-func (k *kernel) Probe(group int) {
+func (k *kernelObserver) Probe(group int) {
 	var seen proc.Foreground // It stays Absent if the keeper is gone.
 	k.self.Node.Go("probe", func() { seen, _ = k.self.Handle.PTY.Probe(group) }, func() { k.shell.Probed(seen) })
 }
 
-func (k *kernel) Stop(shellPid int, since proc.Mark) {
+func (k *kernelObserver) Stop(shellPid int, since proc.Mark) {
 	k.interrupt(shellPid)
 	n := k.self.Node
 	ending := host.NewTreeEnding(k.self.Handle.Job(shellPid, since), unix.SIGTERM, n.Now().Add(k.self.Grace(nil)))
@@ -44,7 +44,7 @@ func (k *kernel) Stop(shellPid int, since proc.Mark) {
 }
 
 // interrupt keeps a shell from going on to the next round of its loop.
-func (k *kernel) interrupt(shellPid int) {
+func (k *kernelObserver) interrupt(shellPid int) {
 	process, err := proc.Open(shellPid)
 	if err != nil {
 		return

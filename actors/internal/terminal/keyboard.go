@@ -21,8 +21,8 @@ const (
 	ctrlC = 3
 	// To tell a write's echo from output, maxEcho bytes of the write are remembered, and maxEarlier of the line before.
 	maxEcho, maxEarlier = 64 << 10, 256
-	// maxOwnTyping bounds what a program that sends queries and never reads the answers can make us hold.
-	maxOwnTyping = 16 << 10
+	// maxInjected bounds what a program that sends queries and never reads the answers can make us hold.
+	maxInjected = 16 << 10
 )
 
 // keyboard is everything that is typed at a terminal. It is the child.Device of its own input queue.
@@ -44,7 +44,7 @@ type inputRecord struct {
 	Line    approval.Line `json:"line"`
 	Pending int           `json:"pending"` // bytes of an unfinished line that the kernel holds in line mode
 
-	Owed []byte `json:"owed,omitempty"` // the daemon's own typing, for which the kernel has had no room
+	Unsent []byte `json:"owed,omitempty"` // the daemon's own typing, for which the kernel has had no room
 
 	// These describe the last write: where the output ended then, its bytes, and the terminal's modes.
 	Offset int64    `json:"offset"`
@@ -57,7 +57,7 @@ func newKeyboard(self *child.Self, d *display, life *process.Lifecycle) *keyboar
 	k.input = child.NewInput(self, k)
 	if !self.Fresh {
 		self.Handle.Ledger.Recall(host.SlotInput, &k.record)
-		k.input.Own = slices.Clone(k.record.Owed)
+		k.input.Injected = slices.Clone(k.record.Unsent)
 	}
 	return k
 }
@@ -75,20 +75,20 @@ func (k *keyboard) enqueue(call *messages.Call, timeout *messages.Millis) {
 
 func (k *keyboard) flush() {
 	k.input.Flush()
-	k.saveOwed()
+	k.saveUnsent()
 }
 
 // typeNow writes the daemon's own typing without waiting for the end of the message.
 func (k *keyboard) typeNow(p []byte) {
-	k.input.Own = append(k.input.Own, p...)
-	k.input.FlushOwn()
-	k.saveOwed()
+	k.input.Injected = append(k.input.Injected, p...)
+	k.input.FlushInjected()
+	k.saveUnsent()
 }
 
-// saveOwed lets the next actor give the answers that a program is still waiting for.
-func (k *keyboard) saveOwed() {
-	if !bytes.Equal(k.record.Owed, k.input.Own) {
-		k.record.Owed = bytes.Clone(k.input.Own)
+// saveUnsent lets the next actor give the answers that a program is still waiting for.
+func (k *keyboard) saveUnsent() {
+	if !bytes.Equal(k.record.Unsent, k.input.Injected) {
+		k.record.Unsent = bytes.Clone(k.input.Injected)
 		k.save()
 	}
 }
@@ -153,7 +153,7 @@ func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
 		k.beginRun(call, r, data)
 		return false
 	}
-	delivered, err := k.prepare(data)
+	delivered, err := k.checkOrSignal(data)
 	if delivered || err != nil {
 		call.Finish(&messages.Written{Written: len(data)}, err)
 		return false
@@ -163,7 +163,7 @@ func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
 
 // beginRun hands a run to the shell machine, which types only once it has looked at the foreground.
 func (k *keyboard) beginRun(call *messages.Call, r *messages.TerminalRun, data []byte) {
-	// What queued behind the run's hold must stay behind it, and patterns must see the line as it will be.
+	// Later input waits until this run has typed, so that it keeps its order and confirm.patterns see the whole line.
 	if call.Confirmed && (r.Command != "" || len(data) > 0) || len(k.self.Env.Patterns) > 0 && len(data) > 0 {
 		k.barrier = call
 	}
@@ -173,9 +173,9 @@ func (k *keyboard) beginRun(call *messages.Call, r *messages.TerminalRun, data [
 	}
 }
 
-// prepare checks input that is about to be written, and notes where its echo will begin.
-// If the input is a signal's key that could not pass the kernel's full queue, prepare delivers the signal itself.
-func (k *keyboard) prepare(data []byte) (delivered bool, err error) {
+// checkOrSignal checks input that is about to be written, and notes where its echo will begin.
+// If the input is a signal's key that could not pass the kernel's full queue, checkOrSignal delivers the signal itself.
+func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 	r, pty, s := &k.record, k.self.Handle.PTY, k.display.screen
 	if _, longest := pendingAfter(r.Pending, data, k.settings); longest > maxLine {
 		return false, messages.TooLarge.Errorf(
@@ -219,7 +219,7 @@ func (k *keyboard) noteTyped(data []byte) {
 // typeForShell queues what the shell machine types itself, which replaces any half-typed line.
 func (k *keyboard) typeForShell(p []byte) {
 	k.record.Line, k.record.Pending = approval.Line{}, 0
-	k.input.Own = append(k.input.Own, p...)
+	k.input.Injected = append(k.input.Injected, p...)
 }
 
 // sendForRun queues a run's data and keys, and returns their bytes.
@@ -228,14 +228,14 @@ func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(k.input.Own) > maxOwnTyping {
+	if len(k.input.Injected) > maxInjected {
 		return nil, messages.Busy.Errorf("cannot send input: the program has not read what was sent before")
 	}
 	k.settings = k.self.Handle.PTY.Termios()
-	if delivered, err := k.prepare(data); delivered || err != nil {
+	if delivered, err := k.checkOrSignal(data); delivered || err != nil {
 		return data, err
 	}
-	k.input.Own = append(k.input.Own, data...)
+	k.input.Injected = append(k.input.Injected, data...)
 	k.noteTyped(data)
 	return data, nil
 }

@@ -53,7 +53,7 @@ func (a *actor) saveSnapshot() {
 // answerQueries types the replies to the program's queries, such as the one for the cursor's position.
 func (a *actor) answerQueries() {
 	answers := a.display.screen.Answers()
-	if len(answers) == 0 || len(a.keyboard.input.Own) >= maxOwnTyping {
+	if len(answers) == 0 || len(a.keyboard.input.Injected) >= maxInjected {
 		return
 	}
 	a.self.Handle.Ledger.Raise(host.WordAnswered, a.display.shown)

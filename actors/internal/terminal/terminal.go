@@ -42,7 +42,7 @@ func New(self *child.Self) node.Behavior {
 	a.life = process.NewLifecycle(self, a.output, a.waiters, a.hangUp)
 	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
 	a.keyboard = newKeyboard(self, a.display, a.life)
-	console, kernel := &console{self: self, display: a.display, keyboard: a.keyboard}, &kernel{self: self}
+	console, kernel := &console{self: self, display: a.display, keyboard: a.keyboard}, &kernelObserver{self: self}
 	a.shell = shell.New(console, kernel)
 	a.keyboard.shell, console.shell, kernel.shell = a.shell, a.shell, a.shell
 

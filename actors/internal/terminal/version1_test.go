@@ -46,7 +46,7 @@ func TestTerminalOfVersion1IsAdopted(t *testing.T) {
 	h.Ledger.Recall(host.SlotInput, &typed)
 	actortest.Expect(t, typed, inputRecord{
 		Line:    approval.Line{Text: []byte("a"), Secret: true, Group: 3, Recent: 4},
-		Pending: 1, Owed: []byte("d"), Offset: 2, Last: []byte("b"),
+		Pending: 1, Unsent: []byte("d"), Offset: 2, Last: []byte("b"),
 		TTY: text.TTY{Echo: true, LineMode: true, Paste: true, AltScreen: true, Earlier: []byte("c")},
 	})
 }

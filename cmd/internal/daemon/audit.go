@@ -1,0 +1,30 @@
+package daemon
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+)
+
+// openAudit returns the audit log, and whether it can be written now.
+func openAudit(path string) (io.Writer, error) {
+	audit := &lumberjack.Logger{Filename: path, MaxSize: 32, MaxBackups: 8} // in MiB, and files
+	// lumberjack opens on the first write, and keeps the mode of a file that is there.
+	// Without O_NONBLOCK, a FIFO that nobody reads would hang the start.
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|syscall.O_NONBLOCK, 0o600)
+	if err != nil {
+		return audit, err
+	}
+	// Rotation renames the file, which must not happen to a device, a FIFO or a symlink.
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return file, err
+	}
+	defer file.Close()
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		audit.Filename = target
+	}
+	return audit, file.Chmod(0o600)
+}
