@@ -195,7 +195,12 @@ func (p *Param) checkString(v reflect.Value) error {
 		}
 	}
 	if value, ok := v.Addr().Interface().(interface{ Check() error }); ok {
-		return value.Check()
+		if err := value.Check(); err != nil {
+			return err
+		}
+	}
+	if pattern, ok := v.Addr().Interface().(*Pattern); ok {
+		return pattern.checkSize(p.Name)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package messages
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"syscall"
 	"time"
@@ -33,28 +32,6 @@ func MillisOf(d time.Duration) Millis { return Millis(d.Milliseconds()) }
 
 // Timestamp returns t as it goes on the wire: in UTC, to the millisecond.
 func Timestamp(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
-
-// Pattern is a Go regular expression in which ^ and $ match at line ends.
-type Pattern string
-
-// Check reports why p is not a pattern.
-func (p Pattern) Check() error {
-	if len(p) > MaxPattern {
-		return fmt.Errorf("is %d bytes long; the limit is %d", len(p), MaxPattern)
-	}
-	if _, err := regexp.Compile(string(p)); err != nil {
-		return fmt.Errorf("is not a Go regular expression: %w", err)
-	}
-	return nil
-}
-
-// Regexp compiles a pattern that has passed Check. The empty pattern gives nil.
-func (p Pattern) Regexp() *regexp.Regexp {
-	if p == "" {
-		return nil
-	}
-	return regexp.MustCompile("(?m)" + string(p))
-}
 
 // Signal is a signal's name, in any letter case, with or without SIG.
 type Signal string
