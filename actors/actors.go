@@ -14,6 +14,7 @@ import (
 	"github.com/deskbrid/deskbrid/actors/internal/listing"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/process"
+	"github.com/deskbrid/deskbrid/actors/internal/service"
 )
 
 // The runtime, from package node.
@@ -76,3 +77,6 @@ func NewID(prefix string) string { return host.NewID(prefix) }
 
 // Refusal gives an error from package proc, which may be nil, its code.
 func Refusal(verb string, pid int, err error) error { return process.Refusal(verb, pid, err) }
+
+// ServiceKey returns the key of the service that a run with this key belongs to.
+func ServiceKey(runKey string) string { return service.KeyOf(runKey) }

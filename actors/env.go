@@ -41,7 +41,7 @@ func NewEnv(config messages.Config, h *host.Host) *Env {
 func (e *Env) NewEvents(n *Node) Behavior { return events.New(n) }
 
 // NewLister returns the behavior that takes a ListRequest.
-func (e *Env) NewLister(n *Node) Behavior { return listing.New(n, e.Host) }
+func (e *Env) NewLister(*Node) Behavior { return listing.New(e.Host) }
 
 // NewConfirmations returns the behavior of Env.Confirmations. It shows each call to record, and sends
 // it to the actor that route names.
@@ -65,8 +65,10 @@ func (e *Env) HoldRestart(from *Node, call *messages.Call, spec Spec) bool {
 // Auditor is the address of the actor that writes the audit log.
 type Auditor = audit.Auditor
 
-// StartAuditor starts that actor, if the recorder has an audit log.
-func StartAuditor(parent *Node, recorder *Recorder) Auditor { return audit.Start(parent, recorder) }
+// StartAuditor starts that actor, if the recorder has an audit log. It tells Env.Confirmations when the log stalls.
+func (e *Env) StartAuditor(parent *Node, recorder *Recorder) Auditor {
+	return audit.Start(parent, recorder, e.Confirmations)
+}
 
 // Start gives a handle its actor, which begins with the calls. Unless it is fresh, an earlier worker made the handle.
 func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*messages.Call) *Child {

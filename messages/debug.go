@@ -82,7 +82,8 @@ type Incident struct {
 type DebugCrash struct {
 	returns[Done]
 	Actor
-	Again int `json:"again,omitempty" doc:"panic this many more times, each as soon as the actor is restarted"`
+	Again int  `json:"again,omitempty" doc:"panic this many more times, each as soon as the actor is restarted"`
+	Hang  bool `json:"hang,omitempty" doc:"block for ever in place of the panic; there is no reply"`
 }
 
 // DebugTrace is debug.trace.

@@ -32,7 +32,7 @@ func (r *root) debug(call *messages.Call) {
 			n.Crash(call)
 		}
 	case *messages.DebugProfile:
-		go func() { call.Finish(profile(call, request)) }()
+		r.profile(call, request)
 	default:
 		call.Unhandled()
 	}
@@ -46,7 +46,16 @@ func (r *root) find(call *messages.Call, path string) *actors.Node {
 	return n
 }
 
-func profile(call *messages.Call, r *messages.DebugProfile) (*messages.Profile, error) {
+// profile takes a client's profiles one at a time, since each may stop the whole worker for a collection.
+func (r *root) profile(call *messages.Call, request *messages.DebugProfile) {
+	resume := func() {}
+	if request.Kind != "cpu" {
+		resume = r.node.Pause(call.Peer)
+	}
+	r.node.Go("profiled", func() { call.Finish(takeProfile(call, request)) }, resume)
+}
+
+func takeProfile(call *messages.Call, r *messages.DebugProfile) (*messages.Profile, error) {
 	var out bytes.Buffer
 	if r.Kind != "cpu" {
 		runtime.GC() // A heap profile shows the heap as it was at the last collection.

@@ -140,7 +140,7 @@ func (p *processes) route(call *messages.Call, pid int) {
 	t := p.table
 	switch e := t.byPid[pid]; {
 	case e != nil && e.spec.Service != "" && needsOutput(call):
-		t.node.Send(t.peers.services, runOutput{e.spec.Service, call})
+		t.node.Send(t.peers.services, runOutput{actors.ServiceKey(e.key), call})
 	case e != nil:
 		t.send(e, call)
 	case p.onTerminal[pid]:

@@ -10,7 +10,7 @@ type services struct{ table *table }
 
 // runOutput is a read of a run's output, or a wait for it. That output is the service's.
 type runOutput struct {
-	service string
+	service string // its key, since its name may be another service's by now
 	call    *messages.Call
 }
 
@@ -25,10 +25,36 @@ func (s services) Receive(msg any) {
 	case *messages.Call:
 		s.request(msg)
 	case runOutput:
-		s.route(msg.call, msg.service)
+		s.routeOutput(msg)
+	case adopted:
+		s.adopt(msg)
 	default:
 		s.table.receive(msg)
 	}
+}
+
+// adopt finishes the replacement of a service by a new one of its name, which the last worker may have died in.
+func (s services) adopt(msg adopted) {
+	t := s.table
+	t.receive(msg)
+	if e := t.byKey[msg.handle.Key]; e != nil && len(t.byName[e.spec.Name]) > 1 {
+		t.remove(t.byName[e.spec.Name][0])
+	}
+}
+
+func (s services) routeOutput(msg runOutput) {
+	t, call := s.table, msg.call
+	if e := t.byKey[msg.service]; e != nil {
+		t.send(e, call)
+		return
+	}
+	if wait, ok := call.Request.(*messages.ProcessWait); ok {
+		wait.Pattern = "" // The run has ended, and its actor says how.
+		t.node.Send(t.peers.processes, call)
+		return
+	}
+	call.Fail(messages.NotFound.Errorf("cannot read %s: it was a run of a service that has since been replaced or "+
+		"forgotten, and its output went with that", messages.TargetOf(call.Request)))
 }
 
 func (s services) request(call *messages.Call) {
@@ -56,7 +82,7 @@ func (s services) request(call *messages.Call) {
 
 func (s services) restart(call *messages.Call, name string) {
 	t := s.table
-	switch e := t.byName[name]; {
+	switch e := t.named(name); {
 	case e != nil && t.env.HoldRestart(t.node, call, e.spec):
 	case e != nil && !t.taken(name):
 		s.start(call, e.spec) // It has ended, so a new service takes its place.
@@ -68,7 +94,7 @@ func (s services) restart(call *messages.Call, name string) {
 // start makes a service, whose actor answers the call.
 func (s services) start(call *messages.Call, spec actors.Spec) {
 	t := s.table
-	old := t.byName[spec.Name]
+	old := t.named(spec.Name)
 	plan := spec.Plan(actors.KindService, actors.NewID(""))
 	plan.Buffer = t.env.Config.Process.BufferSize
 	t.spawn(plan, orFail(call, func(*actors.Child) {
@@ -79,7 +105,7 @@ func (s services) start(call *messages.Call, spec actors.Spec) {
 }
 
 func (s services) route(call *messages.Call, name string) {
-	if e := s.table.byName[name]; e != nil {
+	if e := s.table.named(name); e != nil {
 		s.table.send(e, call)
 		return
 	}

@@ -21,9 +21,9 @@ type table struct {
 	shuttingDown bool
 
 	byKey  map[string]*entry
-	byName map[string]*entry // the newest of each name
-	byPid  map[int]*entry    // the newest of each pid
-	ended  []*entry          // oldest first
+	byName map[string][]*entry // oldest first
+	byPid  map[int]*entry      // the newest of each pid
+	ended  []*entry            // oldest first
 
 	// pidChanged, if set, learns that a pid has come to mean one of these children, or no longer does.
 	pidChanged func(pid int, ours bool)
@@ -41,6 +41,8 @@ type entry struct {
 type (
 	// adopted is a child of an earlier worker.
 	adopted struct{ handle *host.Handle }
+	// shed says that descriptors are running out, so the oldest records of ended children must give theirs up.
+	shed struct{}
 	// shutdown says that the daemon is stopping. The supervisor closes told once it has told its children.
 	shutdown struct{ told chan<- struct{} }
 )
@@ -54,7 +56,7 @@ type runningCount struct {
 func newTable(n *actors.Node, env *actors.Env, peers *peers, kind string, limit int) *table {
 	return &table{
 		node: n, env: env, peers: peers, kind: kind, limit: limit,
-		byKey: map[string]*entry{}, byName: map[string]*entry{}, byPid: map[int]*entry{},
+		byKey: map[string]*entry{}, byName: map[string][]*entry{}, byPid: map[int]*entry{},
 	}
 }
 
@@ -80,6 +82,12 @@ func (t *table) receive(msg any) {
 		t.end(t.byKey[msg.Key])
 	case actors.Forget:
 		t.remove(t.byKey[msg.Key])
+	case shed:
+		// The newest few are spared, since their clients may be about to read them.
+		const spared = 4
+		for range (len(t.ended) - spared + 3) / 4 {
+			t.remove(t.ended[0])
+		}
 	case shutdown:
 		t.shuttingDown = true
 		for _, e := range t.byKey {
@@ -99,9 +107,17 @@ func (t *table) full() bool {
 	return t.running >= t.limit
 }
 
+// named returns the newest child of a name, or nil.
+func (t *table) named(name string) *entry {
+	if entries := t.byName[name]; len(entries) > 0 {
+		return entries[len(entries)-1]
+	}
+	return nil
+}
+
 // taken reports whether a name belongs to a child that runs.
 func (t *table) taken(name string) bool {
-	e := t.byName[name]
+	e := t.named(name)
 	if e != nil {
 		t.refresh(e)
 	}
@@ -115,46 +131,6 @@ func (t *table) refresh(e *entry) {
 	}
 }
 
-// spawn makes a child. The keeper takes a while, so other requests go on meanwhile. The child's actor begins
-// with the calls. Then done is given the child, or the reason why there is none.
-func (t *table) spawn(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {
-	if t.shuttingDown {
-		done(nil, errStopping)
-		return
-	}
-	e := t.add(plan.Key, plan.Spec.(actors.Spec))
-	var handle *host.Handle
-	var err error
-	t.node.Go("spawned", func() { handle, err = t.env.Host.Open(plan) }, func() {
-		queued := e.queued
-		e.queued = nil
-		if err != nil {
-			t.remove(e)
-		} else {
-			t.attach(e, t.env.Start(t.node, handle, true, calls...))
-		}
-		done(e.child, err)
-		for _, msg := range queued {
-			if err == nil {
-				t.send(e, msg)
-			} else if call, ok := msg.(*messages.Call); ok {
-				call.Fail(messages.NotFound.Errorf("%q did not start", e.spec.Name))
-			}
-		}
-	})
-}
-
-// orFail returns a done for spawn that fails the call, or else calls started if that is set.
-func orFail(call *messages.Call, started func(*actors.Child)) func(*actors.Child, error) {
-	return func(child *actors.Child, err error) {
-		if err != nil {
-			call.Fail(err)
-		} else if started != nil {
-			started(child)
-		}
-	}
-}
-
 func (t *table) count(change int) {
 	t.running += change
 	t.node.Send(t.node.Parent(), runningCount{t.kind, t.running})
@@ -164,7 +140,7 @@ func (t *table) add(key string, spec actors.Spec) *entry {
 	e := &entry{key: key, spec: spec}
 	t.byKey[key] = e
 	if spec.Name != "" {
-		t.byName[spec.Name] = e
+		t.byName[spec.Name] = append(t.byName[spec.Name], e)
 	}
 	t.count(+1)
 	return e
@@ -210,16 +186,14 @@ func (t *table) remove(e *entry) {
 	}
 	delete(t.byKey, e.key)
 	if e.ended {
-		t.ended = slices.DeleteFunc(t.ended, func(other *entry) bool { return other == e })
+		t.ended = without(t.ended, e)
 	} else {
 		t.count(-1)
 	}
-	if name := e.spec.Name; t.byName[name] == e {
-		delete(t.byName, name)
-		for _, older := range t.ended {
-			if older.spec.Name == name {
-				t.byName[name] = older
-			}
+	if name := e.spec.Name; name != "" {
+		t.byName[name] = without(t.byName[name], e)
+		if len(t.byName[name]) == 0 {
+			delete(t.byName, name)
 		}
 	}
 	if e.child == nil {
@@ -230,6 +204,15 @@ func (t *table) remove(e *entry) {
 		t.notePid(pid, false)
 	}
 	t.node.Send(e.child.Node, actors.Retire{})
+}
+
+// without removes an entry from a list, in constant time if it is the first.
+func without(entries []*entry, e *entry) []*entry {
+	if entries[0] == e {
+		entries[0] = nil
+		return entries[1:]
+	}
+	return slices.DeleteFunc(entries, func(other *entry) bool { return other == e })
 }
 
 // list has the lister answer a call about these children, oldest first.

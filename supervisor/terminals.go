@@ -46,7 +46,7 @@ func (s terminals) request(call *messages.Call) {
 }
 
 func (s terminals) route(call *messages.Call, id string) {
-	if e := cmp.Or(s.table.byKey[id], s.table.byName[id]); e != nil {
+	if e := cmp.Or(s.table.byKey[id], s.table.named(id)); e != nil {
 		s.table.send(e, call)
 		return
 	}
@@ -67,7 +67,7 @@ func (s terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 	switch {
 	case t.taken(r.Name):
 		call.Fail(messages.Busy.Errorf(
-			"cannot create terminal: the name %q belongs to %s, which is running", r.Name, t.byName[r.Name].key))
+			"cannot create terminal: the name %q belongs to %s, which is running", r.Name, t.named(r.Name).key))
 		return
 	case t.full():
 		call.Fail(messages.LimitReached.Errorf(

@@ -79,13 +79,13 @@ func (t *Tree) spawnPermanent(root *actors.Node) {
 	p.processes = supervisor("processes", newProcesses)
 	p.terminals = supervisor("terminals", newTerminals)
 	p.services = supervisor("services", newServices)
-	t.auditor = actors.StartAuditor(root, t.Recorder)
 	p.confirmations = root.Spawn("confirmations", "confirmations", actors.Router, func(n *actors.Node) actors.Behavior {
-		return env.NewConfirmations(n, t.auditor.Watch, p.route)
+		return env.NewConfirmations(n, func(call *messages.Call) { t.auditor.Watch(call) }, p.route)
 	})
 	p.events = root.Spawn("events", "events", actors.Resumable, env.NewEvents)
 	p.lister = root.Spawn("lister", "lister", actors.Resumable, env.NewLister)
 	env.Confirmations, env.Events, env.Processes = p.confirmations, p.events, p.processes
+	t.auditor = env.StartAuditor(root, t.Recorder)
 }
 
 // route returns the actor that a call goes to, once it needs no more confirmation.
@@ -149,12 +149,14 @@ func (t *Tree) Leave() {
 	<-done
 }
 
-// FlushAudit waits until the audit log has every line so far, but no longer than the timeout.
-func (t *Tree) FlushAudit(timeout time.Duration) {
-	done := make(chan struct{})
-	t.auditor.Flush(func() { close(done) })
-	select {
-	case <-done:
-	case <-time.After(timeout):
+// CloseAudit waits until the audit log has every line so far, but no longer than the timeout.
+func (t *Tree) CloseAudit(timeout time.Duration) { t.auditor.Close(timeout) }
+
+// FreeDescriptors has the supervisors drop some records of ended children. It is safe in any goroutine.
+func (t *Tree) FreeDescriptors() { t.peers.freeDescriptors() }
+
+func (p *peers) freeDescriptors() {
+	for _, supervisor := range []*actors.Node{p.processes, p.terminals, p.services} {
+		supervisor.Tell(shed{})
 	}
 }

@@ -70,9 +70,11 @@ type Host struct {
 	// Lister describes processes. All callers use this one, so that each sees recent CPU use.
 	Lister proc.Lister
 
-	keeper Keeper
-	poller *poller
-	log    zerolog.Logger
+	keeper  Keeper
+	poller  *poller
+	ports   portWatcher
+	opening chan struct{} // a semaphore
+	log     zerolog.Logger
 
 	mu      sync.Mutex
 	handles map[string]*Handle
@@ -86,7 +88,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{
-		Family: family, keeper: keeper, poller: p, log: log,
+		Family: family, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, MaxOpening),
 		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
 	}
 	h.Family.Leads = h.isLeader

@@ -24,6 +24,10 @@ type Plan struct {
 	Sink    *Handle  // send its output to this handle's streams
 }
 
+// MaxOpening is how many handles are made at one time. The keeper starts one child at a time anyway, and each
+// handle that is being made holds a thread and extra descriptors.
+const MaxOpening = 4
+
 // Open makes a handle and starts its child. It blocks until the keeper has done so.
 func (h *Host) Open(plan Plan) (*Handle, error) {
 	if plan.Later != nil {
@@ -45,6 +49,8 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 			return nil, err
 		}
 	}
+	h.opening <- struct{}{}
+	defer func() { <-h.opening }()
 	o := plan.openFiles()
 	defer o.childFiles.CloseAll()
 	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer}
@@ -156,4 +162,12 @@ func (h *Host) Watch(key, kind string, pid int, lasting bool) (*Handle, error) {
 		handle.watchStranger() // at once, so that a wait with no time to spare sees the exit
 	}
 	return handle, nil
+}
+
+// FewDescriptorsLeft reports whether less than an eighth of the worker's descriptors were free when the handle was
+// made. The kernel gives out the lowest that is free, so a high number means that few are left.
+func (h *Handle) FewDescriptorsLeft() bool {
+	var limit unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // It fails only for a bad resource.
+	return uint64(h.Ledger.fd) >= limit.Cur-limit.Cur/8
 }

@@ -95,11 +95,24 @@ func (p *Program) explain(err error) error {
 		cause = "not executable: it is neither a binary for this machine nor a script with a #! line"
 	case errors.Is(err, unix.EMFILE):
 		cause += "; end some children or raise the daemon's limit (ulimit -n)"
+	case errors.Is(err, unix.EAGAIN):
+		cause = "the limit on processes is reached; stop some, or raise it (ulimit -u, or a cgroup's pids.max)"
+	case errors.Is(err, unix.ENOMEM):
+		cause = "the machine or the daemon's cgroup is out of memory"
 	case errors.Is(err, unix.ENOSPC):
 		cause = "the kernel has no PTY left; kill a terminal or raise kernel.pty.max"
 	}
 	if p == nil {
-		return messages.SpawnFailed.Errorf("cannot start: %s", cause)
+		return spawnError{messages.SpawnFailed.Errorf("cannot start: %s", cause), err}
 	}
-	return messages.SpawnFailed.Errorf("cannot start %.256q: %s", p.Command, cause)
+	return spawnError{messages.SpawnFailed.Errorf("cannot start %.256q: %s", p.Command, cause), err}
 }
+
+// spawnError is a reply, and also the error behind it.
+type spawnError struct {
+	reply *messages.Error
+	cause error
+}
+
+func (e spawnError) Error() string   { return e.reply.Error() }
+func (e spawnError) Unwrap() []error { return []error{e.reply, e.cause} }

@@ -144,12 +144,17 @@ func splice(from, to int, offset *int64, limit int) (int, error) {
 	}
 }
 
+// punch is punchHole, unless a test stands in for a kernel with other pages.
+var punch = punchHole
+
 // Trim frees the bytes that have left the ring, except those from keep on.
 func (s *Stream) Trim(keep int64) {
 	upTo := min(s.Start(), keep) &^ (pageSize - 1)
 	// Pages are freed in batches, since a system call for each page would cost more than the page.
 	if upTo-s.freedUpTo >= min(max(s.capacity/2, 4*pageSize), 256<<10) {
-		s.handle.warn(punchHole(s.fd, s.freedUpTo, upTo))
+		// The hole starts at 0 each time. The kernel frees only pages that lie wholly inside it, so holes that
+		// merely met would leave one page in place at each joint, where pages are larger than pageSize.
+		s.handle.warn(punch(s.fd, 0, upTo))
 		s.freedUpTo = upTo
 	}
 }

@@ -11,6 +11,8 @@ import (
 type Tree interface {
 	// Members returns the pids of the live processes, sorted. It is safe in any goroutine.
 	Members() []int
+	// Ports returns the TCP ports on which those processes listen, sorted. It is safe in any goroutine.
+	Ports(*proc.Survey) []int
 	// Signaller prepares to end the tree, beginning with the given signal.
 	Signaller(first unix.Signal) Signaller
 }
@@ -28,6 +30,8 @@ func Search(scope proc.Scope) Tree { return searchedTree{scope} }
 type searchedTree struct{ scope proc.Scope }
 
 func (t searchedTree) Members() []int { return t.scope.Members() }
+
+func (t searchedTree) Ports(survey *proc.Survey) []int { return survey.Ports(t.scope) }
 
 func (t searchedTree) Signaller(first unix.Signal) Signaller { return proc.NewStop(t.scope, first) }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -21,27 +20,18 @@ type tcpListener struct {
 }
 
 // Ports returns the TCP ports, IPv4 and IPv6, on which these processes listen, sorted. It connects to none.
-func Ports(pids []int) []int {
-	r := newReader()
-	defer r.release()
-	ports := []int{}
-	sockets := r.socketInodes(pids)
-	if len(sockets) == 0 {
-		return ports
-	}
+func Ports(pids []int) []int { return new(Survey).portsOf(pids) }
+
+// readListeners returns every listening socket.
+func (r *procReader) readListeners() (all []tcpListener) {
 	for family, table := range map[byte]string{unix.AF_INET: "/proc/net/tcp", unix.AF_INET6: "/proc/net/tcp6"} {
 		listeners, err := r.listenersFromSockDiag(family)
 		if err != nil {
 			listeners = listenersFromTable(table)
 		}
-		for _, l := range listeners {
-			if sockets[l.inode] {
-				ports = append(ports, l.port)
-			}
-		}
+		all = append(all, listeners...)
 	}
-	slices.Sort(ports)
-	return slices.Compact(ports)
+	return all
 }
 
 func (r *procReader) socketInodes(pids []int) map[int64]bool {

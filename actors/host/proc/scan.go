@@ -26,6 +26,7 @@ const (
 type tracker struct {
 	Scope
 	listsChildren bool
+	survey        *Survey         // if set, orphans are looked up in it
 	tracked       map[int]*member // a member stays one, even if it leaves its session or drops its marker
 	sessions      map[int]int64   // for a session id, the last tick at which it was surely the tree's
 }
@@ -69,10 +70,12 @@ func (t *tracker) scan() *scan {
 		}
 	}
 	// Orphans come last, because a process that the walk above missed when its parent exited is one by now.
-	switch t.reach {
-	case reachTree:
+	switch {
+	case t.reach == reachTree && t.survey != nil:
+		s.addSurveyedOrphans()
+	case t.reach == reachTree:
 		s.addOrphans()
-	case reachFamily:
+	case t.reach == reachFamily:
 		s.addFamily()
 	}
 

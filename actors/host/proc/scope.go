@@ -105,10 +105,13 @@ func (s Scope) target() *Process {
 }
 
 // Members returns the pids of the live processes in scope, sorted.
-func (s Scope) Members() []int {
+func (s Scope) Members() []int { return s.members(nil) }
+
+func (s Scope) members(survey *Survey) []int {
 	var pids []int
 	_ = withDescriptors(func() error {
 		t := newTracker(s)
+		t.survey = survey
 		found := t.scan()
 		pids = make([]int, 0, len(found.members))
 		for _, m := range found.members {

@@ -8,6 +8,7 @@ package approval
 import (
 	"slices"
 
+	"github.com/deskbrid/deskbrid/actors/internal/audit"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -44,18 +45,24 @@ type actor struct {
 	node    *node.Node
 	options Options
 	pending []*pending
+
+	auditStalled  bool
+	awaitingAudit map[*messages.Call]func() // with what resumes the client of each
 }
 
 // New returns the actor's behavior.
-func New(n *node.Node, options Options) node.Behavior { return &actor{node: n, options: options} }
+func New(n *node.Node, options Options) node.Behavior {
+	return &actor{node: n, options: options, awaitingAudit: map[*messages.Call]func(){}}
+}
 
 func (a *actor) Vitals() messages.Vitals { return node.Counted(len(a.pending), "pending") }
 
 func (a *actor) Receive(msg any) {
 	switch msg := msg.(type) {
 	case *messages.Call:
-		a.options.Record(msg)
-		a.review(msg)
+		a.admit(msg)
+	case audit.Stalled:
+		a.noteStall(bool(msg))
 	case Hold:
 		a.hold(msg)
 	case node.Shutdown:
@@ -73,12 +80,31 @@ func (a *actor) review(call *messages.Call) {
 		(slices.Contains(listed, action.Name) || slices.Contains(listed, action.CoveredBy)) {
 		call.RequireConfirmation = true
 	}
-	if action.Is(messages.ReviewedByHandler) ||
-		!call.RequireConfirmation && !a.options.Patterns.matchRequest(call.Request) {
+	patterns := a.options.Patterns
+	if action.Is(messages.ReviewedByHandler) || !call.RequireConfirmation && len(patterns) == 0 {
 		a.route(call)
 		return
 	}
-	a.hold(Hold{Call: call, Summary: summarize(action, messages.EffectOf(call.Request))})
+	effect := messages.EffectOf(call.Request)
+	if !patterns.SlowOn(sizeOf(effect)) {
+		a.holdOrRoute(call, patterns.reviewRequest(call, effect))
+		return
+	}
+	// Every client's requests pass through here, so only this client waits for a long search.
+	var hold *Hold
+	resume := a.node.Pause(call.Peer)
+	a.node.Go("reviewed", func() { hold = patterns.reviewRequest(call, effect) }, func() {
+		defer resume()
+		a.holdOrRoute(call, hold)
+	})
+}
+
+func (a *actor) holdOrRoute(call *messages.Call, hold *Hold) {
+	if hold != nil {
+		a.hold(*hold)
+	} else {
+		a.route(call)
+	}
 }
 
 func (a *actor) route(call *messages.Call) {

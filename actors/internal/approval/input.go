@@ -66,7 +66,7 @@ func (ps Patterns) ReviewInput(call *messages.Call, in Input) *Hold {
 		return &Hold{Call: call, Summary: in.Target + ": ******** (input at a password prompt)"}
 	}
 	text := bytes.ReplaceAll(pasteBrackets.ReplaceAll(typed, nil), []byte("\r"), []byte("\n"))
-	return &Hold{Call: call, Summary: in.Target + ": " + string(text)}
+	return &Hold{Call: call, Summary: ps.shorten(in.Target + ": " + string(text))}
 }
 
 // enters are the keys that can make a shell run its line: C-d does in line mode, and C-o in readline.

@@ -26,14 +26,29 @@ func (ps Patterns) match(text string) bool {
 	return slices.ContainsFunc(ps, func(re *regexp.Regexp) bool { return re.MatchString(text) })
 }
 
-// matchRequest reports whether a pattern matches what a request starts or types.
-func (ps Patterns) matchRequest(request messages.Request) bool {
-	if len(ps) == 0 {
-		return false
-	}
-	effect := messages.EffectOf(request)
+// SlowOn reports whether matching this many bytes would take too long for an actor's own goroutine.
+func (ps Patterns) SlowOn(bytes int) bool { return len(ps) > 0 && bytes > 4<<10 }
+
+// reviewRequest returns the hold that a call needs because of its effect, or nil if it may go ahead.
+func (ps Patterns) reviewRequest(call *messages.Call, effect messages.Effect) *Hold {
 	text := inputText(effect.Input)
-	return effect.Program != nil && ps.matchProgram(*effect.Program) || text != "" && ps.match(text)
+	if call.RequireConfirmation || effect.Program != nil && ps.matchProgram(*effect.Program) ||
+		text != "" && ps.match(text) {
+		return &Hold{Call: call, Summary: ps.shorten(summarize(call.Action, effect))}
+	}
+	return nil
+}
+
+// sizeOf returns how many bytes of an effect the patterns search.
+func sizeOf(effect messages.Effect) int {
+	size := len(inputText(effect.Input))
+	if p := effect.Program; p != nil {
+		size += len(p.Command) + len(p.Args)
+		for _, arg := range p.Args {
+			size += len(arg)
+		}
+	}
+	return size
 }
 
 // matchProgram tries the words unquoted too, since a pattern is written without regard to how a shell would need them.
@@ -48,7 +63,8 @@ func (ps Patterns) ReviewRestart(call *messages.Call, name string, program messa
 	if call.Confirmed || !call.RequireConfirmation && !ps.matchProgram(program) {
 		return nil
 	}
-	return &Hold{Call: call, Summary: name + ": " + summarize(call.Action, messages.Effect{Program: &program})}
+	summary := name + ": " + summarize(call.Action, messages.Effect{Program: &program})
+	return &Hold{Call: call, Summary: ps.shorten(summary)}
 }
 
 func inputText(input *messages.Input) string {

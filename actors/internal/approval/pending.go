@@ -36,7 +36,6 @@ func (a *actor) hold(h Hold) {
 		}
 		return
 	}
-	h.Summary = a.options.Patterns.shorten(h.Summary)
 	timeout := a.options.Config.TimeoutMs
 	p := &pending{Hold: h, id: host.NewID("cfm_"), expires: a.node.Now().Add(timeout.Duration())}
 	a.pending = append(a.pending, p)

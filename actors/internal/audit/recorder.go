@@ -1,13 +1,16 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -73,6 +76,30 @@ func (r *Recorder) write(l line) {
 		r.Log.Error().Err(err).Msg("cannot write the audit log")
 		r.failure.Store(new(err.Error()))
 	}
+}
+
+// pollRoom reports whether the audit log can take a line, waiting up to a timeout in milliseconds, or with -1 for
+// ever. Only a pipe or a device can say that it cannot.
+func (r *Recorder) pollRoom(timeout int) (room bool) {
+	file, ok := r.Audit.(syscall.Conn)
+	if !ok {
+		return true
+	}
+	raw, err := file.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}, timeout)
+			room = ready > 0
+		})
+	}
+	return room || err != nil
+}
+
+// logUnwritten puts a line that the audit log would not take in the daemon's log.
+func (r *Recorder) logUnwritten(l line) {
+	l.Time = messages.Timestamp(time.Now())
+	text := bytes.TrimSpace(messages.AppendLine(nil, l))
+	r.Log.Error().RawJSON("line", text).Msg("the audit log did not take this line")
 }
 
 // Failure returns the last error in writing the audit log, or "".

@@ -15,18 +15,19 @@ type Input struct {
 	// of one that is held.
 	Injected []byte
 
-	self    *Self
-	device  Device
-	queue   []*write
-	blocked bool // the kernel has no room
+	self      *Self
+	device    Device
+	queue     []*write
+	blocked   bool // the kernel has no room
+	abandoned int  // the cost of the queued writes whose clients have left
 }
 
 // Device is what differs between writing to a pipe and to a terminal.
 type Device interface {
 	// Ready reports whether a call's write may begin now.
 	Ready(call *messages.Call) bool
-	// Encode returns what a call would write if it began now, and the hold that it needs first, if any.
-	Encode(call *messages.Call) (data []byte, hold *approval.Hold, err error)
+	// Encode returns what a call would write if it began now, and the same as confirmation should see it.
+	Encode(call *messages.Call) (data []byte, review approval.Input, err error)
 	// Begin announces a write. If it returns false, the device has taken the call over.
 	Begin(call *messages.Call, data []byte) bool
 	// Wrote reports what got through, and whether that was all.
@@ -34,20 +35,23 @@ type Device interface {
 }
 
 type write struct {
-	call    *messages.Call
-	timeout *messages.Millis
-	state   writeState
-	parked  *node.Parked // nil unless it had to wait
-	data    []byte
-	written int
+	call      *messages.Call
+	timeout   *messages.Millis
+	state     writeState
+	parked    *node.Parked // nil unless it had to wait
+	data      []byte
+	written   int
+	passed    bool // a review in another goroutine found no reason to hold it
+	abandoned int  // its share of Input.abandoned
 }
 
 type writeState int
 
 const (
 	queued writeState = iota
-	held              // waiting for confirmation
+	held              // waiting for confirmation, or for the review that decides whether it needs one
 	begun
+	removed
 )
 
 // NewInput returns an empty queue.
@@ -64,6 +68,23 @@ func (in *Input) Add(call *messages.Call, timeout *messages.Millis) {
 	w.parked = in.self.Node.Park(call)
 	if !in.headIs(held) {
 		in.startClock(w)
+	}
+	w.parked.OnLeave(func() { in.abandon(w) })
+}
+
+// A client's writes go on after it has left, and then no longer count against any connection's limits. So each
+// child keeps only as many of them as one connection may have in flight: 16 MiB, or 4096 small ones.
+const maxAbandoned, minWriteCost = 16 << 20, 4 << 10
+
+func (in *Input) abandon(w *write) {
+	if w.state != queued {
+		return // It is at the head of the queue, or has left it.
+	}
+	input := messages.EffectOf(w.call.Request).Input
+	w.abandoned = max(minWriteCost, len(input.Command)+len(input.Data))
+	in.abandoned += w.abandoned
+	if in.abandoned > maxAbandoned {
+		in.fail(w, messages.LimitReached, "too much input from clients that have left is waiting")
 	}
 }
 
@@ -115,23 +136,56 @@ func (in *Input) FlushInjected() {
 
 // begin begins the write at the head of the queue, or holds it, or refuses it.
 func (in *Input) begin(w *write) {
-	data, hold, err := in.device.Encode(w.call)
-	switch {
-	case err != nil:
+	data, review, err := in.device.Encode(w.call)
+	if err != nil {
 		in.remove(w)
 		w.call.Fail(err)
-	case hold != nil:
-		// Time spent waiting for a person is not the program's fault.
-		for _, waiting := range in.queue {
-			waiting.stopClock()
-		}
-		w.state, hold.Owner = held, in.self.Node
-		in.self.Node.Send(in.self.Env.Approvals, *hold)
+		return
+	}
+	switch {
+	case !w.passed && in.review(w, review):
 	case in.device.Begin(w.call, data):
 		w.state, w.data = begun, data
 	default:
 		in.remove(w)
 	}
+}
+
+// review reports whether a write has to wait: for a person, or for a review that is too long for the actor.
+func (in *Input) review(w *write, review approval.Input) (waits bool) {
+	n, patterns := in.self.Node, in.self.Env.Patterns
+	var hold *approval.Hold
+	search := func() { hold = patterns.ReviewInput(w.call, review) }
+	conclude := func() {
+		switch {
+		case w.state != held:
+		case hold != nil:
+			hold.Owner = n
+			n.Send(in.self.Env.Approvals, *hold)
+		default:
+			w.passed = true
+			in.HoldEnded(approval.Result{Call: w.call})
+		}
+	}
+	slow := patterns.SlowOn(len(review.Line.Text) + len(review.Data))
+	if !slow {
+		search()
+		if hold == nil {
+			return false
+		}
+	}
+	// Time spent waiting for a person is not the program's fault.
+	for _, waiting := range in.queue {
+		waiting.stopClock()
+	}
+	w.state = held
+	if slow {
+		review.Line.Text = slices.Clone(review.Line.Text)
+		n.Go("reviewed", search, conclude)
+	} else {
+		conclude()
+	}
+	return true
 }
 
 // HoldEnded takes the end of a hold. A call that was not confirmed has its answer already.
@@ -184,8 +238,9 @@ func (in *Input) Close() {
 }
 
 func (in *Input) fail(w *write, code messages.Code, why string) {
+	wasBegun := w.state == begun
 	in.remove(w)
-	if w.state == begun {
+	if wasBegun {
 		in.device.Wrote(w.call, w.data[:w.written], false)
 	}
 	failure := code.Errorf("cannot write: %s; %d bytes were written", why, w.written)
@@ -195,6 +250,8 @@ func (in *Input) fail(w *write, code messages.Code, why string) {
 
 func (in *Input) remove(w *write) {
 	w.stopClock()
+	in.abandoned -= w.abandoned
+	w.state, w.abandoned = removed, 0
 	switch i := slices.Index(in.queue, w); {
 	case i == 0: // This is the usual case, and it must not move the rest of a long queue.
 		in.queue[0], in.queue = nil, in.queue[1:]

@@ -1,16 +1,19 @@
 package child
 
 import (
-	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
 const (
-	// BytesPerTurn is how many bytes of output are taken in before other messages, and other actors, are handled.
+	// BytesPerTurn is how much output is taken in before other messages, and other actors, are handled.
 	BytesPerTurn = 32 << 10
+	// searchTimePerTurn is how long clients' patterns may run before other messages are handled.
+	searchTimePerTurn = 5 * time.Millisecond
 	// A chunk of smallChunk bytes or fewer has most likely emptied the kernel's queue, so asking again would be wasted.
 	smallChunk = 256
 	// maxDrain is more than the kernel holds for a child that has exited. Beyond it, a descendant is printing.
@@ -25,64 +28,54 @@ type Woken struct{}
 
 // Output moves what a child prints into its streams, and shows it to every consumer.
 type Output struct {
+	node    *node.Node
 	handle  *host.Handle
 	cursors list[*Cursor]
-	waking  atomic.Bool // a Woken is on its way
-	flooded bool        // the last turn brought much output, so the next may too
-}
+	queue   []*Cursor // those with a pattern that are behind, in the order of their turns
 
-// Cursor is one consumer's place in a stream: the screen's, a pattern's or a run's.
-type Cursor struct {
-	output *Output
-	stream *host.Stream
-	offset int64
-	feed   func(p []byte, offset int64)
-	keep   int64 // the oldest offset that the consumer may need again, or -1
-	closed bool
+	waking   atomic.Bool // a Woken is on its way
+	flooded  bool        // the last turn brought much output, so the next may too
+	maxLag   int64       // of any cursor, at the end of the last turn
+	backedUp bool        // a cursor has used up its slack, so no more output is taken in
 }
 
 // NewOutput has the actor woken when its child prints or exits, and once at the start.
 func NewOutput(self *Self) *Output {
-	o := &Output{handle: self.Handle}
-	wake := func() {
-		if !o.waking.Swap(true) {
-			self.Node.Tell(Woken{})
-		}
-	}
-	self.Handle.OnWake(wake)
-	wake()
+	o := &Output{node: self.Node, handle: self.Handle}
+	self.Handle.OnWake(o.wake)
+	o.wake()
 	return o
 }
 
-// Follow shows feed a stream from an offset on: at once what the stream has, and later the rest as it arrives.
-func (o *Output) Follow(stream *host.Stream, from int64, feed func(p []byte, offset int64)) *Cursor {
-	c := &Cursor{output: o, stream: stream, offset: from, feed: feed, keep: -1}
-	o.cursors.add(c)
-	c.catchUp()
-	return c
-}
-
-// Keep has the stream keep its bytes from an offset on, even when they have left the ring.
-func (c *Cursor) Keep(from int64) { c.keep = from }
-
-// Close ends the consumer.
-func (c *Cursor) Close() {
-	if !c.closed {
-		c.closed = true
-		c.output.cursors.noteClosed()
+func (o *Output) wake() {
+	if !o.waking.Swap(true) {
+		o.node.Tell(Woken{})
 	}
 }
 
-func (c *Cursor) isClosed() bool { return c.closed }
-
-func (c *Cursor) catchUp() {
-	from := c.offset
-	c.offset = c.stream.End()
-	Replay(c.stream, from, c.offset, c.feed)
+// Arm asks for a Woken when there is output or, if writing, room for input.
+func (o *Output) Arm(writing bool) {
+	if !o.backedUp { // Otherwise the output that waits would wake the actor again and again.
+		o.handle.Arm(writing)
+	}
 }
 
-// Flooded reports whether the last turn brought much output.
-func (o *Output) Flooded() bool { return o.flooded }
+// Follow shows a consumer what its stream has, as far as one turn allows, and later the rest as it arrives.
+func (o *Output) Follow(consumer Consumer) *Cursor {
+	c := &Cursor{output: o, consumer: consumer, offset: consumer.From, limit: never, keep: never}
+	o.cursors.add(c)
+	for deadline := time.Now().Add(searchTimePerTurn); c.behind(); c.feedPiece() {
+		if time.Now().After(deadline) {
+			o.wake()
+			break
+		}
+	}
+	o.maxLag = max(o.maxLag, c.Lag())
+	return c
+}
+
+// Quick reports whether the next turn is sure to have little output to handle.
+func (o *Output) Quick() bool { return !o.flooded && o.maxLag <= InlineBytes && len(o.queue) == 0 }
 
 // TakeTurn handles a Woken: it takes in some output, if there is any.
 func (o *Output) TakeTurn() {
@@ -91,40 +84,75 @@ func (o *Output) TakeTurn() {
 	if !o.flooded {
 		budget = 1 // The actor may be running inline, so it takes a single chunk.
 	}
-	o.flooded = o.take(budget, smallChunk) >= InlineBytes/2
+	if !o.backedUp {
+		o.flooded = o.fill(budget, smallChunk) >= InlineBytes/2
+	}
+	o.feed()
 }
 
 // TakeChunk takes in what one read of each stream gives.
-func (o *Output) TakeChunk() { o.take(1, smallChunk) }
+func (o *Output) TakeChunk() {
+	o.fill(1, smallChunk)
+	o.feed()
+}
 
-// TakeAll takes in everything that has been printed so far.
-func (o *Output) TakeAll() { o.take(maxDrain, 0) }
+// TakeAll takes in everything that has been printed so far. Consumers with a pattern may still be behind afterwards.
+func (o *Output) TakeAll() {
+	o.fill(maxDrain, 0)
+	o.feed()
+}
 
-// take fills each stream until it has grown by the budget, or a chunk was no larger than small.
-func (o *Output) take(budget int64, small int) (total int64) {
+// fill fills each stream until it has grown by the budget, or a chunk was no larger than small.
+func (o *Output) fill(budget int64, small int) (total int64) {
 	for _, stream := range o.handle.Streams {
 		from := stream.End()
 		for stream.Fill() > small && stream.End()-from < budget {
 		}
 		total += stream.End() - from
 	}
-	if total > 0 {
-		for c := range o.cursors.all() {
-			c.catchUp()
-		}
-		o.Trim()
-	}
 	return total
+}
+
+// feed brings the consumers up to date, as far as one turn allows.
+func (o *Output) feed() {
+	for c := range o.cursors.all() {
+		c.consumer.Lazy = c.consumer.Lazy && c.Lag() <= c.consumer.Slack
+		for c.behind() && !c.paused && c.patternSize() == 0 {
+			c.feedPiece()
+		}
+		o.enqueue(c)
+	}
+	for deadline := time.Now().Add(searchTimePerTurn); len(o.queue) > 0 && time.Now().Before(deadline); {
+		c := o.queue[0]
+		o.queue[0], o.queue, c.queued = nil, o.queue[1:], false
+		if c.behind() && !c.paused {
+			c.feedPiece()
+			o.enqueue(c)
+		}
+	}
+	if len(o.queue) > 0 {
+		o.wake()
+	}
+	o.Trim()
+}
+
+func (o *Output) enqueue(c *Cursor) {
+	if c.behind() && !c.paused && !c.queued {
+		o.queue, c.queued = append(o.queue, c), true
+	}
 }
 
 // Trim frees the bytes that have left the ring and that no consumer needs.
 func (o *Output) Trim() {
+	o.maxLag, o.backedUp = 0, false
 	for _, stream := range o.handle.Streams {
 		keep := stream.End()
 		for c := range o.cursors.all() {
-			if c.stream == stream && c.keep >= 0 {
-				keep = min(keep, c.keep)
+			if c.consumer.Stream != stream || c.offset >= c.limit {
+				continue
 			}
+			keep, o.maxLag = min(keep, c.keep, c.offset), max(o.maxLag, c.Lag())
+			o.backedUp = o.backedUp || stream.End()-c.offset > c.consumer.Slack
 		}
 		stream.Trim(keep)
 	}
@@ -133,28 +161,12 @@ func (o *Output) Trim() {
 // Buffers describes the streams for debug.inspect. It is safe in any goroutine.
 func (o *Output) Buffers() (buffers []messages.Buffer) {
 	for i, stream := range o.handle.Streams {
-		used := stream.End() - stream.Start()
-		buffer := messages.Buffer{Name: StreamNames[i], Used: used, Capacity: stream.Capacity()}
+		name := StreamNames[i]
 		if o.handle.PTY != nil {
-			buffer.Name = "output"
+			name = "output"
 		}
-		buffers = append(buffers, buffer)
+		used := stream.End() - stream.Start()
+		buffers = append(buffers, messages.Buffer{Name: name, Used: used, Capacity: stream.Capacity()})
 	}
 	return buffers
-}
-
-var chunks = sync.Pool{New: func() any { return new([64 << 10]byte) }}
-
-// Replay shows f a range of a stream, piece by piece.
-func Replay(stream *host.Stream, from, to int64, f func(p []byte, offset int64)) {
-	chunk := chunks.Get().(*[64 << 10]byte)
-	defer chunks.Put(chunk)
-	for from < to {
-		n, err := stream.ReadAt(chunk[:min(to-from, int64(len(chunk)))], from)
-		if err != nil {
-			panic(err) // The file is in memory, and this range of it exists.
-		}
-		f(chunk[:n], from)
-		from += int64(n)
-	}
 }

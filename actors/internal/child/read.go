@@ -24,7 +24,10 @@ type Source struct {
 // reader is one read of a stream, for as long as it waits.
 type reader struct {
 	call    *messages.Call
+	waiters *Waiters
+	waiter  *Waiter
 	stream  *host.Stream
+	ended   func() bool
 	query   text.Query
 	shared  bool // it reads at the shared cursor
 	peek    bool // it leaves the shared cursor where it is
@@ -32,6 +35,18 @@ type reader struct {
 
 	// It has looked at the stream from origin up to from, and found nothing to return.
 	origin, from, dropped int64
+
+	grepSize int
+	grepped  *chunk // the result of a grep that ran in another goroutine
+}
+
+// chunk is what one look at the stream gave.
+type chunk struct {
+	from, end int64
+	final     bool // the stream had ended at end
+	data      string
+	next      int64
+	err       error
 }
 
 // Stream returns the stream that a request names.
@@ -55,7 +70,7 @@ func Resolve(stream *host.Stream, offset int64) (int64, error) {
 // Read answers process.read, terminal.read or service.read.
 func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Source) {
 	r := &reader{
-		call: call, stream: source.Stream,
+		call: call, waiters: ws, stream: source.Stream, ended: source.Ended, grepSize: request.Grep.Size(),
 		shared: request.Offset == nil, peek: request.Peek, maxJSON: request.MaxJSONBytes,
 		query: text.Query{
 			Format: formats[request.Format], MaxBytes: request.MaxBytes,
@@ -73,8 +88,8 @@ func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Sour
 		}
 		r.origin, r.from = from, from
 	}
-	try := func(expired bool) bool { return r.try(expired, source.Ended()) }
-	ws.Add(&Waiter{Call: call, Try: try, Quick: request.Grep == "", Paced: true}, &request.Timeout)
+	r.waiter = &Waiter{Call: call, Try: r.try, Quick: request.Grep == "", Paced: true}
+	ws.Add(r.waiter, &request.Timeout)
 }
 
 // QuickRead reports whether a read may run inline.
@@ -114,40 +129,91 @@ func (r *reader) take(end int64, final bool, query text.Query) (data string, nex
 	}
 }
 
-func (r *reader) try(expired, final bool) bool {
-	if cursor := r.stream.Cursor(); r.shared && cursor > r.origin {
+// seek moves past what other reads have consumed, and what has left the ring.
+func (r *reader) seek() {
+	if r.overtaken() {
+		cursor := r.stream.Cursor()
 		r.origin, r.from, r.dropped = cursor, cursor, 0
 	}
 	if start := r.stream.Start(); r.from < start {
 		start = r.align(start)
 		r.dropped, r.from = r.dropped+start-r.from, start
 	}
-	end, query := r.stream.End(), r.query
-	if r.from == end && !expired && !final {
+}
+
+func (r *reader) overtaken() bool { return r.shared && r.stream.Cursor() > r.origin }
+
+// remainingQuery is the query, less the bytes that the read has looked at already.
+func (r *reader) remainingQuery() text.Query {
+	query := r.query
+	query.MaxBytes = max(utf8.UTFMax, query.MaxBytes-int(r.from-r.origin-r.dropped))
+	return query
+}
+
+func (r *reader) try(expired bool) bool {
+	if r.waiter.Searching() {
+		return false // A read's timeout bounds the wait for data, and not the search of data that is there.
+	}
+	if c := r.grepped; c != nil {
+		r.grepped = nil
+		if !r.overtaken() {
+			if r.finish(*c, expired) {
+				return true
+			}
+			if c.end == r.stream.End() && !r.ended() {
+				return false
+			}
+		}
+	}
+	r.seek()
+	c := chunk{from: r.from, end: r.stream.End(), final: r.ended()}
+	switch {
+	case c.from == c.end && !expired && !c.final:
+		return false
+	case r.grepSize > 0 && c.end-c.from > int64(text.PieceSize(r.grepSize)):
+		r.waiters.Offload(r.waiter, r.prepareGrep)
 		return false
 	}
-	query.MaxBytes = max(utf8.UTFMax, query.MaxBytes-int(r.from-r.origin-r.dropped))
-	full := end-r.from >= int64(query.MaxBytes)
-	data, next, err := r.take(end, final, query)
-	if err != nil {
-		r.call.Fail(err)
+	c.data, c.next, c.err = r.take(c.end, c.final, r.remainingQuery())
+	return r.finish(c, expired)
+}
+
+func (r *reader) prepareGrep() Work {
+	r.seek()
+	c := &chunk{from: r.from, end: r.stream.End(), final: r.ended()}
+	r.grepped = c
+	grep, err := text.LoadGrep(r.stream, c.from, c.end, c.final, r.remainingQuery())
+	return func(cancelled func() bool) {
+		c.err = err
+		if err == nil {
+			c.data, c.next = grep.Run(cancelled)
+		}
+	}
+}
+
+// finish answers the call with a chunk, unless that is empty and the read can wait for more.
+func (r *reader) finish(c chunk, expired bool) bool {
+	if c.err != nil {
+		r.call.Fail(c.err)
 		return true
 	}
-	if data == "" && !expired && !final && (!full || next == r.from) {
-		r.from = text.LinesBefore(r.stream, r.from, next, query.Context) // The next line may match, and need these.
+	full := c.end-c.from >= int64(r.remainingQuery().MaxBytes)
+	if c.data == "" && !expired && !c.final && (!full || c.next == c.from) {
+		// The next line may match, and need these as its context.
+		r.from = text.LinesBefore(r.stream, min(max(c.from, r.stream.Start()), c.next), c.next, r.query.Context)
 		return false
 	}
-	output := &messages.Output{Data: data, EOF: final && next == end, NextOffset: next, Dropped: r.dropped}
+	output := &messages.Output{Data: c.data, EOF: c.final && c.next == c.end, NextOffset: c.next, Dropped: r.dropped}
 	if r.maxJSON > 0 {
-		output.Bytes, output.Remaining, output.Closed = next-r.origin-r.dropped, end-next, final
+		output.Bytes, output.Remaining, output.Closed = c.next-r.origin-r.dropped, c.end-c.next, c.final
 	}
 	answer := messages.Answer{Result: output}
-	if r.shared && !r.peek && next > r.origin {
+	if r.shared && !r.peek && c.next > r.origin {
 		if r.call.Peer.Gone() {
 			r.call.Cancel()
 			return true
 		}
-		answer.Commit = r.stream.Advance(next)
+		answer.Commit = r.stream.Advance(c.next)
 	}
 	r.call.Settle(answer)
 	return true

@@ -1,11 +1,7 @@
 package child
 
 import (
-	"slices"
-	"time"
-
 	"github.com/deskbrid/deskbrid/actors/host"
-	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -22,34 +18,50 @@ func (o *Output) Search(w *Waiter, pattern messages.Pattern, from [2]int64, prep
 	if re == nil {
 		return s
 	}
+	size := pattern.Size()
+	patternSize := func() int {
+		if s.Found {
+			return 0
+		}
+		return size
+	}
 	for i, stream := range o.handle.Streams {
 		matcher := text.NewMatcher(re)
 		if prepare != nil {
 			prepare(matcher)
 		}
-		feed := func(p []byte, _ int64) {
-			if !s.Found {
+		feed := func(p []byte, offset int64) {
+			switch {
+			case s.Found:
+			case offset+int64(len(p)) < stream.End():
+				s.Match, s.Found = matcher.FeedPart(p)
+			default:
 				s.Match, s.Found = matcher.Feed(p)
 			}
 		}
-		feed(nil, 0) // A pattern may match the empty text.
-		w.CloseWhenDone(o.Follow(stream, max(from[i], stream.Start()), feed))
+		feed(nil, never) // A pattern may match the empty text.
+		w.CloseWhenDone(o.Follow(Consumer{
+			Stream: stream, From: max(from[i], stream.Start()), Feed: feed,
+			PatternSize: patternSize, Slack: stream.Capacity(),
+		}))
 	}
 	return s
 }
 
-// The kernel announces no new listener, so a tree's ports are polled: often at first, for quick servers.
-const firstPortPoll, slowestPortPoll = 2 * time.Millisecond, 50 * time.Millisecond
-
-// PollPort reports whether a tree listens on a port. If it does not, the waiter is tried again later, at intervals
-// that grow with the time since it began. No tree listens on port 0.
-func (ws *Waiters) PollPort(w *Waiter, tree host.Tree, port int, began time.Time) bool {
-	if port == 0 || w.poll != nil && !w.expired {
-		return false
+// AwaitPort reports whether a tree listens on a port. If it does not, the waiter is tried again when it does.
+// No tree listens on port 0.
+func (ws *Waiters) AwaitPort(w *Waiter, tree host.Tree, port int) bool {
+	switch {
+	case port == 0 || w.portOpen:
+		return w.portOpen
+	case w.expired:
+		return host.Listens(tree, port)
+	case w.poll == nil:
+		watch := func(notify func()) func() bool { return ws.host.WatchPort(tree, port, notify) }
+		w.poll = ws.node.When("port", watch, func() {
+			w.portOpen = true
+			ws.try(w)
+		})
 	}
-	if slices.Contains(proc.Ports(tree.Members()), port) {
-		return true
-	}
-	ws.PollIn(w, min(firstPortPoll+ws.node.Now().Sub(began)/8, slowestPortPoll), "port")
 	return false
 }

@@ -1,9 +1,13 @@
 package child
 
 import (
+	"slices"
+	"sync/atomic"
 	"time"
 
+	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -26,38 +30,68 @@ type Waiter struct {
 	// could all queue large replies.
 	Paced bool
 
-	expired, congested, closed bool
-	cursors                    []*Cursor
-	poll                       *node.Task
+	expired   bool
+	overdue   bool // it has expired, and no longer waits for its searches either
+	congested bool
+	offloaded bool // its work is running in a goroutine, or is queued for that
+	portOpen  bool
+	closed    atomic.Bool
+	cursors   []*Cursor
+	poll      *node.Task
 }
 
 // CloseWhenDone has a cursor closed when the waiter is done.
 func (w *Waiter) CloseWhenDone(c *Cursor) { w.cursors = append(w.cursors, c) }
 
-func (w *Waiter) isClosed() bool { return w.closed }
+// Searching reports whether the waiter has yet to get through output that is already there. Try is not called
+// meanwhile, unless the waiter's time is up. It must then report a timeout, since a match may have been missed.
+func (w *Waiter) Searching() bool {
+	return w.offloaded || slices.ContainsFunc(w.cursors, (*Cursor).behind)
+}
+
+// Overdue reports whether the waiter has to answer now, though it is still searching.
+func (w *Waiter) Overdue() bool { return w.overdue }
+
+// expire also spares the waiter any output from now on, which could otherwise keep it searching for ever.
+func (w *Waiter) expire() {
+	w.expired = true
+	for _, c := range w.cursors {
+		c.limit = c.consumer.Stream.End()
+	}
+}
+
+func (w *Waiter) isClosed() bool { return w.closed.Load() }
 
 // Waiters is the waiters of one child, oldest first.
 type Waiters struct {
-	node    *node.Node
-	waiting list[*Waiter]
+	node     *node.Node
+	host     *host.Host
+	waiting  list[*Waiter]
+	offloads []offload // the first is running
 }
 
 // NewWaiters returns an empty list.
-func NewWaiters(n *node.Node) *Waiters { return &Waiters{node: n} }
+func NewWaiters(self *Self) *Waiters { return &Waiters{node: self.Node, host: self.Env.Host} }
 
 // Add answers a waiter now if it can, and otherwise parks it. With no timeout it may wait for ever.
 func (ws *Waiters) Add(w *Waiter, timeout *messages.Millis) {
-	w.expired = timeout != nil && *timeout == 0
+	if timeout != nil && *timeout == 0 {
+		w.expire() // It still searches all that is there, however long that takes.
+	}
 	ws.waiting.add(w)
 	ws.try(w)
-	if w.closed || w.Call == nil {
+	if w.isClosed() || w.Call == nil {
 		return
 	}
 	parked := ws.node.Park(w.Call)
-	if timeout != nil {
+	if timeout != nil && !w.expired {
 		parked.SetTimeout(w.Call.Began.Add(timeout.Duration()), "timeout", func() {
-			w.expired = true
+			w.expire()
 			ws.try(w)
+			parked.SetTimeout(ws.node.Now().Add(text.SearchGrace), "search", func() {
+				w.overdue = true
+				ws.try(w)
+			})
 		})
 	}
 	parked.OnLeave(func() {
@@ -87,6 +121,16 @@ func (ws *Waiters) TryAll() {
 // Empty reports whether nobody waits.
 func (ws *Waiters) Empty() bool { return ws.waiting.len() == 0 }
 
+// Unfinished reports whether a waiter may have an answer that it has not been able to give yet.
+func (ws *Waiters) Unfinished() bool {
+	for w := range ws.waiting.all() {
+		if w.congested || w.Searching() {
+			return true
+		}
+	}
+	return false
+}
+
 // Quick reports whether TryAll is sure to take little time.
 func (ws *Waiters) Quick() bool {
 	if ws.waiting.len() > maxInlineWaiters {
@@ -101,11 +145,11 @@ func (ws *Waiters) Quick() bool {
 }
 
 func (ws *Waiters) try(w *Waiter) {
-	if w.closed || w.congested {
+	if w.isClosed() || w.congested || w.Searching() && !w.overdue {
 		return
 	}
 	if w.Paced {
-		w.congested = !ws.node.AdmitQuery(w.Call, func() {
+		w.congested = !ws.node.AdmitReply(w.Call, func() {
 			w.congested = false
 			ws.try(w)
 		})
@@ -116,10 +160,9 @@ func (ws *Waiters) try(w *Waiter) {
 }
 
 func (ws *Waiters) remove(w *Waiter) {
-	if w.closed {
+	if w.closed.Swap(true) {
 		return
 	}
-	w.closed = true
 	w.poll.Cancel()
 	for _, c := range w.cursors {
 		c.Close()

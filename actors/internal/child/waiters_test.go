@@ -12,7 +12,7 @@ func TestNoParkedReadIsWorkedOnForAClientThatLeft(t *testing.T) {
 	call := client.NewCall(t, `{"type":"process.read","pid":1}`)
 	client.Leave()
 	served := false
-	NewWaiters(new(node.Node)).try(&Waiter{Call: call.Call, Paced: true, Try: func(bool) bool {
+	NewWaiters(&Self{Node: new(node.Node)}).try(&Waiter{Call: call.Call, Paced: true, Try: func(bool) bool {
 		served = true
 		return true
 	}})

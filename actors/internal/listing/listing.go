@@ -17,23 +17,20 @@ type Request struct {
 }
 
 type actor struct {
-	node *node.Node
 	host *host.Host
 }
 
 // New returns the actor's behavior.
-func New(n *node.Node, h *host.Host) node.Behavior { return &actor{n, h} }
+func New(h *host.Host) node.Behavior { return &actor{h} }
 
 func (*actor) Vitals() messages.Vitals { return messages.Vitals{State: "idle"} }
 
-func (a *actor) Receive(msg any) { a.answer(msg.(Request)) }
+// CarriedCall has the node treat the request as it does a call: clients take turns, and one that has left is skipped.
+func (r Request) CarriedCall() *messages.Call { return r.Call }
 
-func (a *actor) answer(request Request) {
+func (a *actor) Receive(msg any) {
+	request := msg.(Request)
 	call := request.Call
-	if call.Peer.Congested(a.node.Callback("caught up", func() { a.answer(request) })) {
-		return
-	}
-	defer call.Fail(a.node.PanicError()) // This counts only after a panic, since the first answer wins.
 	switch r := call.Request.(type) {
 	case *messages.ProcessExists:
 		exists, err := proc.ExistsNamed(r.Name)
@@ -50,8 +47,9 @@ func (a *actor) answer(request Request) {
 		call.Reply(list)
 	case *messages.ServiceList:
 		list := &messages.Services{Services: []messages.ServiceRow{}}
+		survey := new(proc.Survey)
 		for _, c := range request.Children {
-			list.Services = append(list.Services, ServiceRow(c.Spec, c.Summary.Service))
+			list.Services = append(list.Services, ServiceRow(c.Spec, c.Summary.Service, survey))
 		}
 		call.Reply(list)
 	default:

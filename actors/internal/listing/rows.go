@@ -19,13 +19,13 @@ func ProcessRow(info proc.Info) messages.ProcessRow {
 }
 
 // ServiceRow describes a service. It searches /proc for the ports.
-func ServiceRow(spec child.Spec, s *child.ServiceSummary) messages.ServiceRow {
+func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) messages.ServiceRow {
 	row := messages.ServiceRow{
 		Name: spec.Name, State: s.State, Command: messages.CommandLine(spec.Command, spec.Args),
 		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
 	}
 	if s.Run != nil {
-		row.Pid, row.Ports = &s.Run.Pid, proc.Ports(s.Run.WholeTree().Members())
+		row.Pid, row.Ports = &s.Run.Pid, s.Run.WholeTree().Ports(survey)
 	}
 	return row
 }

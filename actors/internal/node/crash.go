@@ -2,21 +2,29 @@ package node
 
 import "github.com/deskbrid/deskbrid/messages"
 
-// crash makes an actor panic.
-type crash struct{}
+// crash makes an actor panic, or hang.
+type crash struct{ hang bool }
+
+func (c crash) strike() {
+	if c.hang {
+		select {}
+	}
+	panic(crashReason)
+}
 
 const crashReason = "debug.crash asked for this"
 
 // Crash makes the actor panic, and answers the call once the actor is back. It is safe in any goroutine.
 func (n *Node) Crash(call *messages.Call) {
+	var fault crash
 	n.mu.Lock()
 	n.health.crashCalls = append(n.health.crashCalls, call)
 	if r, ok := call.Request.(*messages.DebugCrash); ok {
-		n.health.crashAgain = r.Again
+		n.health.crashAgain, fault.hang = r.Again, r.Hang
 	}
 	stopped := n.health.stopped
 	n.mu.Unlock()
-	n.Tell(crash{})
+	n.Tell(fault)
 	if stopped {
 		n.answerCrashes()
 	}

@@ -30,24 +30,37 @@ func (s *System) Tree() *messages.Actors {
 }
 
 // Find returns the actor that has this path, or a path with this ending, or a child of this name.
+// A name may have been used again, so an actor whose child has ended gives way to one whose child has not.
 func (s *System) Find(path string) (*Node, error) {
 	path = strings.Trim(path, "/")
 	var found []*Node
 	for _, n := range s.all() {
-		if n.path == path {
+		if n.path == path && !n.ended() {
 			return n, nil
 		}
-		if strings.HasSuffix(n.path, "/"+path) || path != "" && n.row().Name == path {
+		if strings.HasSuffix("/"+n.path, "/"+path) || path != "" && n.row().Name == path {
 			found = append(found, n)
 		}
 	}
-	switch len(found) {
-	case 0:
+	if len(found) == 0 {
 		return nil, messages.NotFound.Errorf("no actor has the path %.128q; debug.tree lists them", path)
-	case 1:
-		return found[0], nil
 	}
-	return nil, messages.InvalidParams.Errorf("parameter \"path\" fits both %s and %s", found[0].path, found[1].path)
+	newest := slices.MaxFunc(found, func(a, b *Node) int { return cmp.Compare(a.serial, b.serial) })
+	switch live := slices.DeleteFunc(found, (*Node).ended); len(live) {
+	case 0:
+		return newest, nil
+	case 1:
+		return live[0], nil
+	default:
+		return nil, messages.InvalidParams.Errorf("parameter \"path\" fits both %s and %s", live[0].path, live[1].path)
+	}
+}
+
+// ended reports whether the actor's child has ended.
+func (n *Node) ended() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.vitals.State == "exited" || messages.ServiceState(n.vitals.State).Ended()
 }
 
 func (n *Node) row() messages.ActorRow {

@@ -17,6 +17,7 @@ type mailbox struct {
 	invoker actor.MessageInvoker
 	// canRunInline is called only by the goroutine that would handle the message, so it may read the actor's state.
 	canRunInline func(msg any) bool
+	slots        slots // nil if the actor needs none
 
 	mu                 sync.Mutex
 	system, user       fifo
@@ -77,12 +78,16 @@ func (m *mailbox) run(inline bool) {
 		}
 		if inline && (handled == maxInlineMessages || !m.canRunInline(msg)) {
 			go func() {
-				m.invoke(msg, system)
+				m.slots.use(func() { m.invoke(msg, system) })
 				m.run(false)
 			}()
 			return
 		}
-		m.invoke(msg, system)
+		if inline {
+			m.invoke(msg, system)
+		} else {
+			m.slots.use(func() { m.invoke(msg, system) })
+		}
 	}
 }
 

@@ -69,6 +69,8 @@ type Node struct {
 	context    actor.Context
 	mailbox    mailbox
 	generation int // of the behavior; it grows with each restart
+	lanes      map[messages.Peer]*lane
+	streak     time.Duration // spent on requests since the mailbox was empty
 
 	// Other goroutines read what follows, so that even an actor that is stuck can be inspected.
 	mu        sync.Mutex
@@ -96,6 +98,9 @@ func (n *Node) SpawnWith(name string, options Options) *Node {
 func (n *Node) props() *actor.Props {
 	n.pending, n.parked = map[*Task]struct{}{}, map[*messages.Call]*Parked{}
 	n.vitals.State, n.mailbox.canRunInline = "starting", n.canRunInline
+	if n.options.Role != Router {
+		n.mailbox.slots = n.system.slots
+	}
 	for _, call := range n.options.Calls {
 		n.Park(call)
 	}
@@ -154,6 +159,8 @@ func (n *Node) receive(context actor.Context) {
 	case *actor.Stopping:
 		n.finish()
 	case *actor.Restarting, *actor.Stopped, *actor.Terminated:
+	case check:
+		msg.handled()
 	case traced:
 		n.handle(msg.from, msg.msg)
 	default:
@@ -168,6 +175,7 @@ type started struct{}
 func (n *Node) start() {
 	restarted := n.generation > 0
 	n.dropTasks()
+	n.resumeLanes()
 	n.setBehavior(nil)
 	var current any = started{}
 	defer func() { n.escalate(recover(), current, true) }()
@@ -200,6 +208,13 @@ func (n *Node) setBehavior(behavior Behavior) {
 }
 
 func (n *Node) handle(from *Node, msg any) {
+	msg = n.next(msg)
+	if msg == nil {
+		return
+	}
+	if call := callIn(msg); call != nil && n.options.Role != Router {
+		defer n.noteWork(call.Peer, time.Now())
+	}
 	if tracers := n.system.tracers.Load(); tracers != nil {
 		defer n.trace(*tracers, from, msg, time.Now())
 	}
@@ -213,15 +228,13 @@ func (n *Node) deliver(msg any) {
 	case resumed:
 		defer n.answerCrashes()
 	case crash:
-		panic(crashReason)
+		msg.strike()
 	case *Task:
 		if msg.generation == n.generation && msg.claim() {
 			msg.run()
 		}
-	case *messages.Call:
-		n.admit(msg)
 	default:
-		n.behavior.Receive(msg)
+		n.admit(msg)
 	}
 	if b, ok := n.behavior.(afterMessage); ok {
 		b.AfterMessage()
@@ -233,23 +246,30 @@ func (n *Node) deliver(msg any) {
 	n.processed++
 }
 
-func (n *Node) admit(call *messages.Call) {
-	switch {
-	case n.options.Role != Restartable:
+// admit gives the behavior a message, unless that is a request which should not be worked on.
+func (n *Node) admit(msg any) {
+	switch call := callIn(msg); {
+	case call == nil || n.options.Role == Router:
 	case n.GaveUp() && !call.Action.Is(messages.Stops):
 		call.Fail(n.PanicError())
 		return
-	case call.Action.Is(messages.Query) && !n.AdmitQuery(call, func() { n.admit(call) }):
+	case call.Action.Is(messages.Query) && cancelIfLeft(call):
 		return
 	}
-	n.behavior.Receive(call)
+	n.behavior.Receive(msg)
 }
 
 func (n *Node) finish() {
 	n.system.unregister(n)
 	n.dropTasks()
+	gone := messages.NotFound.Errorf("the %s is gone", n.options.Kind)
 	for _, p := range n.parkedCalls() {
-		p.call.Fail(messages.NotFound.Errorf("the %s is gone", n.options.Kind))
+		p.call.Fail(gone)
+	}
+	for _, l := range n.lanes {
+		for _, msg := range l.queue {
+			callIn(msg).Fail(gone)
+		}
 	}
 	n.mu.Lock()
 	n.health.stopped = true

@@ -100,18 +100,18 @@ func (n *Node) parkedCalls() []*Parked {
 	return slices.SortedFunc(maps.Values(n.parked), func(a, b *Parked) int { return cmp.Compare(a.serial, b.serial) })
 }
 
-// AdmitQuery reports whether to work on a query now. If the client has left, the query is cancelled, since the
-// client may have left thousands for others to wait behind. If the client is not reading its replies, the query is
-// parked so that replies cannot pile up, and the actor calls retry when the client has caught up.
-func (n *Node) AdmitQuery(call *messages.Call, retry func()) bool {
+// AdmitReply reports whether to make a reply to a call now. If the client has left, the call is cancelled. If the
+// client is not reading its replies, the actor calls retry when it has caught up, so that replies cannot pile up.
+func (n *Node) AdmitReply(call *messages.Call, retry func()) bool {
+	return !cancelIfLeft(call) && !call.Peer.Congested(n.Callback("caught up", retry))
+}
+
+// cancelIfLeft drops the call of a client that has left, since it may have left thousands for others to wait behind.
+func cancelIfLeft(call *messages.Call) bool {
 	// The context also ends at a restart, when a query that can be answered still is.
-	if call.Peer.Context().Err() != nil && call.Peer.Gone() {
+	left := call.Peer.Context().Err() != nil && call.Peer.Gone()
+	if left {
 		call.Cancel()
-		return false
 	}
-	if call.Peer.Congested(n.Callback("caught up", retry)) {
-		n.Park(call)
-		return false
-	}
-	return true
+	return left
 }

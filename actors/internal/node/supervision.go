@@ -70,10 +70,11 @@ func (n *Node) escalate(reason, current any, starting bool) {
 		}
 	}
 	f := failure{node: n, charged: true}
-	switch msg := current.(type) {
-	case *messages.Call:
-		msg.Fail(n.PanicError())
+	if call := callIn(current); call != nil {
+		call.Fail(n.PanicError())
 		f.charged = starting
+	}
+	switch current.(type) {
 	case crash:
 		f.charged = false
 	case resumed:

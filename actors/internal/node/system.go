@@ -22,17 +22,19 @@ type System struct {
 	log     zerolog.Logger
 	clock   Clock
 	tracers atomic.Pointer[[]*tracer] // nil while nobody traces
+	slots   slots
 
-	mu     sync.Mutex
-	nodes  map[*Node]struct{}
-	serial uint64
+	mu      sync.Mutex
+	nodes   map[*Node]struct{}
+	routers []*Node // the root, and the Routers right below it
+	serial  uint64
 }
 
 // NewSystem returns a system with no actors.
 func NewSystem(log zerolog.Logger, clock Clock) *System {
 	// Below warnings, the library logs whole messages, which may hold a password.
 	logger := slog.New(zerolog.NewSlogHandler(log.Level(zerolog.WarnLevel)))
-	s := &System{log: log, clock: clock, nodes: map[*Node]struct{}{}}
+	s := &System{log: log, clock: clock, slots: make(slots, MaxBusyActors), nodes: map[*Node]struct{}{}}
 	s.actors = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
 	return s
 }
@@ -59,6 +61,9 @@ func (s *System) register(n *Node) {
 	defer s.mu.Unlock()
 	s.serial++
 	n.serial, s.nodes[n] = s.serial, struct{}{}
+	if n.options.Role == Router && (n.parent == nil || n.parent.parent == nil) {
+		s.routers = append(s.routers, n)
+	}
 }
 
 func (s *System) unregister(n *Node) {

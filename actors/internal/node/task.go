@@ -2,6 +2,8 @@ package node
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 )
@@ -27,15 +29,26 @@ func (n *Node) newTask(name string, run func()) *Task {
 
 func (t *Task) post() { t.node.Tell(t) }
 
-// At has the actor call run at a time.
-func (n *Node) At(due time.Time, name string, run func()) *Task {
-	t := n.newTask(name, run)
-	t.due, t.ownsGoroutine = due, true
+// When has the actor call run when a source outside the tree says so. The source must call notify in a goroutine
+// of its own, unless its cancel is called first.
+func (n *Node) When(name string, source func(notify func()) (cancel func() bool), run func()) *Task {
+	return n.await(n.newTask(name, run), source)
+}
+
+func (n *Node) await(t *Task, source func(notify func()) func() bool) *Task {
+	t.ownsGoroutine = true
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.pending[t] = struct{}{}
-	t.stop = n.system.clock.AfterFunc(due.Sub(n.Now()), t.post)
+	t.stop = source(t.post)
 	return t
+}
+
+// At has the actor call run at a time.
+func (n *Node) At(due time.Time, name string, run func()) *Task {
+	t := n.newTask(name, run)
+	t.due = due
+	return n.await(t, func(notify func()) func() bool { return n.system.clock.AfterFunc(due.Sub(n.Now()), notify) })
 }
 
 // After has the actor call run after a while.
@@ -45,13 +58,7 @@ func (n *Node) After(d time.Duration, name string, run func()) *Task {
 
 // WhenDone has the actor call run when ctx ends.
 func (n *Node) WhenDone(ctx context.Context, name string, run func()) *Task {
-	t := n.newTask(name, run)
-	t.ownsGoroutine = true
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.pending[t] = struct{}{}
-	t.stop = context.AfterFunc(ctx, t.post)
-	return t
+	return n.When(name, func(notify func()) func() bool { return context.AfterFunc(ctx, notify) }, run)
 }
 
 // Go does work that blocks in a goroutine of its own, and then has the actor call done.
@@ -59,8 +66,14 @@ func (n *Node) Go(name string, work, done func()) {
 	t := n.newTask(name, done)
 	t.ownsGoroutine = true
 	go func() {
+		defer t.post()
+		defer func() {
+			if reason := recover(); reason != nil { // The actor panics in its place, so that the worker lives.
+				stack := debug.Stack()
+				t.run = func() { panic(fmt.Sprintf("%v\n%s", reason, stack)) }
+			}
+		}()
 		work()
-		t.post()
 	}()
 }
 

@@ -153,7 +153,7 @@ func (l *Lifecycle) Receive(msg any) {
 // CanWakeInline reports whether a child.Woken is sure to be handled quickly.
 func (l *Lifecycle) CanWakeInline() bool {
 	// An exit goes on to search /proc if it is part of a stop, as the exit of a service's run always is.
-	return !l.output.Flooded() && l.waiters.Quick() && !l.Stopping() && l.self.Spec.Service == ""
+	return l.output.Quick() && l.waiters.Quick() && !l.Stopping() && l.self.Spec.Service == ""
 }
 
 // CatchUp takes an exit whose news is still in the mailbox, as it is when an actor has just been restarted.
@@ -166,7 +166,7 @@ func (l *Lifecycle) CatchUp() {
 // CloseIfDone stops the actor once it is retired and has nothing left to do.
 func (l *Lifecycle) CloseIfDone() {
 	served := l.state == running && l.self.Handle.Stranger && l.waiters.Empty()
-	if l.retired && (l.state == exited || served) {
+	if l.retired && (l.state == exited && !l.waiters.Unfinished() || served) {
 		l.state = closed
 		l.self.Node.Stop()
 	}

@@ -72,7 +72,7 @@ func newFixture(t *testing.T) *fixture {
 		env.Events = root
 		f.node = root.Spawn("process", "process", node.Restartable, func(n *node.Node) node.Behavior {
 			self := &child.Self{Env: env, Node: n, Handle: f.handle, Spec: spec}
-			a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(n)}
+			a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self)}
 			a.input = child.NewInput(self, &stdin{self: self})
 			a.life = &Lifecycle{self: self, output: a.output, waiters: a.waiters, onExit: a.input.Close, trees: f}
 			a.life.restore()
@@ -85,9 +85,10 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) WholeTree() host.Tree   { return f }
-func (f *fixture) OnlyProcess() host.Tree { return f }
-func (f *fixture) Members() []int         { return nil }
+func (f *fixture) WholeTree() host.Tree     { return f }
+func (f *fixture) OnlyProcess() host.Tree   { return f }
+func (f *fixture) Members() []int           { return nil }
+func (f *fixture) Ports(*proc.Survey) []int { return nil }
 
 func (f *fixture) Signaller(first unix.Signal) host.Signaller { return &signaller{f: f, first: first} }
 

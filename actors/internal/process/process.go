@@ -6,7 +6,6 @@ import (
 	"github.com/deskbrid/deskbrid/actors/internal/approval"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
-	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -20,7 +19,7 @@ type actor struct {
 
 // New returns the actor's behavior.
 func New(self *child.Self) node.Behavior {
-	a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self.Node)}
+	a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self)}
 	a.input = child.NewInput(self, &stdin{self: self})
 	a.life = NewLifecycle(self, a.output, a.waiters, a.input.Close)
 	return a
@@ -48,7 +47,7 @@ func (a *actor) Receive(msg any) {
 
 func (a *actor) AfterMessage() {
 	a.input.Flush()
-	a.self.Handle.Arm(a.input.Blocked())
+	a.output.Arm(a.input.Blocked())
 	a.life.CloseIfDone()
 }
 
@@ -78,40 +77,4 @@ func (a *actor) read(call *messages.Call, r *messages.ProcessRead) {
 	stream := child.Stream(h, r.Streamed)
 	ended := func() bool { return a.life.Exited() && !stream.Open() }
 	a.waiters.Read(call, &r.Read, child.Source{Stream: stream, Ended: ended})
-}
-
-// run answers the process.run that started the process.
-func (a *actor) run(call *messages.Call, r *messages.ProcessRun) {
-	reply := &messages.Ran{Started: messages.Started{Pid: a.self.Handle.Pid}}
-	call.TookEffect(reply)
-
-	// Most commands leave one stream empty, so a collector is made only when it is needed.
-	var collectors [2]*text.Collector
-	w := &child.Waiter{Call: call, Quick: r.Grep == ""}
-	for i, stream := range a.self.Handle.Streams {
-		// Output can have left the ring already only after a restart of this actor.
-		lost := stream.Start()
-		w.CloseWhenDone(a.output.Follow(stream, lost, func(p []byte, _ int64) {
-			if collectors[i] == nil {
-				collectors[i] = text.NewCollector(r.MaxBytes, r.Grep.Regexp(), r.Context)
-				collectors[i].Skip(lost)
-			}
-			_, _ = collectors[i].Write(p) // It never fails.
-		}))
-	}
-	w.Try = func(expired bool) (over bool) {
-		reply.Waited, over = a.life.outcome(expired)
-		if !over {
-			return false
-		}
-		for i, into := range []*string{&reply.Stdout, &reply.Stderr} {
-			if collectors[i] != nil {
-				output, omitted := collectors[i].Take(a.life.Exited())
-				*into, reply.OmittedBytes = output, reply.OmittedBytes+omitted
-			}
-		}
-		call.Reply(reply)
-		return true
-	}
-	a.waiters.Add(w, r.Timeout)
 }

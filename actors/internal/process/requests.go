@@ -65,8 +65,9 @@ func (l *Lifecycle) signal(signal messages.Signal) error {
 }
 
 // outcome is how a wait ends if it has no match or port to report, and whether it is over.
-func (l *Lifecycle) outcome(expired bool) (waited messages.Waited, over bool) {
+func (l *Lifecycle) outcome(w *child.Waiter, expired bool) (waited messages.Waited, over bool) {
 	switch {
+	case w.Searching():
 	case l.Exited() && l.record.Killed:
 		// Until the rest of the tree is dead, kill_after has not finished.
 		return l.waited(messages.ReasonKilled), !l.Stopping() || expired
@@ -93,11 +94,11 @@ func (l *Lifecycle) wait(call *messages.Call, r *messages.ProcessWait) {
 	w := &child.Waiter{Call: call}
 	search := l.output.Search(w, r.Pattern, [2]int64{}, nil)
 	w.Try = func(expired bool) bool {
-		waited, over := l.outcome(expired)
+		waited, over := l.outcome(w, expired)
 		if search.Found {
 			waited, over = l.waited(messages.ReasonPattern), true
 			waited.Match = search.Match
-		} else if !l.Exited() && l.waiters.PollPort(w, h.WholeTree(), r.Port, call.Began) {
+		} else if !l.Exited() && l.waiters.AwaitPort(w, h.WholeTree(), r.Port) {
 			waited, over = l.waited(messages.ReasonPort), true
 		}
 		if over {

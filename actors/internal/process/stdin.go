@@ -19,25 +19,25 @@ type stdin struct {
 func (*stdin) Ready(*messages.Call) bool         { return true }
 func (*stdin) Begin(*messages.Call, []byte) bool { return true }
 
-func (s *stdin) Encode(call *messages.Call) ([]byte, *approval.Hold, error) {
+func (s *stdin) Encode(call *messages.Call) (data []byte, review approval.Input, err error) {
 	h := s.self.Handle
 	switch {
 	case h.Exit() != nil:
-		return nil, nil, messages.Exited.Errorf("cannot write to %d: it has exited", h.Pid)
+		return nil, review, messages.Exited.Errorf("cannot write to %d: it has exited", h.Pid)
 	case !h.Writable():
-		return nil, nil, messages.InvalidParams.Errorf(
+		return nil, review, messages.InvalidParams.Errorf(
 			`cannot write to %d: its stdin is closed, or it was not started with "stdin":true`, h.Pid)
 	case s.line == nil:
 		s.line = new(approval.Line)
 		h.Ledger.Recall(host.SlotInput, s.line)
 	}
 	r := call.Request.(*messages.ProcessWrite)
-	data, err := r.Bytes()
-	input := approval.Input{Target: strconv.Itoa(h.Pid), Line: *s.line, Data: data, Pipe: true}
+	data, err = r.Bytes()
+	review = approval.Input{Target: strconv.Itoa(h.Pid), Line: *s.line, Data: data, Pipe: true}
 	if r.Close {
-		input.Data = append(slices.Clip(data), '\n') // The end of input ends its last line.
+		review.Data = append(slices.Clip(data), '\n') // The end of input ends its last line.
 	}
-	return data, s.self.Env.Patterns.ReviewInput(call, input), err
+	return data, review, err
 }
 
 func (s *stdin) Wrote(call *messages.Call, data []byte, whole bool) {

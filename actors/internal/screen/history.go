@@ -141,3 +141,11 @@ func (h *history) each(n int, visit func(record)) {
 		}
 	}
 }
+
+// ScrollbackBytes returns about how much memory the scrollback takes.
+func (s *Screen) ScrollbackBytes() (size int) {
+	for _, b := range s.history.blocks {
+		size += len(b.records)
+	}
+	return size
+}

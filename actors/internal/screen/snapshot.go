@@ -15,10 +15,7 @@ var errDamaged = errors.New("screen snapshot is damaged")
 
 // Save returns the whole state, down to a half-read sequence and answers not yet drained.
 func (s *Screen) Save() []byte {
-	size := 256 + len(s.title) + len(s.seq) + len(s.answers)
-	for _, b := range s.history.blocks {
-		size += len(b.records)
-	}
+	size := 256 + len(s.title) + len(s.seq) + len(s.answers) + s.ScrollbackBytes()
 	for _, lines := range [][]line{s.lines, s.primary.lines} {
 		for i := range lines {
 			size += len(lines[i].text) + 2

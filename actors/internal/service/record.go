@@ -3,6 +3,7 @@ package service
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -60,6 +61,12 @@ func (r *record) summary(run *host.Handle) *child.ServiceSummary {
 }
 
 func (r *record) runKey(service *host.Handle) string { return fmt.Sprintf("%s-%d", service.Key, r.Run) }
+
+// KeyOf undoes runKey.
+func KeyOf(runKey string) string {
+	key, _, _ := strings.Cut(runKey, "-")
+	return key
+}
 
 func (r *record) running() bool {
 	return r.State == messages.ServiceStarting || r.State == messages.ServiceReady

@@ -3,6 +3,7 @@ package service
 import (
 	"strings"
 
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/listing"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
@@ -34,7 +35,7 @@ func (a *actor) request(call *messages.Call) {
 func (a *actor) ended() bool { return a.record.State.Ended() }
 
 func (a *actor) row() *messages.ServiceRow {
-	return new(listing.ServiceRow(a.self.Spec, a.record.summary(a.run)))
+	return new(listing.ServiceRow(a.self.Spec, a.record.summary(a.run), new(proc.Survey)))
 }
 
 func (a *actor) read(call *messages.Call, r *messages.Read, named messages.Streamed) {
@@ -111,7 +112,7 @@ func (a *actor) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
 			return true
 		}
 		current := newest && a.record.running() && a.runKey() == run.Key
-		if current && !expired && !a.waiters.PollPort(w, run.WholeTree(), r.Port, call.Began) {
+		if current && !expired && !a.waiters.AwaitPort(w, run.WholeTree(), r.Port) {
 			return false
 		}
 		r.Pattern = ""

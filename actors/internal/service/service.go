@@ -34,7 +34,7 @@ type actor struct {
 // New returns the actor's behavior.
 func New(self *child.Self) node.Behavior {
 	a := &actor{
-		self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self.Node),
+		self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self),
 		record: load(self.Handle), isNew: self.Fresh,
 	}
 	switch a.record.State {
@@ -90,7 +90,7 @@ func (a *actor) Receive(msg any) {
 
 func (a *actor) AfterMessage() {
 	a.isNew = false
-	a.self.Handle.Arm(false)
+	a.output.Arm(false)
 }
 
 func (a *actor) runKey() string { return a.record.runKey(a.self.Handle) }
@@ -153,7 +153,7 @@ func (a *actor) watchReadiness(run *host.Handle) {
 			return true
 		}
 		ready := readiness == messages.Ready{} || search.Found ||
-			a.waiters.PollPort(w, run.WholeTree(), readiness.Port, a.record.Since)
+			a.waiters.AwaitPort(w, run.WholeTree(), readiness.Port)
 		if ready {
 			a.enter(messages.ServiceReady)
 			a.self.Node.Tell(child.Woken{}) // This has the other waiters tried.

@@ -62,12 +62,27 @@ func (m *Machine) Typing() bool {
 // lost then, or leave bash in the background, where it exits.
 func (m *Machine) Launching() bool { return m.launching && time.Since(m.enteredAt) < transitionTimeout }
 
-// Searching reports whether output goes through a caller's pattern, or into a large reply, which may take long.
-func (m *Machine) Searching() bool {
+// PatternSize returns the size of the callers' patterns that output goes through now, or 0 if there are none.
+func (m *Machine) PatternSize() (size int) {
+	for _, w := range m.waiters {
+		size += w.patternSize
+	}
+	if m.collecting() {
+		size += m.Job.Out.grepSize()
+	}
+	return size
+}
+
+// Quick reports whether a little output is sure to be handled quickly: it meets no pattern and fills no large reply.
+func (m *Machine) Quick() bool {
 	const largeReply = 32 << 10
-	return slices.ContainsFunc(m.waiters, func(w *waiter) bool {
-		return w.Pattern != "" || w.Grep != "" || w.MaxBytes > largeReply || len(w.Command)+len(w.Data) > maxPrompt
+	return m.PatternSize() == 0 && !slices.ContainsFunc(m.waiters, func(w *waiter) bool {
+		return w.MaxBytes > largeReply || len(w.Command)+len(w.Data) > maxPrompt
 	})
+}
+
+func (m *Machine) hasBacklog() bool {
+	return m.collecting() && slices.ContainsFunc(m.waiters, func(w *waiter) bool { return len(w.backlog) > 0 })
 }
 
 // Request takes a terminal.run.
@@ -240,6 +255,9 @@ func (m *Machine) Probed(fg proc.Foreground) {
 // Tick takes the alarm. One that comes early, late or twice does no harm.
 func (m *Machine) Tick() {
 	m.alarm = time.Time{}
+	if m.hasBacklog() {
+		m.match(nil)
+	}
 	m.advance()
 }
 

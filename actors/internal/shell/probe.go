@@ -126,6 +126,9 @@ func (m *Machine) setAlarm() {
 	for _, w := range m.waiters {
 		due(w.deadline())
 	}
+	if m.hasBacklog() {
+		due(time.Now())
+	}
 	if !next.Equal(m.alarm) {
 		m.alarm = next
 		m.host.Alarm(next)

@@ -23,6 +23,17 @@ type transcript struct {
 	Held []byte `json:"Held"`
 	// Text has what came before that. Most commands never need it until they end.
 	Text *collector `json:"Text"`
+
+	sizedGrep messages.Pattern // the one whose size is in size
+	size      int
+}
+
+// grepSize returns the size of the budget's grep, which it works out only once.
+func (t *transcript) grepSize() int {
+	if t.sizedGrep != t.Budget.Grep {
+		t.sizedGrep, t.size = t.Budget.Grep, t.Budget.Grep.Size()
+	}
+	return t.size
 }
 
 // collector lets JSON save a text.Collector.

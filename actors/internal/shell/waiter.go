@@ -21,11 +21,17 @@ type waiter struct {
 	gone    bool
 	job     *job // the job that runs its command
 	matcher *text.Matcher
+	// backlog is output that the matcher has yet to search, because it was printed before the caller came.
+	backlog     []byte
+	patternSize int // of its pattern and its grep
 }
 
 func newWaiter(call *messages.Call) *waiter {
 	r := call.Request.(*messages.TerminalRun)
-	return &waiter{TerminalRun: r, call: call, unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0}
+	return &waiter{
+		TerminalRun: r, call: call, patternSize: r.Pattern.Size() + r.Grep.Size(),
+		unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0,
+	}
 }
 
 func (w *waiter) onlyKeys() bool { return w.unsent && w.Command == "" && w.Data == "" }
@@ -42,6 +48,9 @@ func (w *waiter) deadline() time.Time {
 	timeout := w.Timeout.Duration()
 	if w.unsent {
 		timeout = max(timeout, 2*hookTimeout)
+	}
+	if len(w.backlog) > 0 {
+		timeout += text.SearchGrace
 	}
 	return w.call.Began.Add(timeout)
 }
@@ -72,7 +81,7 @@ func (m *Machine) admit(w *waiter) error {
 	if !w.unsent && w.Pattern != "" {
 		w.matcher = m.newMatcher(w)
 		if m.collecting() {
-			w.matcher.Feed(m.host.Kept(m.Job.Out.From))
+			w.backlog = m.host.Kept(m.Job.Out.From)
 		}
 	}
 	return nil
@@ -125,12 +134,28 @@ func (m *Machine) sent(w *waiter) {
 func (m *Machine) match(p []byte) {
 	for i := 0; i < len(m.waiters); i++ {
 		if w := m.waiters[i]; w.matcher != nil {
-			if match, ok := w.matcher.Feed(p); ok {
+			if match, ok := w.search(p); ok {
 				m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonPattern, Match: match})
 				i--
 			}
 		}
 	}
+}
+
+// search gives the matcher new output. Of a backlog it takes one piece more than has come, so that it catches up
+// without holding up the terminal.
+func (w *waiter) search(p []byte) (match string, ok bool) {
+	if len(w.backlog) == 0 {
+		return w.matcher.Feed(p)
+	}
+	all := append(w.backlog, p...)
+	n := len(p) + text.PieceSize(w.patternSize)
+	if n >= len(all) {
+		w.backlog = nil
+		return w.matcher.Feed(all)
+	}
+	w.backlog = all[n:]
+	return w.matcher.FeedPart(all[:n])
 }
 
 // expire answers the callers whose time is up, and drops those whose client is gone once their input is typed.

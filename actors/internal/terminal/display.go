@@ -13,10 +13,11 @@ type display struct {
 	screen *screen.Screen
 	size   host.Size
 
-	shown   int64 // the offset up to which the screen has had the output
-	resizes int64
-	stale   bool  // the screen could not be rebuilt after a crash
-	savedAt int64 // the offset of the last snapshot
+	shown     int64 // the offset up to which the screen has had the output
+	resizes   int64
+	stale     bool  // the screen could not be rebuilt after a crash
+	savedAt   int64 // the offset of the last snapshot
+	savedSize int64 // its length
 }
 
 // restoreDisplay rebuilds the screen from the last snapshot and the output since.
@@ -57,19 +58,13 @@ func (d *display) rebuild(state []byte, scrollback int) (whole bool) {
 func (d *display) save() {
 	s := snapshot{offset: d.shown, resizes: d.resizes, size: d.size, stale: d.stale, state: d.screen.Save()}
 	if s.store(d.handle) {
-		d.savedAt = d.shown
+		d.savedAt, d.savedSize = d.shown, int64(len(s.state))
 	}
 }
 
 func (d *display) feed(p []byte, offset int64) {
 	d.screen.Feed(p)
 	d.shown = offset + int64(len(p))
-}
-
-func (d *display) resize(size host.Size) {
-	d.screen.Resize(size.Rows, size.Cols)
-	d.size = size
-	d.resizes++
 }
 
 // revision grows whenever the screen may have changed.

@@ -11,7 +11,7 @@ const maxInlineCells = 64 * 256
 // CanRunInline lets keystrokes, their echo and small reads skip the hand-off to another thread.
 func (a *actor) CanRunInline(msg any) bool {
 	size := a.display.size
-	if size.Rows*size.Cols > maxInlineCells || !a.keyboard.input.Empty() || !a.waiters.Quick() || a.shell.Searching() {
+	if size.Rows*size.Cols > maxInlineCells || !a.keyboard.input.Empty() || !a.waiters.Quick() || !a.shell.Quick() {
 		return false
 	}
 	switch msg := msg.(type) {

@@ -66,7 +66,8 @@ func newKeyboard(self *child.Self, d *display, life *process.Lifecycle) *keyboar
 func (k *keyboard) enqueue(call *messages.Call, timeout *messages.Millis) {
 	// C-c must not wait for room behind the very input that it is meant to get rid of.
 	if k.input.Blocked() && !k.input.Held() {
-		if data, hold, _ := k.Encode(call); hold == nil && signalOf(data, k.self.Handle.PTY.Termios()) != 0 {
+		data, review, _ := k.Encode(call)
+		if signalOf(data, k.settings) != 0 && k.self.Env.Patterns.ReviewInput(call, review) == nil {
 			k.input.Discard()
 		}
 	}
@@ -107,15 +108,15 @@ func (k *keyboard) Ready(call *messages.Call) bool {
 	return !k.shell.Typing()
 }
 
-func (k *keyboard) Encode(call *messages.Call) (data []byte, _ *approval.Hold, err error) {
+func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Input, err error) {
 	h := k.self.Handle
 	k.settings = h.PTY.Termios()
 	target := cmp.Or(k.self.Spec.Name, h.Key)
-	input := approval.Input{Target: target, Line: k.record.Line, Secret: atPassword(k.settings)}
+	input = approval.Input{Target: target, Line: k.record.Line, Secret: atPassword(k.settings)}
 	switch r := call.Request.(type) {
 	case *messages.TerminalWrite:
 		if k.life.Exited() {
-			return nil, nil, errEnded("write to", h)
+			return nil, input, errEnded("write to", h)
 		}
 		if data, err = r.Bytes(); err == nil {
 			data, err = k.press(data, r.Paste, r.Keys)
@@ -130,7 +131,7 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, _ *approval.Hold, e
 		data, err = k.press([]byte(r.Data), false, r.Keys)
 		input.Data = data
 	}
-	return data, k.self.Env.Patterns.ReviewInput(call, input), err
+	return data, input, err
 }
 
 // press returns data and then keys, encoded for the program's current modes.
@@ -189,7 +190,7 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 			r.Line.Group, r.Line.Recent = group, 0
 		}
 	}
-	r.Offset, r.Last = k.display.shown, data[:min(len(data), maxEcho)]
+	r.Offset, r.Last = k.self.Handle.Streams[0].End(), data[:min(len(data), maxEcho)]
 	r.TTY = text.TTY{
 		Echo: k.settings.Lflag&unix.ECHO != 0, LineMode: k.settings.Lflag&unix.ICANON != 0,
 		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),

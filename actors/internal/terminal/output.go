@@ -5,7 +5,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/deskbrid/deskbrid/actors/host"
-	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -21,10 +20,12 @@ func (a *actor) show(p []byte, offset int64) {
 	a.display.feed(p, offset)
 	a.answerQueries()
 	a.shell.Output(p, offset)
+	a.endIfShown()
+	// A snapshot is taken only after output of about its own size, so the cost stays linear with any scrollback.
 	switch beyondRing := a.stream.Start() - a.display.savedAt; {
-	case beyondRing > snapshotEvery:
+	case beyondRing > max(snapshotEvery, a.display.savedSize):
 		a.saveSnapshot()
-	case beyondRing > a.stream.Capacity() && a.snapshotTask == nil:
+	case beyondRing > max(a.stream.Capacity(), a.display.savedSize/2) && a.snapshotTask == nil:
 		a.snapshotTask = a.self.Node.After(snapshotAfter, "snapshot", func() {
 			a.saveSnapshot()
 			a.output.Trim()
@@ -35,7 +36,7 @@ func (a *actor) show(p []byte, offset int64) {
 // catchEcho takes in the kernel's echo of a keystroke at once, so that a read behind the write need not be parked.
 func (a *actor) catchEcho(r *messages.TerminalWrite) {
 	keystroke := len(r.Data)+len(r.Keys) <= utf8.UTFMax
-	if keystroke && a.keyboard.record.TTY.Echo && !a.output.Flooded() && a.keyboard.input.Empty() &&
+	if keystroke && a.keyboard.record.TTY.Echo && a.output.Quick() && a.keyboard.input.Empty() &&
 		a.self.Handle.PTY.AwaitEcho() {
 		a.output.TakeChunk()
 		a.waiters.TryAll()
@@ -60,20 +61,4 @@ func (a *actor) answerQueries() {
 	// The answers are written at once, since from here on no other worker would give them.
 	a.keyboard.typeNow(answers)
 	a.shell.Answered()
-}
-
-func (a *actor) resize(size host.Size) error {
-	h := a.self.Handle
-	if a.life.Exited() {
-		return errEnded("resize", h)
-	}
-	if size != a.display.size {
-		a.output.TakeAll() // This output was printed for the old size.
-		a.display.resize(size)
-		a.saveSnapshot()
-		a.self.TellSupervisor(child.Changed{Key: h.Key, Summary: child.Summary{Size: size}})
-		a.waiters.TryAll()
-	}
-	// The kernel is told even of an unchanged size, because the program may have set another, as stty does.
-	return h.PTY.Resize(size)
 }

@@ -28,6 +28,9 @@ type actor struct {
 
 	cursor       *child.Cursor // of the display and the shell
 	snapshotTask *node.Task
+	resizes      []resize // the first is under way
+	// ended says that the process has exited, and that the display and the shell have had all of its output.
+	ended bool
 }
 
 // New returns the actor's behavior.
@@ -38,7 +41,7 @@ func New(self *child.Self) node.Behavior {
 		return process.New(self)
 	}
 	h := self.Handle
-	a := &actor{self: self, stream: h.Streams[0], output: child.NewOutput(self), waiters: child.NewWaiters(self.Node)}
+	a := &actor{self: self, stream: h.Streams[0], output: child.NewOutput(self), waiters: child.NewWaiters(self)}
 	a.life = process.NewLifecycle(self, a.output, a.waiters, a.hangUp)
 	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
 	a.keyboard = newKeyboard(self, a.display, a.life)
@@ -52,7 +55,9 @@ func New(self *child.Self) node.Behavior {
 			self.Node.LogError(err).Send()
 		}
 	}
-	a.cursor = a.output.Follow(a.stream, a.display.shown, a.show)
+	a.cursor = a.output.Follow(child.Consumer{
+		Stream: a.stream, From: a.display.shown, Feed: a.show, PatternSize: a.shell.PatternSize,
+	})
 	a.cursor.Keep(a.display.savedAt)
 	return a
 }
@@ -82,8 +87,10 @@ func (a *actor) Receive(msg any) {
 
 func (a *actor) AfterMessage() {
 	a.keyboard.flush()
-	a.self.Handle.Arm(a.keyboard.input.Blocked())
-	a.life.CloseIfDone()
+	a.output.Arm(a.keyboard.input.Blocked())
+	if a.ended {
+		a.life.CloseIfDone()
+	}
 }
 
 func (a *actor) request(call *messages.Call) {
@@ -100,7 +107,7 @@ func (a *actor) request(call *messages.Call) {
 	case *messages.TerminalWait:
 		a.wait(call, r)
 	case *messages.TerminalResize:
-		call.Finish(messages.Done{}, a.resize(host.Size{Rows: r.Rows, Cols: r.Cols}))
+		a.resize(call, host.Size{Rows: r.Rows, Cols: r.Cols})
 	case *messages.ProcessRead, *messages.ProcessWrite:
 		h := a.self.Handle
 		call.Fail(messages.InvalidParams.Errorf(
@@ -114,7 +121,15 @@ func (a *actor) request(call *messages.Call) {
 func (a *actor) hangUp() {
 	a.keyboard.input.Close()
 	a.stream.Close()
-	a.shell.Exited(*child.Status(a.self.Handle).ExitCode)
+	a.endIfShown()
+}
+
+// endIfShown tells the shell machine of the exit, unless a slow pattern has left it behind the output.
+func (a *actor) endIfShown() {
+	if !a.ended && a.life.Exited() && a.display.shown == a.stream.End() {
+		a.ended = true
+		a.shell.Exited(*child.Status(a.self.Handle).ExitCode)
+	}
 }
 
 func errEnded(verb string, h *host.Handle) error {

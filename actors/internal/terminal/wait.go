@@ -12,11 +12,11 @@ import (
 // awaitScreen answers terminal.screen.
 func (a *actor) awaitScreen(call *messages.Call, r *messages.TerminalScreen) {
 	try := func(expired bool) bool {
-		if r.Since != nil && *r.Since == a.display.revision() && !expired && !a.life.Exited() {
+		if r.Since != nil && *r.Since == a.display.revision() && !expired && !a.ended {
 			return false
 		}
 		reply := a.display.describe(r)
-		reply.Exited = a.life.Exited()
+		reply.Exited = a.ended
 		call.Reply(reply)
 		return true
 	}
@@ -25,12 +25,16 @@ func (a *actor) awaitScreen(call *messages.Call, r *messages.TerminalScreen) {
 
 // wait is one terminal.wait.
 type wait struct {
-	actor    *actor
-	waiter   *child.Waiter
-	idle     *messages.Millis
-	search   *child.Search
-	onScreen *regexp.Regexp
-	searched int64 // the revision of the screen that onScreen was last tried on
+	actor  *actor
+	waiter *child.Waiter
+	idle   *messages.Millis
+	search *child.Search
+
+	onScreen     *regexp.Regexp
+	onScreenSize int
+	searched     int64 // the revision of the screen that onScreen was last tried on
+	searchedLast bool
+	screenMatch  *string // an offloaded search sets it, so it is not read while the waiter is searching
 }
 
 // wait answers terminal.wait.
@@ -44,7 +48,7 @@ func (a *actor) wait(call *messages.Call, r *messages.TerminalWait) {
 			return
 		}
 	}
-	w := &wait{actor: a, idle: r.Idle, onScreen: r.Screen.Regexp(), searched: -1}
+	w := &wait{actor: a, idle: r.Idle, onScreen: r.Screen.Regexp(), onScreenSize: r.Screen.Size(), searched: -1}
 	w.waiter = &child.Waiter{Call: call, Try: w.try}
 	w.search = a.output.Search(w.waiter, r.Pattern, [2]int64{from}, func(matcher *text.Matcher) {
 		matcher.SetCols(a.display.size.Cols)
@@ -61,7 +65,7 @@ func (w *wait) try(expired bool) bool {
 	if reason == "" {
 		return false
 	}
-	reply := &messages.TerminalWaited{Reason: reason, Match: match, NextOffset: a.display.shown}
+	reply := &messages.TerminalWaited{Reason: reason, Match: match, NextOffset: a.stream.End()}
 	if a.life.Exited() {
 		reply.Status = child.Status(a.self.Handle)
 	}
@@ -74,11 +78,15 @@ func (w *wait) outcome(expired bool) (_ messages.Reason, match string) {
 	if w.search.Found {
 		return messages.ReasonPattern, w.search.Match
 	}
-	if match, found := w.searchScreen(); found {
+	if match, found := w.searchScreen(expired); found {
 		return messages.ReasonScreen, match
 	}
 	switch {
-	case w.actor.life.Exited():
+	case w.waiter.Searching():
+		if w.waiter.Overdue() {
+			return messages.ReasonTimeout, ""
+		}
+	case w.actor.ended:
 		return messages.ReasonExit, ""
 	case w.isIdle():
 		return messages.ReasonIdle, ""
@@ -88,17 +96,37 @@ func (w *wait) outcome(expired bool) (_ messages.Reason, match string) {
 	return "", ""
 }
 
-func (w *wait) searchScreen() (match string, found bool) {
+// searchScreen tries onScreen on each revision that it gets to see. A slow search runs in another goroutine.
+func (w *wait) searchScreen(expired bool) (match string, found bool) {
 	d := w.actor.display
-	if w.onScreen == nil || w.searched == d.revision() {
+	if w.onScreen == nil || w.waiter.Searching() {
 		return "", false
 	}
+	// Once the time is up, one last search is enough. Otherwise a busy screen would never let the wait end.
+	if w.screenMatch == nil && w.searched != d.revision() && !w.searchedLast {
+		w.searchedLast = expired
+		if d.size.Rows*d.size.Cols <= text.PieceSize(w.onScreenSize) {
+			w.prepareSearch()(nil)
+		} else {
+			w.actor.waiters.Offload(w.waiter, w.prepareSearch)
+			return "", false
+		}
+	}
+	if w.screenMatch == nil {
+		return "", false
+	}
+	return *w.screenMatch, true
+}
+
+func (w *wait) prepareSearch() child.Work {
+	d := w.actor.display
 	w.searched = d.revision()
 	lines := strings.Join(d.screen.Lines(), "\n")
-	if at := w.onScreen.FindStringIndex(lines); at != nil {
-		return lines[at[0]:at[1]], true
+	return func(func() bool) {
+		if at := w.onScreen.FindStringIndex(lines); at != nil {
+			w.screenMatch = new(lines[at[0]:at[1]])
+		}
 	}
-	return "", false
 }
 
 // isIdle reports whether the terminal has been quiet for long enough. If not, it asks to be tried when it may be.

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 )
 
-// maxStates bounds an automaton's memory, at about a kilobyte a state.
-const maxStates = 1024
+// These bound an automaton's memory. A state takes about a kilobyte, and six bytes for each of its threads.
+const maxStates, maxThreads = 1024, 256 << 10
 
 // automaton tells whether a pattern has matched, as a DFA that is built as it is used.
 // Package regexp cannot pause at the end of its input and go on later, so with it alone
@@ -20,6 +20,7 @@ type automaton struct {
 	start   *state
 	states  map[string]*state
 	wide    map[wideStep]*state // the steps on characters beyond ASCII
+	threads int                 // in all the states
 	visited []bool
 }
 
@@ -53,7 +54,7 @@ func (a *automaton) reset() {
 	for _, s := range a.states {
 		clear(s.ascii[:]) // Otherwise a state that is still in use would keep all the others alive.
 	}
-	a.states, a.wide = map[string]*state{}, map[wideStep]*state{}
+	a.states, a.wide, a.threads = map[string]*state{}, map[wideStep]*state{}, 0
 	a.start = a.intern(nil, -1)
 }
 
@@ -104,7 +105,7 @@ func (a *automaton) step(s *state, r rune) *state {
 	if next := a.wide[wideStep{s, r}]; next != nil {
 		return next
 	}
-	if len(a.states) >= maxStates || len(a.wide) >= 32*maxStates {
+	if len(a.states) >= maxStates || len(a.wide) >= 32*maxStates || a.threads >= maxThreads {
 		a.reset()
 	}
 	next := matched
@@ -136,7 +137,7 @@ func (a *automaton) intern(threads []uint32, last rune) *state {
 	if s == nil {
 		s = &state{Threads: threads, Last: last}
 		_, s.Accepts = a.advance(s, -1)
-		a.states[string(key)] = s
+		a.states[string(key)], a.threads = s, a.threads+cap(threads)
 	}
 	return s
 }

@@ -65,6 +65,13 @@ func (m *Matcher) SkipEcho(typed []byte, tty TTY) { m.echo = newEcho(typed, tty)
 // one. A match may span any number of lines, but one that begins more than 64 KiB back
 // can be quoted by its last line alone.
 func (m *Matcher) Feed(p []byte) (match string, ok bool) {
+	m.FeedPart(p)
+	m.search(false)
+	return m.match, m.found
+}
+
+// FeedPart is Feed for bytes that are known to have more after them, so that their last line is not tried as it stands.
+func (m *Matcher) FeedPart(p []byte) (match string, ok bool) {
 	for block := range slices.Chunk(p, blockSize) {
 		if m.found {
 			break
@@ -72,7 +79,6 @@ func (m *Matcher) Feed(p []byte) (match string, ok bool) {
 		m.decoder.write(block)
 		m.drain()
 	}
-	m.search(false)
 	return m.match, m.found
 }
 

@@ -41,21 +41,25 @@ func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, n
 	if from >= end {
 		return "", from, nil
 	}
-	p := make([]byte, min(end-from, int64(max(q.MaxBytes, utf8.UTFMax))))
-	if err := readAt(src, p, from); err != nil {
+	if q.Grep != nil {
+		g, err := LoadGrep(src, from, end, final, q)
+		if err != nil {
+			return "", from, err
+		}
+		data, next = g.Run(func() bool { return false })
+		return data, next, nil
+	}
+	r, err := load(src, from, end, final, q.MaxBytes)
+	if err != nil {
 		return "", from, err
 	}
-	r := readState{src: src, from: from, end: end, final: final, raw: p}
-	var n int
-	switch {
-	case q.Grep != nil:
-		data, n, err = r.grep(q)
-	case q.Format == Text:
+	p, n := r.raw, len(r.raw)
+	switch q.Format {
+	case Text:
 		data, n, err = r.text(q.Cols)
-	case q.Format == Base64:
-		data, n = base64.StdEncoding.EncodeToString(p), len(p)
+	case Base64:
+		data = base64.StdEncoding.EncodeToString(p)
 	default:
-		n = len(p)
 		if !final || r.remaining() > 0 {
 			n = wholeChars(p)
 		}
@@ -112,6 +116,11 @@ type readState struct {
 	raw       []byte // the stream from offset from
 }
 
+func load(src io.ReaderAt, from, end int64, final bool, maxBytes int) (readState, error) {
+	raw := make([]byte, min(end-from, int64(max(maxBytes, utf8.UTFMax))))
+	return readState{src: src, from: from, end: end, final: final, raw: raw}, readAt(src, raw, from)
+}
+
 func (r *readState) remaining() int64 { return r.end - r.from - int64(len(r.raw)) }
 
 // readMore doubles raw, as far as the stream goes.
@@ -151,52 +160,4 @@ func (r *readState) text(cols int) (string, int, error) {
 	}
 	d.Page.commit()
 	return string(d.Page.Text), n, nil
-}
-
-func (r *readState) grep(q Query) (string, int, error) {
-	whole := bytes.LastIndexByte(r.raw, '\n') + 1
-	reachesEnd := r.remaining() == 0
-	for whole == 0 && !reachesEnd {
-		n := len(r.raw)
-		if err := r.readMore(); err != nil {
-			return "", 0, err
-		}
-		if i := bytes.IndexByte(r.raw[n:], '\n'); i >= 0 {
-			whole = n + i + 1
-		} else {
-			reachesEnd = r.remaining() == 0
-		}
-	}
-
-	out := excerpt{Keep: keepAll}
-	d := decoder{Page: page{Cols: q.Cols}}
-	f := newFilter(q.Grep, q.Context)
-	decode := func(p []byte) {
-		d.write(p)
-		f.write(&out, d.Page.committed())
-		d.Page.discard()
-	}
-	for n := 0; n < whole; {
-		if r.inflated(len(out.Head) + len(f.Before)) {
-			return string(out.Head), n, nil
-		}
-		stop := min(n+blockSize, whole) - 1
-		stop += bytes.IndexByte(r.raw[stop:], '\n') + 1
-		decode(r.raw[n:stop])
-		n = stop
-	}
-	if !reachesEnd {
-		return string(out.Head), whole, nil
-	}
-	decode(r.raw[whole:])
-	if r.final {
-		d.finish()
-		d.Page.commit()
-		decode(nil)
-		f.finish(&out)
-		whole = len(r.raw)
-	} else if f.passUnfinished(&out, d.Page.appendRow(nil), false) {
-		whole = len(r.raw) - d.pending()
-	}
-	return string(out.Head), whole, nil
 }

@@ -64,7 +64,7 @@ func (o *options) runWorker() error {
 	var front *bridge.Bridge
 	opts.Front = func(root *actors.Node, submit func(*messages.Call)) { front = bridge.New(node{root}, submit, log) }
 	tree := supervisor.Start(system, opts)
-	defer tree.FlushAudit(time.Second)
+	defer tree.CloseAudit(time.Second)
 	if err := front.Serve(listeners[mainListener]); err != nil {
 		return err
 	}

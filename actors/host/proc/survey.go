@@ -1,0 +1,88 @@
+package proc
+
+import (
+	"slices"
+)
+
+// A Survey answers questions about many trees of one family at about one moment. It reads what they all need, the
+// keeper's orphans and the machine's listening sockets, only once. It may miss a process that forks meanwhile, so it
+// is for lists and polls, and never for a stop. The zero value is ready. It is not safe for concurrent use.
+type Survey struct {
+	portByInode  map[int64]int
+	inodesByPort map[int][]int64
+
+	orphansByMarker  map[string][]procStat
+	orphansBySession map[int][]procStat
+}
+
+// Listeners returns the inodes of the sockets that listen on a port, sorted.
+func (v *Survey) Listeners(port int) []int64 {
+	v.loadListeners()
+	slices.Sort(v.inodesByPort[port])
+	return v.inodesByPort[port]
+}
+
+// Ports returns the TCP ports on which a scope's processes listen, sorted.
+func (v *Survey) Ports(scope Scope) []int { return v.portsOf(scope.members(v)) }
+
+func (v *Survey) portsOf(pids []int) []int {
+	r := newReader()
+	defer r.release()
+	ports := []int{}
+	for inode := range r.socketInodes(pids) {
+		v.loadListeners()
+		if port, listening := v.portByInode[inode]; listening {
+			ports = append(ports, port)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+func (v *Survey) loadListeners() {
+	if v.portByInode != nil {
+		return
+	}
+	r := newReader()
+	defer r.release()
+	v.portByInode, v.inodesByPort = map[int64]int{}, map[int][]int64{}
+	for _, l := range r.readListeners() {
+		v.portByInode[l.inode] = l.port
+		v.inodesByPort[l.port] = append(v.inodesByPort[l.port], l.inode)
+	}
+}
+
+func (v *Survey) loadOrphans(s *scan) {
+	if v.orphansByMarker != nil {
+		return
+	}
+	byMarker, bySession := map[string][]procStat{}, map[int][]procStat{}
+	for _, pid := range s.children(s.family.Keeper, false) {
+		if pid == s.family.Worker || s.family.leads(pid) {
+			continue
+		}
+		if st, ok := s.tryStat(pid); ok {
+			marker, _ := s.markerOf(st)
+			byMarker[marker] = append(byMarker[marker], st)
+			bySession[st.session] = append(bySession[st.session], st)
+		}
+	}
+	v.orphansByMarker, v.orphansBySession = byMarker, bySession
+}
+
+// addSurveyedOrphans is addOrphans at a cost that does not grow with the orphans of other trees.
+func (s *scan) addSurveyedOrphans() {
+	v := s.survey
+	v.loadOrphans(s)
+	for _, st := range v.orphansByMarker[s.marker] {
+		if s.marker != "" {
+			s.add(st)
+		}
+	}
+	for before := -1; before != len(s.members); {
+		before = len(s.members)
+		for session := range s.sessions {
+			s.addBySession(v.orphansBySession[session])
+		}
+	}
+}
