@@ -42,11 +42,14 @@ type Node interface {
 
 // Bridge is the actor that owns the connections.
 type Bridge struct {
+	// OutOfDescriptors, if it is set before Serve, is called while a client cannot be accepted.
+	OutOfDescriptors func()
+
 	node   Node
 	submit func(*messages.Call)
 	log    zerolog.Logger
 
-	listeners []*net.UnixListener
+	listeners map[string]*net.UnixListener // by dialect
 	accepting sync.WaitGroup
 
 	conns   map[*conn]struct{}
@@ -68,7 +71,10 @@ type (
 
 // New starts a bridge below parent. It listens nowhere yet.
 func New(parent Node, submit func(*messages.Call), log zerolog.Logger) *Bridge {
-	b := &Bridge{submit: submit, log: log, conns: map[*conn]struct{}{}}
+	b := &Bridge{
+		submit: submit, log: log,
+		conns: map[*conn]struct{}{}, listeners: map[string]*net.UnixListener{}, OutOfDescriptors: func() {},
+	}
 	parent.Spawn("bridge", "bridge", func(n Node) Actor {
 		b.node = n
 		return b
@@ -76,17 +82,17 @@ func New(parent Node, submit func(*messages.Call), log zerolog.Logger) *Bridge {
 	return b
 }
 
-// Serve takes over a listening socket.
+// Serve takes over a listening socket, in place of any that it was given before.
 func (b *Bridge) Serve(fd int) error {
-	return b.serve(fd, func() wire.Dialect { return wire.Native{} })
+	return b.serve("native", fd, func() wire.Dialect { return wire.Native{} })
 }
 
-// ServeV2 takes over a listening socket whose clients speak deskbrid-v2, and are told this version.
+// ServeV2 is Serve for a socket whose clients speak deskbrid-v2, and are told this version.
 func (b *Bridge) ServeV2(fd int, version string) error {
-	return b.serve(fd, func() wire.Dialect { return &v2.Dialect{Version: version} })
+	return b.serve("v2", fd, func() wire.Dialect { return &v2.Dialect{Version: version} })
 }
 
-func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {
+func (b *Bridge) serve(name string, fd int, dialect func() wire.Dialect) error {
 	file := os.NewFile(uintptr(fd), "listener")
 	defer file.Close()
 	l, err := net.FileListener(file)
@@ -94,7 +100,10 @@ func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {
 		return err
 	}
 	listener := l.(*net.UnixListener)
-	b.listeners = append(b.listeners, listener)
+	if old := b.listeners[name]; old != nil {
+		old.Close()
+	}
+	b.listeners[name] = listener
 	b.accepting.Go(func() {
 		for failing := false; ; {
 			socket, err := listener.AcceptUnix()
@@ -108,6 +117,7 @@ func (b *Bridge) serve(fd int, dialect func() wire.Dialect) error {
 				if !failing {
 					b.log.Error().Err(err).Msg("cannot accept a connection")
 				}
+				b.OutOfDescriptors()
 				time.Sleep(20 * time.Millisecond)
 			}
 			failing = err != nil

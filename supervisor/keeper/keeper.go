@@ -31,7 +31,8 @@ type Options struct {
 	Argv      []string   // the worker's arguments
 	Listeners host.Files // handed to each worker
 	Log       zerolog.Logger
-	Orders    <-chan os.Signal // from CatchOrders
+	Orders    <-chan os.Signal  // from CatchOrders
+	Rebound   <-chan host.Files // listening sockets that replace those of their names
 
 	Serving  func() // called each time that a worker has begun to serve
 	Stopping func() // called once, before anything is stopped
@@ -43,6 +44,10 @@ type keeper struct {
 	spawner  *spawner
 	holdings map[string]*host.Holding
 	children map[int]*host.Holding // not yet reaped, by pid
+	probes   chan struct{}         // has a place for each probe that may run at once
+
+	listeners     map[string]listener
+	clientWaiting chan struct{}
 
 	worker         *worker          // the active worker; nil while it is being replaced
 	candidate      *worker          // a worker that is starting, to become the active one
@@ -87,7 +92,9 @@ func run(opts Options) error {
 		Options: opts, spawner: spawner, events: make(chan workerEvent),
 		family:   family{Keeper: os.Getpid(), Instance: rand.Text()[:10], Started: time.Now()},
 		holdings: map[string]*host.Holding{}, children: map[int]*host.Holding{},
+		probes: make(chan struct{}, maxProbes), listeners: map[string]listener{}, clientWaiting: make(chan struct{}),
 	}
+	k.listen(k.Listeners)
 	// SIGCHLD has its own channel, so that a burst of exits cannot crowd out a SIGTERM.
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
@@ -105,6 +112,12 @@ func run(opts Options) error {
 			k.respawnWorker()
 		case sig := <-k.Orders:
 			k.handleSignal(sig)
+		case <-k.clientWaiting:
+			k.checkWorker()
+		case <-k.watchdogTicks():
+			k.watchdogTicked()
+		case sockets := <-k.Rebound:
+			k.rebound(sockets)
 		}
 		if k.restartPending && k.candidate == nil && (k.worker == nil || k.worker.serving) {
 			k.restartPending = false
@@ -127,6 +140,13 @@ func (k *keeper) handleSignal(sig os.Signal) {
 	}
 }
 
+func (k *keeper) rebound(sockets host.Files) {
+	k.listen(sockets)
+	if k.worker != nil {
+		k.worker.send(frame{Op: opListen, Holding: host.Holding{Files: sockets}})
+	}
+}
+
 // serve does what the active worker asks.
 func (k *keeper) serve(w *worker, f frame) {
 	switch f.Op {
@@ -139,7 +159,11 @@ func (k *keeper) serve(w *worker, f frame) {
 	case opForget:
 		k.forget(f.Key)
 	case opProbe:
-		go func() { w.send(frame{Op: opResult, Seq: f.Seq, Foreground: new(proc.Probe(f.TTY, f.Pid))}) }()
+		go func() { w.send(k.probe(f)) }()
+	case opCheck:
+		k.checkWorker()
+	case opPong:
+		w.watchdog.waiting = false
 	case opServing:
 		k.workerServing(w)
 	case opRestart:
@@ -149,6 +173,15 @@ func (k *keeper) serve(w *worker, f frame) {
 	default:
 		w.send(result(f.Seq, fmt.Errorf("this keeper does not know %q; stop the daemon and start it again", f.Op)))
 	}
+}
+
+// maxProbes bounds the threads that wait for /proc, since the keeper may be unable to get more.
+const maxProbes = 4
+
+func (k *keeper) probe(f frame) frame {
+	k.probes <- struct{}{}
+	defer func() { <-k.probes }()
+	return frame{Op: opResult, Seq: f.Seq, Foreground: new(proc.Probe(f.TTY, f.Pid))}
 }
 
 func (k *keeper) hold(f frame) frame {
@@ -164,7 +197,7 @@ func (k *keeper) hold(f frame) frame {
 			}
 		}
 		pidfd := -1
-		if h.Pid, err = k.spawner.spawn(f.Command, &pidfd); err == nil {
+		if h.Pid, err = k.spawner.spawnChild(f.Command, &pidfd); err == nil {
 			h.Files[host.FilePidfd], k.children[h.Pid] = pidfd, h
 			reply.Pid, reply.Files = h.Pid, host.Files{host.FilePidfd: pidfd}
 		}
@@ -210,14 +243,18 @@ func (k *keeper) forget(key string) {
 func (k *keeper) reap() {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|syscall.WCONTINUED, nil)
 		if err == syscall.EINTR {
 			continue
 		}
-		if pid <= 0 {
+		switch {
+		case pid <= 0:
 			return
+		case status.Exited() || status.Signaled():
+			k.reaped(pid, status)
+		case k.worker != nil && pid == k.worker.pid:
+			k.workerSuspended(!status.Continued())
 		}
-		k.reaped(pid, status)
 	}
 }
 
@@ -252,6 +289,7 @@ func (k *keeper) stop(failure error) {
 	}
 	if k.worker != nil {
 		k.worker.orderExit(opShutdown)
+		k.checkWorker()
 	}
 }
 

@@ -3,6 +3,7 @@ package keeper
 import (
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -23,7 +24,12 @@ const linkVersion = 1
 
 // abilities lists what this keeper can do beyond the first version of the link. A keeper ignores the fields that it
 // does not know, so a worker must find the ability here before it relies on a new field or op.
-var abilities []host.Ability
+var abilities = []host.Ability{checksWorker}
+
+const (
+	checksWorker host.Ability = "watchdog" // a keeper's: it knows opCheck
+	answersPing  host.Ability = "ping"     // a worker's: it answers opPing
+)
 
 // op is what a frame asks or tells.
 type op string
@@ -31,7 +37,7 @@ type op string
 const (
 	// The life of a worker, in order.
 	opHello    op = "hello"    // to the worker: Version, Abilities, Family, and any Settings to carry on with
-	opReady    op = "ready"    // to the keeper: Version and Settings, or an Error
+	opReady    op = "ready"    // to the keeper: Version, Abilities and Settings, or an Error
 	opHolding  op = "holding"  // to the worker: one Holding and its files
 	opBegin    op = "begin"    // to the worker: that was all; the files are the listening sockets
 	opServing  op = "serving"  // to the keeper
@@ -48,6 +54,11 @@ const (
 
 	opResult op = "result"
 	opExited op = "exited" // to the worker: a Holding's Key and Exit
+	opListen op = "listen" // to the worker: the files are listening sockets that replace those of their names
+
+	opCheck op = "check" // to the keeper: send a ping
+	opPing  op = "ping"  // to the worker
+	opPong  op = "pong"  // to the keeper: the actors that every request passes through still run
 )
 
 // frame is one message on the link. On the wire it is a 32-bit length, to
@@ -121,6 +132,12 @@ func (l *link) send(f frame) error {
 	l.sending.Lock()
 	defer l.sending.Unlock()
 	n, _, err := l.conn.WriteMsgUnix(packet, rights, nil)
+	// The kernel limits the descriptors that a user has in transit, on all sockets together, to the sender's
+	// ulimit -n. They are fewer as soon as their receivers have read.
+	for start := time.Now(); errors.Is(err, unix.ETOOMANYREFS) && time.Since(start) < workerTimeout/2; {
+		time.Sleep(5 * time.Millisecond)
+		n, _, err = l.conn.WriteMsgUnix(packet, rights, nil)
+	}
 	if err == nil && n < len(packet) {
 		_, err = l.conn.Write(packet[n:])
 	}

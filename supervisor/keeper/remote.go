@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,7 +24,13 @@ type Remote struct {
 	// Settings are those of the worker that this one replaces after a crash, or nil if it must read its own.
 	Settings []byte
 
+	// Listen calls these, and they may be set before it. Check calls done unless the worker is hung.
+	// Rebound takes over listening sockets that replace those of their names.
+	Check   func(done func())
+	Rebound func(listeners host.Files)
+
 	abilities []host.Ability
+	checkDue  atomic.Bool
 
 	link    *link
 	mu      sync.Mutex
@@ -53,7 +60,10 @@ func Connect() (*Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Remote{link: l, Settings: hello.Settings, abilities: hello.Abilities, waiting: map[uint64]chan frame{}}
+	r := &Remote{
+		link: l, Settings: hello.Settings, abilities: hello.Abilities, waiting: map[uint64]chan frame{},
+		Check: func(done func()) { done() }, Rebound: host.Files.CloseAll,
+	}
 	if hello.Version != linkVersion {
 		err := fmt.Errorf("the keeper speaks link version %d and this binary %d", hello.Version, linkVersion)
 		r.Refuse(err)
@@ -71,7 +81,7 @@ func (r *Remote) Refuse(why error) {
 
 // TakeOver waits until this worker is the only one, and returns what the keeper holds.
 func (r *Remote) TakeOver(settings []byte) (holdings []host.Holding, listeners host.Files, err error) {
-	r.tell(frame{Op: opReady, Version: linkVersion, Settings: settings})
+	r.tell(frame{Op: opReady, Version: linkVersion, Settings: settings, Abilities: []host.Ability{answersPing}})
 	for {
 		f, err := r.link.receive()
 		switch {
@@ -104,6 +114,10 @@ func (r *Remote) Listen(reaped func(key string, exit host.Exit), order func(Orde
 			r.mu.Unlock()
 		case opExited:
 			reaped(f.Key, *f.Exit)
+		case opListen:
+			r.Rebound(f.Files)
+		case opPing:
+			r.Check(func() { go r.tell(frame{Op: opPong}) })
 		case opRetire:
 			order(Retire)
 		case opShutdown:

@@ -63,6 +63,20 @@ func resetToDefault(sig syscall.Signal) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
 }
 
+// spawnChild is spawn for a client's program. The program gets a lower limit on processes than the daemon has, so
+// that when it uses its limit up, the daemon can still get a thread or a new worker.
+func (s *spawner) spawnChild(cmd *host.Command, pidfd *int) (int, error) {
+	const maxReserve = 64
+	var own unix.Rlimit
+	// Neither reading a limit nor moving the soft one below the hard one can fail.
+	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &own)
+	if own.Cur != unix.RLIM_INFINITY {
+		_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: own.Cur - min(own.Cur/4, maxReserve), Max: own.Max})
+		defer func() { _ = unix.Setrlimit(unix.RLIMIT_NPROC, &own) }()
+	}
+	return s.spawn(cmd, pidfd)
+}
+
 // spawn starts cmd as the leader of a new session. Extra descriptors follow its stdio.
 func (s *spawner) spawn(cmd *host.Command, pidfd *int, extra ...int) (int, error) {
 	attr := &syscall.ProcAttr{

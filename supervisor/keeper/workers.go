@@ -43,7 +43,11 @@ type worker struct {
 	timer       *time.Timer
 	restartSeqs []uint64 // the restart requests that this candidate answers
 
+	abilities []host.Ability
+	watchdog  watchdog
+
 	ready, serving, retiring bool
+	suspended                bool // by a signal
 	failure                  error
 	// A worker's exit is handled once it is reaped and its last frame is read, which come in either order.
 	status    *syscall.WaitStatus
@@ -67,9 +71,12 @@ func (w *worker) send(f frame) {
 	}
 }
 
-// orderExit tells a worker to retire or shut down, even one that somebody has suspended.
+// resume lets a worker go on if somebody has suspended it.
+func (w *worker) resume() { _ = w.process.Signal(unix.SIGCONT) } // it may be dead already
+
+// orderExit tells a worker to retire or shut down.
 func (w *worker) orderExit(order op) {
-	_ = w.process.Signal(unix.SIGCONT) // it may be dead already
+	w.resume()
 	w.send(frame{Op: order})
 }
 
@@ -196,7 +203,7 @@ func (k *keeper) candidateReady(w *worker, f frame) {
 		w.kill()
 		return
 	}
-	w.ready, w.build.settings = true, f.Settings
+	w.ready, w.build.settings, w.abilities = true, f.Settings, f.Abilities
 	if k.worker == nil {
 		k.activate()
 		return
@@ -210,10 +217,15 @@ func (k *keeper) candidateReady(w *worker, f frame) {
 func (k *keeper) activate() {
 	w := k.candidate
 	k.worker, k.candidate, k.respawn = w, nil, nil
+	w.resume()
 	for _, h := range k.holdings {
 		w.send(frame{Op: opHolding, Holding: *h})
 	}
-	w.send(frame{Op: opBegin, Holding: host.Holding{Files: k.Listeners}})
+	sockets := host.Files{}
+	for name, l := range k.listeners {
+		sockets[name] = l.fd
+	}
+	w.send(frame{Op: opBegin, Holding: host.Holding{Files: sockets}})
 }
 
 // workerServing notes that a worker has adopted everything, which makes its build the last good one.
@@ -223,6 +235,9 @@ func (k *keeper) workerServing(w *worker) {
 	}
 	w.serving, k.lastGood = true, w.build
 	k.Serving()
+	if k.stopping {
+		k.checkWorker()
+	}
 }
 
 // workerExited decides what follows a worker's exit. It does nothing until the worker is reaped and its link has

@@ -2,12 +2,7 @@
 package daemon
 
 import (
-	"os"
-	"time"
-
-	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -60,17 +55,4 @@ func Command() *cobra.Command {
 	flags.BoolVar(&o.detached, "detached", false, "")
 	flags.Lookup("worker").Hidden, flags.Lookup("detached").Hidden = true, true
 	return cmd
-}
-
-func (o *options) logger(role string) zerolog.Logger {
-	zerolog.TimeFieldFormat = time.RFC3339Nano
-	zerolog.TimestampFunc = func() time.Time { return messages.Timestamp(time.Now()) }
-	log := zerolog.New(os.Stderr).Level(zerolog.InfoLevel)
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: "15:04:05.000"})
-	}
-	if o.verbose {
-		log = log.Level(zerolog.DebugLevel)
-	}
-	return log.With().Timestamp().Str("role", role).Logger()
 }

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/deskbrid/deskbrid/actors/host"
-	"github.com/deskbrid/deskbrid/bridge"
 	"github.com/deskbrid/deskbrid/supervisor/keeper"
 )
 
@@ -27,27 +26,32 @@ func (o *options) runKeeper() (err error) {
 		return err
 	}
 
+	reserveThreads(keeperThreads)
+	log, flush := o.logger("keeper")
+	defer flush()
+
 	orders := keeper.CatchOrders()
-	var sockets []*bridge.Socket
+	var sockets []*socket
 	removeSockets := func() {
-		for _, socket := range sockets {
-			socket.Remove()
+		for _, s := range sockets {
+			s.remove()
 		}
 	}
 	defer removeSockets()
-	listeners := host.Files{}
+	listeners, rebound := host.Files{}, make(chan host.Files)
 	for _, l := range []struct{ name, path string }{{mainListener, o.socket}, {v2Listener, o.v2Socket}} {
 		if l.path == "" {
 			continue
 		}
-		socket, err := bridge.Listen(l.path)
+		s, err := listen(l.path, log)
 		if err != nil {
 			return err
 		}
-		sockets, listeners[l.name] = append(sockets, socket), socket.FD
+		sockets, listeners[l.name] = append(sockets, s), s.bound.FD
+		go s.keep(func(fd int) { rebound <- host.Files{l.name: fd} })
 	}
 
-	log, notify := o.logger("keeper"), systemdNotifier()
+	notify := systemdNotifier()
 	ready := sync.OnceFunc(func() {
 		log.Info().Str("socket", o.socket).Int("pid", os.Getpid()).Msg("listening")
 		report(nil)
@@ -58,6 +62,7 @@ func (o *options) runKeeper() (err error) {
 		Listeners: listeners,
 		Log:       log,
 		Orders:    orders,
+		Rebound:   rebound,
 		Serving: func() {
 			notify("READY=1")
 			ready()

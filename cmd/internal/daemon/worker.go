@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -29,7 +30,10 @@ func (o *options) runWorker() error {
 	}
 	// The worker must survive a log that has lost its reader, and a HUP that was meant for the keeper.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
-	log := o.logger("worker")
+	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxWorkerCPUs))
+	reserveThreads(runtime.GOMAXPROCS(0) + workerBlockedThreads)
+	log, flush := o.logger("worker")
+	defer flush()
 	remote, err := keeper.Connect()
 	if err != nil {
 		return err
@@ -62,22 +66,24 @@ func (o *options) runWorker() error {
 		opts.Adopted = append(opts.Adopted, handle)
 	}
 	var front *bridge.Bridge
-	opts.Front = func(root *actors.Node, submit func(*messages.Call)) { front = bridge.New(node{root}, submit, log) }
+	opts.Front = func(root *actors.Node, submit func(*messages.Call)) {
+		front = bridge.New(node{root}, func(call *messages.Call) {
+			remote.Busy()
+			submit(call)
+		}, log)
+	}
 	tree := supervisor.Start(system, opts)
 	defer tree.CloseAudit(time.Second)
-	if err := front.Serve(listeners[mainListener]); err != nil {
+	front.OutOfDescriptors, remote.Check = tree.FreeDescriptors, system.Check
+	if err := serve(front, listeners); err != nil {
 		return err
-	}
-	if fd, ok := listeners[v2Listener]; ok {
-		if err := front.ServeV2(fd, opts.Version); err != nil {
-			return err
-		}
 	}
 	log.Info().Int("pid", os.Getpid()).Str("version", opts.Version).Int("adopted", len(holdings)).Msg("serving")
 
-	orders := make(chan keeper.Order, 3) // each comes at most once
-	go remote.Listen(opts.Host.Reaped, func(order keeper.Order) { orders <- order })
-	order := <-orders
+	order, err := awaitOrder(remote, opts.Host, front)
+	if err != nil {
+		return err
+	}
 	front.StopAccepting()
 	if order == keeper.Retire {
 		tree.Leave()
@@ -90,6 +96,39 @@ func (o *options) runWorker() error {
 	tree.Shutdown()
 	front.Close(messages.Unavailable.Errorf("the daemon is stopping"))
 	return nil
+}
+
+// serve gives the bridge the keeper's listening sockets.
+func serve(front *bridge.Bridge, listeners host.Files) (err error) {
+	if fd, ok := listeners[mainListener]; ok {
+		err = front.Serve(fd)
+	}
+	if fd, ok := listeners[v2Listener]; ok && err == nil {
+		err = front.ServeV2(fd, version.String())
+	}
+	return err
+}
+
+// awaitOrder returns when the keeper says that this worker must end. It fails if the worker cannot take over a new
+// socket, which the next worker then does.
+func awaitOrder(remote *keeper.Remote, h *host.Host, front *bridge.Bridge) (keeper.Order, error) {
+	orders := make(chan keeper.Order, 3) // each comes at most once
+	rebound := make(chan host.Files)
+	remote.Rebound = func(listeners host.Files) { go func() { rebound <- listeners }() }
+	go remote.Listen(h.Reaped, func(order keeper.Order) { orders <- order })
+	for {
+		select {
+		case order := <-orders:
+			return order, nil
+		case listeners := <-rebound:
+			if len(listeners) == 0 { // The kernel drops a descriptor for which there is no room.
+				return 0, fmt.Errorf("cannot take over the new socket: %w", syscall.EMFILE)
+			}
+			if err := serve(front, listeners); err != nil {
+				return 0, err
+			}
+		}
+	}
 }
 
 // configure applies the settings of the worker that crashed, so that a crash changes nothing, or else
