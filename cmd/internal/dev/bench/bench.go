@@ -28,7 +28,7 @@ type Options struct {
 	Profile string   // where to save the worker's profile
 }
 
-// row is one line of the table.
+// row is one line of a table.
 type row struct {
 	name, work string
 	method     string // one sentence
@@ -38,6 +38,8 @@ type row struct {
 	baseline   string
 	fresh      bool // each sample starts its own server, so nothing is warmed up
 	rounds     int  // if not the usual number
+
+	scaling *scaling // in place of sides and a target, for a row of the scaling table
 }
 
 // side is one way to do a row's work. prepare sets it up, and returns the sampler that measures one round.
@@ -59,6 +61,8 @@ var rows = []*row{
 	echoRow, echoBesideRow, trueRow, screenRow, openRow, logCPURow, seqCPURow, colourCPURow, logWallRow,
 	runRow, listRow, memoryRow,
 	restartRow, trueBareRow, promptRow, scrollbackRow, idleThreadsRow, idleCPURow, peakRow, confirmRow,
+	scaleTerminalsRow, scaleProcessesRow, scaleServicesRow, scaleServiceListRow, scalePortsRow,
+	scaleWaitersRow, scaleConnectionsRow, scaleScrollbackRow,
 }
 
 func choose(names []string) (chosen []*row, err error) {
@@ -79,7 +83,7 @@ func choose(names []string) (chosen []*row, err error) {
 	return chosen, nil
 }
 
-// Run prints the table, each row as soon as it is measured. A row that fails does not stop the others.
+// Run prints the tables, each row as soon as it is measured. A row that fails does not stop the others.
 func Run(ctx context.Context, out io.Writer, o Options) error {
 	chosen, err := choose(o.Rows)
 	switch {
@@ -87,9 +91,9 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 		return err
 	case o.Rounds < 0:
 		return errors.New("--rounds must not be negative")
-	case o.Profile != "" && (len(chosen) != 1 || chosen[0].fresh && chosen[0].unit != inBytes):
+	case o.Profile != "" && (len(chosen) != 1 || !chosen[0].canProfile()):
 		return errors.New("--profile needs one row in --rows, " +
-			"and one that measures memory or keeps its worker from round to round")
+			"and one of the first table that measures memory or keeps its worker from round to round")
 	}
 	// Children get Go's raised limit on descriptors only once it has been set by hand.
 	var limit syscall.Rlimit
@@ -97,19 +101,35 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprint(out, heading)
 	var failures []error
-	for _, r := range chosen {
-		var taken samples
-		if err := runTrial(ctx, o, func(t *trial) { taken = r.measure(t) }); ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
-			continue
+	for i, r := range chosen {
+		if i == 0 {
+			fmt.Fprint(out, r.heading())
+		} else if r.heading() != chosen[i-1].heading() {
+			fmt.Fprint(out, "\n", r.heading())
 		}
-		fmt.Fprintln(out, r.line(taken))
+		var line string
+		err := runTrial(ctx, o, func(t *trial) { line = r.run(t) })
+		switch {
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", r.name, err))
+		default:
+			fmt.Fprintln(out, line)
+		}
 	}
 	return errors.Join(failures...)
+}
+
+func (r *row) canProfile() bool { return r.scaling == nil && (!r.fresh || r.unit == inBytes) }
+
+// run measures a row, and returns its line.
+func (r *row) run(t *trial) string {
+	if r.scaling != nil {
+		return r.scalingLine(r.scaling.measure(t))
+	}
+	return r.line(r.measure(t))
 }
 
 // samples holds each side's figures, one a round.

@@ -96,7 +96,7 @@ func idle(measure func(*trial, *daemon) float64) []side {
 	return onFreshHosts(manyChildrenConfig, func(t *trial, h host) float64 {
 		d := h.(*daemon)
 		filledTerminals(t, d, manyChildren, 1)
-		d.startSleepers()
+		d.startSleepers(manyChildren)
 		time.Sleep(settleTime)
 		value := measure(t, d)
 		if info := do(d, &messages.DaemonInfo{}); info.Terminals != manyChildren || info.Processes != manyChildren {

@@ -33,8 +33,8 @@ const (
 	sleepCommand       = "sleep 86400"
 )
 
-func (d *daemon) startSleepers() {
-	for range manyChildren {
+func (d *daemon) startSleepers(n int) {
+	for range n {
 		do(d, &messages.ProcessStart{Launch: launch(strings.Fields(sleepCommand)...)})
 	}
 }
@@ -46,7 +46,7 @@ var listRow = &row{
 	sides: []side{
 		{ours, func(t *trial) sampler {
 			d := startDaemon(t, manyChildrenConfig)
-			d.startSleepers()
+			d.startSleepers(manyChildren)
 			return listing(t, d.caller(&messages.ProcessList{}, ""))
 		}},
 		{"ps", func(t *trial) sampler {

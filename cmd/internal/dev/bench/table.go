@@ -35,8 +35,14 @@ func (u unit) format(v float64) string {
 	return fmt.Sprintf("%.0f ms", v*1e3)
 }
 
-const heading = "| row | work | deskbrid | tmux | bare PTY | other | ratio (range of rounds) | at most | met |\n" +
-	"|---|---|--:|--:|--:|--:|--:|---|---|\n"
+func (r *row) heading() string {
+	if r.scaling != nil {
+		return fmt.Sprintf("| row | work | sizes | CPU | growth | memory | growth | both at most %d |\n", maxGrowth) +
+			"|---|---|--:|--:|--:|--:|--:|---|\n"
+	}
+	return "| row | work | deskbrid | tmux | bare PTY | other | ratio (range of rounds) | at most | met |\n" +
+		"|---|---|--:|--:|--:|--:|--:|---|---|\n"
+}
 
 func (r *row) line(taken samples) string {
 	figure := func(side string) string {
@@ -76,6 +82,20 @@ func ratioRange(own, peer []float64) string {
 		ratios[i] = own[i] / peer[i]
 	}
 	return fmt.Sprintf(" (%.2f–%.2f)", slices.Min(ratios), slices.Max(ratios))
+}
+
+func (r *row) scalingLine(usual, large costs) string {
+	met := "yes"
+	compare := func(u unit, usual, large []float64) string {
+		from, to := median(usual), median(large)
+		if from <= 0 || to > maxGrowth*from {
+			met = "**no**"
+		}
+		return fmt.Sprintf("%s → %s | %.1f", u.format(from), u.format(to), to/from)
+	}
+	cpu, memory := compare(r.unit, usual.cpu, large.cpu), compare(inBytes, usual.memory, large.memory)
+	sizes := fmt.Sprintf("%d → %d", r.scaling.size, r.scaling.size*scaleFactor)
+	return cells(r.name, r.work, sizes, cpu, memory, met)
 }
 
 func cells(texts ...string) string { return "| " + strings.Join(texts, " | ") + " |" }

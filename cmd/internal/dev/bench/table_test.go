@@ -23,3 +23,17 @@ func TestLineJudgesTheRatioOfMedians(t *testing.T) {
 		}
 	}
 }
+
+func TestScalingLineJudgesBothGrowths(t *testing.T) {
+	usual := costs{cpu: []float64{0.1, 9, 0.1}, memory: []float64{1 << 20}}
+	for want, large := range map[string]costs{
+		"| 100 ms → 1000 ms | 10.0 | 1.0 MiB → 15.0 MiB | 15.0 | yes |":  {[]float64{1}, []float64{15 << 20}},
+		"| 100 ms → 2000 ms | 20.0 | 1.0 MiB → 1.0 MiB | 1.0 | **no** |": {[]float64{2}, []float64{1 << 20}},
+		"| 1.0 MiB → 16.0 MiB | 16.0 | **no** |":                         {[]float64{1}, []float64{16 << 20}},
+	} {
+		got := scaleWaitersRow.scalingLine(usual, large)
+		if !strings.HasSuffix(got, want) {
+			t.Errorf("got %s\nwant … %s", got, want)
+		}
+	}
+}
