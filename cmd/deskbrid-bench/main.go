@@ -43,7 +43,8 @@ func benchCommand(deskbrid string) *cobra.Command {
 		Use:   "deskbrid-bench",
 		Short: "Compare deskbrid with tmux and a bare PTY",
 		Long: "Runs the same work through a private deskbrid, a private tmux in control mode and a bare PTY,\n" +
-			"in interleaved rounds, and prints the medians and their ratios as a Markdown table.",
+			"in interleaved rounds, and prints the medians and their ratios as a Markdown table.\n" +
+			"A second table shows how deskbrid's CPU and memory grow when a job is ten times as large.",
 		Example: "  deskbrid-bench --rows echo,screen --rounds 21\n  deskbrid-bench --rows cpu-log --profile cpu.pprof",
 		Args:    cobra.NoArgs, SilenceUsage: true, SilenceErrors: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -56,7 +57,7 @@ func benchCommand(deskbrid string) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.StringSliceVar(&o.Rows, "rows", nil, "only these rows; --methods lists them")
-	flags.IntVar(&o.Rounds, "rounds", 0, "rounds for each row (default 7, and 1 for memory and idleness)")
+	flags.IntVar(&o.Rounds, "rounds", 0, "rounds for each row (default 7; 1 for memory and idleness; 3 for scaling)")
 	flags.BoolVar(&o.Alone, "alone", false, "measure deskbrid only")
 	flags.StringVar(&o.Profile, "profile", "",
 		"save the worker's CPU profile for one row in this `file`; for a row on memory, its heap profile")
@@ -74,7 +75,8 @@ func soakCommand(deskbrid string) *cobra.Command {
 			"are crashed and the worker is killed. " +
 			"Each request must get one reply, each byte be delivered or counted as\n" +
 			"dropped, the limits hold, and nothing be left over. " +
-			"Then a daemon runs out of descriptors, and one out of PTYs.",
+			"Then each shortage, mishap and costly request gets a daemon\n" +
+			"of its own. A bystander pings meanwhile, and its slowest ping is reported.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("seed") {

@@ -29,13 +29,16 @@ func TestSoak(t *testing.T) {
 	t.Log(report)
 	for _, proof := range []string{
 		"scenes: ", "crashes: ", "connections lost in an outage", "too many open files", "every check held",
+		"the slowest ping of all", "another worker answers", "a new connection is answered", "it recovers",
 	} {
 		if !strings.Contains(report, proof) {
 			t.Errorf("the report lacks %q", proof)
 		}
 	}
-	if strings.Contains(report, "out of PTYs: skipped") {
-		t.Skip("all else held, but running out of PTYs needs unshare and user namespaces")
+	for line := range strings.Lines(report) {
+		if strings.Contains(line, ": skipped") {
+			t.Skip("all else held, but ", line)
+		}
 	}
 }
 
@@ -44,7 +47,7 @@ func TestBenchMeasuresEveryHost(t *testing.T) {
 	t.Parallel()
 	need(t, "bash")
 	need(t, "tmux")
-	rows := []string{"echo", "screen", "prompt", "restart"}
+	rows := []string{"echo", "screen", "prompt", "restart", "scale-connections"}
 	table := runBench(t, "--rounds=1", "--rows", strings.Join(rows, ","))
 	for _, row := range rows {
 		if !strings.Contains(table, "\n| "+row+" | ") {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os/exec"
 	"strings"
+	"syscall"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/messages"
@@ -78,7 +79,7 @@ var restartRow = &row{
 		worker := d.group()[1]
 		var screen *messages.Screen
 		took := timed(func() {
-			t.check(d.KillWorker(worker))
+			t.check(d.SignalWorker(worker, syscall.SIGKILL))
 			// The dying worker may yet accept a connection, so ask again, and without Retry's pause.
 			err := client.ErrLost
 			for client.Interrupted(err) {

@@ -2,6 +2,7 @@ package soak
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -39,6 +40,12 @@ func startRequest(k kind, name string, buffer int, argv ...string) messages.Requ
 	}}
 }
 
+// shellRun runs a script in sh, with tag as its $0.
+func shellRun(script, tag string) *messages.ProcessRun {
+	args := messages.Environment{Args: []string{"-c", script, tag}}
+	return &messages.ProcessRun{Launch: messages.Launch{Command: "sh", Environment: args}, Timeout: millis(longTimeout)}
+}
+
 // started turns the reply to a start into a child.
 func (u *user) started(k kind, sent *call, allowed ...messages.Code) (*child, error) {
 	created, err := checkReply[messages.Created](u, sent, allowed...) // a process's reply is this without the id
@@ -51,9 +58,12 @@ func (u *user) started(k kind, sent *call, allowed ...messages.Code) (*child, er
 
 // start runs a script in sh. It returns nil if the limit was reached, or the reply was lost in an outage.
 func (u *user) start(k kind, script string) *child {
-	conn, tag, buffer := u.connection(), u.tag(), pick(u, 1<<10, 5000, 64<<10, 1<<20)
-	sent := conn.send(startRequest(k, tag, buffer, "sh", "-c", script, tag))[0]
-	conn.collect(sent)
+	return u.startWithBuffer(k, script, pick(u, 1<<10, 5000, 64<<10, 1<<20))
+}
+
+func (u *user) startWithBuffer(k kind, script string, buffer int) *child {
+	tag := u.tag()
+	sent := u.exchange(startRequest(k, tag, buffer, "sh", "-c", script, tag))
 	c, err := u.started(k, sent, messages.LimitReached)
 	switch {
 	case err == nil:
@@ -103,6 +113,25 @@ func (c *child) write(data string) messages.RequestFor[messages.Written] {
 		return &messages.TerminalWrite{Terminal: c.terminal(), Write: w}
 	}
 	return &messages.ProcessWrite{Process: c.process(), Write: w}
+}
+
+// wait waits for the child's exit, or for a pattern in all of its output.
+func (c *child) wait(pattern messages.Pattern, timeout int) messages.Request {
+	if c.kind == processKind {
+		return &messages.ProcessWait{Process: c.process(), Pattern: pattern, Timeout: millis(timeout)}
+	}
+	wait := &messages.TerminalWait{Terminal: c.terminal(), Pattern: pattern, Timeout: millis(timeout)}
+	if pattern != "" {
+		wait.Offset = new(int64(0))
+	}
+	return wait
+}
+
+func (c *child) actorPath() string {
+	if c.kind == terminalKind {
+		return "worker/terminals/" + c.id
+	}
+	return fmt.Sprint("worker/processes/", c.pid)
 }
 
 func (c *child) stop() messages.RequestFor[messages.Stopped] {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
@@ -22,27 +23,34 @@ func (o *outages) anySince(over int64) bool { return o.begun.Load() > over }
 // instead.
 func (u *user) injectFaults(lap context.Context, kills bool) {
 	for turn := 0; pause(lap, time.Duration(u.rng.IntN(60))*time.Millisecond); turn++ {
-		if kills && turn%12 == 0 {
-			u.replaceWorker(turn%48 == 24)
-			continue
-		}
-		// Half the time it spares the connections and the records of ended children, which are most of the tree.
-		rows := must(u, &messages.DebugTree{}).Actors
-		if u.oneIn(2) {
-			rows = slices.DeleteFunc(rows, func(r messages.ActorRow) bool {
-				return r.Kind == "connection" || r.State == "exited"
-			})
-		}
-		row := pick(u, rows...)
-		if row.Kind == "process" || row.Kind == "terminal" || row.Kind == "service" {
-			u.crashed.Store(row.Path, true)
-		}
-		crash := &messages.DebugCrash{Actor: messages.Actor{Path: row.Path}}
-		if _, err := ask(u, crash, messages.NotFound); err == nil {
-			u.count("crashes: "+row.Kind, 1)
-		}
+		u.injectFault(kills && turn%12 == 0, turn%48 == 24)
 	}
 	u.disconnect()
+}
+
+func (u *user) injectFault(outage, graceful bool) {
+	u.injecting.Lock()
+	defer u.injecting.Unlock()
+	if outage {
+		u.replaceWorker(graceful)
+		return
+	}
+	// Half the time it spares the connections and the records of ended children, which are most of the tree.
+	rows := must(u, &messages.DebugTree{}).Actors
+	if u.oneIn(2) {
+		rows = slices.DeleteFunc(rows, func(r messages.ActorRow) bool {
+			return r.Kind == "connection" || r.State == "exited"
+		})
+	}
+	row := pick(u, rows...)
+	if row.Kind == "process" || row.Kind == "terminal" || row.Kind == "service" {
+		u.crashed.Store(row.Path, true)
+	}
+	crash := &messages.DebugCrash{Actor: messages.Actor{Path: row.Path}}
+	_, err := ask(u, crash, messages.NotFound)
+	if err == nil {
+		u.count("crashes: "+row.Kind, 1)
+	}
 }
 
 // causedByInjectedCrash reports whether a failure names a child's actor that the soak crashed. Such an actor fails
@@ -65,7 +73,7 @@ func (u *user) replaceWorker(graceful bool) {
 		_, _ = ask(u, &messages.DaemonRestart{}) // only an interruption is allowed
 		u.count("outages: daemon.restart", 1)
 	} else {
-		u.check(u.daemon.KillWorker(old))
+		u.check(u.daemon.SignalWorker(old, syscall.SIGKILL))
 		u.count("outages: kill -9", 1)
 	}
 	u.check(testdaemon.Await(u.ctx, func() error {

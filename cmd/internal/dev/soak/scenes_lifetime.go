@@ -48,8 +48,7 @@ func (u *user) stubborn(k kind) {
 
 // stopAndVanish requires that a stop goes on to KILL without its client.
 func (c *child) stopAndVanish() {
-	conn := c.u.dial()
-	conn.collect(conn.send(c.stop(), &messages.Ping{})[1])
+	conn, _ := c.u.begin(c.stop())
 	conn.abandon()
 	err := testdaemon.Await(c.u.ctx, func() error {
 		// The request can be lost in an outage before the stop has begun.

@@ -38,13 +38,7 @@ func (u *user) flood(k kind) {
 }
 
 func (c *child) expectExit(code int) {
-	var wait messages.Request = &messages.ProcessWait{Process: c.process(), Timeout: millis(longTimeout)}
-	if c.kind == terminalKind {
-		wait = &messages.TerminalWait{Terminal: c.terminal(), Timeout: millis(longTimeout)}
-	}
-	conn := c.u.connection()
-	sent := conn.send(wait)[0]
-	conn.collect(sent)
+	sent := c.u.exchange(c.wait("", longTimeout))
 	status, err := checkReply[messages.Status](c.u, sent, messages.NotFound)
 	if err == nil && !exitedWith(status.ExitCode, code) {
 		c.u.failf("%d exited with %d, but the reply is %s", c.pid, code, sent.line)
@@ -111,8 +105,7 @@ func (s *stream) writeMore() bool {
 
 // abandonRead leaves a read waiting and disconnects. That read must not consume what is printed next.
 func (s *stream) abandonRead() {
-	conn := s.u.dial()
-	conn.collect(conn.send(s.read(messages.Read{Timeout: longTimeout}), &messages.Ping{})[1])
+	conn, _ := s.u.begin(s.read(messages.Read{Timeout: longTimeout}))
 	conn.abandon()
 }
 
@@ -120,13 +113,9 @@ func (s *stream) abandonRead() {
 func (u *user) runProcess() {
 	lines, code, tag := u.upTo(pick(u, 100, 100000)), u.rng.IntN(100), u.tag()
 	script := fmt.Sprintf("%s; cat >&2; exit %d", seq(0, lines), code)
-	ran, err := ask(u, &messages.ProcessRun{
-		Launch: messages.Launch{
-			Command: "sh", Environment: messages.Environment{Args: []string{"-c", script, tag}},
-			BufferSize: pick(u, 0, 1<<10),
-		},
-		Data: &tag, Timeout: millis(longTimeout), Budget: messages.Budget{MaxBytes: pick(u, 0, 1000)},
-	}, messages.LimitReached)
+	run := shellRun(script, tag)
+	run.Data, run.BufferSize, run.MaxBytes = &tag, pick(u, 0, 1<<10), pick(u, 0, 1000)
+	ran, err := ask(u, run, messages.LimitReached)
 	if client.Interrupted(err) {
 		u.stopByTag(processKind, tag)
 	}

@@ -2,53 +2,96 @@ package soak
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"os/exec"
+	"os"
 	"regexp"
-	"slices"
+	"runtime"
 	"strconv"
 	"time"
 
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// shortage is a kernel resource that a daemon is started with too little of.
-type shortage struct {
-	of      string
-	wrapper []string
-	kinds   []kind         // the starts that need it
-	cause   *regexp.Regexp // what their failure must say
+// shortages start a daemon with too little of a kernel resource. Those that replace the worker while no descriptor may
+// be free have no bystander, which would need one to connect again.
+var shortages = []episode{
+	{alone: true, daemon: withDescriptors(128), scene: scene{"out of descriptors", func(u *user) {
+		cause := regexp.MustCompile(`too many open files`)
+		u.exhaust(terminalKind, cause)
+		u.exhaust(processKind, cause)
+	}}},
+	{alone: true, daemon: withFewPTYs, scene: scene{"out of PTYs", func(u *user) {
+		u.exhaust(terminalKind, regexp.MustCompile(`(?i)\bPTYs?\b|pseudo-?terminal`))
+	}}},
+	{daemon: withFewProcesses(), scene: scene{"out of processes", (*user).exhaustProcesses}},
+	{daemon: withDescriptors(1024), scene: scene{"600 runs with 1024 descriptors", (*user).runMany}},
 }
 
-var shortages = []shortage{
-	{
-		of: "descriptors", kinds: []kind{terminalKind, processKind}, cause: regexp.MustCompile(`too many open files`),
-		wrapper: []string{"sh", "-c", `ulimit -n 128 && exec "$@"`, "sh"},
-	},
-	{
-		// A devpts of its own lowers the limit for nobody else.
-		of: "PTYs", kinds: []kind{terminalKind}, cause: regexp.MustCompile(`(?i)\bPTYs?\b|pseudo-?terminal`),
-		wrapper: []string{
-			"unshare", "-Urm", "sh", "-c",
-			`mount -t devpts -o newinstance,max=8,ptmxmode=666 devpts /dev/pts && exec "$@"`, "sh",
-		},
-	},
+func withDescriptors(n int) testdaemon.Options {
+	return testdaemon.Options{Wrapper: []string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, n), "sh"}}
 }
 
-func (short shortage) run(ctx context.Context, s *soak) error {
-	probe := append(slices.Clone(short.wrapper), "true")
-	if out, err := exec.CommandContext(ctx, probe[0], probe[1:]...).CombinedOutput(); err != nil {
-		fmt.Fprintf(s.out, "out of %s: skipped, as this machine cannot lower the limit: %v: %q\n", short.of, err, out)
-		return context.Cause(ctx)
+// A devpts of its own lowers the limit for nobody else.
+var withFewPTYs = testdaemon.Options{Wrapper: []string{
+	"unshare", "-Urm", "sh", "-c",
+	`mount -t devpts -o newinstance,max=8,ptmxmode=666 devpts /dev/pts && exec "$@"`, "sh",
+}}
+
+// processLimit also counts the threads of the keeper and the worker.
+var processLimit = 100 + 4*runtime.NumCPU()
+
+// withFewProcesses has the kernel count the daemon's processes apart from all others. A user namespace does that, but
+// root is exempt from the limit even there, so root takes a uid that nobody uses.
+func withFewProcesses() testdaemon.Options {
+	limit := []string{"prlimit", fmt.Sprint("--nproc=", processLimit)}
+	if os.Getuid() == 0 {
+		return testdaemon.Options{Wrapper: limit, UID: 1<<30 + os.Getpid()}
 	}
-	return s.withDaemon(ctx, short.wrapper, func(s *soak) {
-		u := s.newUser("glutton", 0)
-		u.scene = "out of " + short.of
-		for _, k := range short.kinds {
-			u.exhaust(k, short.cause)
+	return testdaemon.Options{Wrapper: append([]string{"unshare", "-Ur"}, limit...)}
+}
+
+// exhaustProcesses has a child fork up to the limit. A start must then fail with the cause, and the stop must work,
+// in the same keeper and worker.
+func (u *user) exhaustProcesses() {
+	before := must(u, &messages.DaemonInfo{})
+	// A shell exits when it cannot fork, and the trap keeps its place. The sleeps end by themselves if the daemon dies.
+	c := u.start(processKind,
+		fmt.Sprintf(`trap 'exec sleep 60' EXIT; for i in $(seq %d); do sleep 60 & done`, processLimit))
+	if c == nil {
+		u.failf("the first start was refused")
+	}
+	sent := u.exchange(c.wait("fork", longTimeout))
+	waited, err := checkReply[messages.Waited](u, sent)
+	if err != nil || waited.Reason != messages.ReasonPattern {
+		u.failf("no fork failed: %v got %s", sent, sent.line)
+	}
+	start := startRequest(processKind, "", 0, "sleep", "60")
+	var refusal error
+	for tries := 0; refusal == nil && tries < processLimit; tries++ { // a thread that ended may have left room
+		_, refusal = u.started(processKind, u.exchange(start), messages.SpawnFailed)
+	}
+	c.end()
+	after := must(u, &messages.DaemonInfo{})
+	if after.Pid != before.Pid || after.WorkerPid != before.WorkerPid {
+		u.failf("keeper %d and worker %d became %d and %d", before.Pid, before.WorkerPid, after.Pid, after.WorkerPid)
+	}
+	must(u, shellRun("true", ""))
+	cause := regexp.MustCompile(`(?i)limit on (the number of )?processes|nproc|ulimit -u`)
+	if !cause.MatchString(fmt.Sprint(refusal)) {
+		u.failf("a start at the limit ended with the error %q, which does not match %v", fmt.Sprint(refusal), cause)
+	}
+	fmt.Fprintf(u.out, "%s: %q; it recovered\n", u.scene, refusal)
+}
+
+// runMany requires that the records of ended runs give their descriptors up to new ones.
+func (u *user) runMany() {
+	for i := range 600 {
+		ran := must(u, shellRun("echo a; echo b >&2", fmt.Sprint("run-", i+1)))
+		if !exitedWith(ran.ExitCode, 0) || ran.Stdout != "a\n" || ran.Stderr != "b\n" {
+			u.failf("run %d gave %s", i+1, messages.AppendLine(nil, ran))
 		}
-	})
+	}
 }
 
 // exhaust starts children until a start fails, which must name the cause. The running children must keep working,
@@ -59,9 +102,7 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 		script = "stty raw -echo; " + script
 	}
 	start := func() (*stream, error) {
-		conn := u.connection()
-		sent := conn.send(startRequest(k, "", 0, "sh", "-c", script))[0]
-		conn.collect(sent)
+		sent := u.exchange(startRequest(k, "", 0, "sh", "-c", script))
 		c, err := u.started(k, sent, messages.SpawnFailed, messages.LimitReached)
 		if err != nil {
 			return nil, err
@@ -126,9 +167,7 @@ func (u *user) checkWithoutDescriptors(tree *child, orphan int, cause *regexp.Re
 		{&messages.ProcessWait{Process: messages.Process{Pid: orphan}, Timeout: millis(0)}, `"exited":false`},
 		{tree.stop(), `"escalated":true`},
 	} {
-		conn := u.connection()
-		sent := conn.send(q.request)[0]
-		conn.collect(sent)
+		sent := u.exchange(q.request)
 		if sent.err != nil && !cause.MatchString(sent.err.Error()) ||
 			sent.err == nil && !bytes.Contains(sent.line, []byte(q.want)) {
 			u.failf("%v got %.300s", sent, sent.line)

@@ -4,6 +4,7 @@
 // crashed, and in two of them the worker is killed as well. The others keep
 // their worker, since a leak would die with it. After each lap the daemon is
 // brought to the same state of rest, where it must hold no more than before.
+// Episodes follow, each on a daemon of its own.
 package soak
 
 import (
@@ -41,7 +42,8 @@ type soak struct {
 	limit  int // of processes, and of terminals
 
 	outages              outages
-	crashed              sync.Map // the paths of children's actors
+	injecting            sync.Mutex // held by whoever crashes an actor or replaces the worker during a lap
+	crashed              sync.Map   // the paths of children's actors
 	processes, terminals pidList
 	*counters
 }
@@ -55,11 +57,9 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	counts := &counters{counts: map[string]int64{}}
 	// The limit is below the number of clients, so that they race for the last slot.
 	s := &soak{Options: o, out: out, counters: counts, limit: max(4, o.Clients/3)}
-	err := s.withDaemon(ctx, nil, (*soak).runLaps)
-	for _, short := range shortages {
-		if err == nil {
-			err = short.run(ctx, &soak{Options: o, out: out, counters: counts, limit: 1000})
-		}
+	err := s.withDaemon(ctx, testdaemon.Options{Binary: o.Binary}, (*soak).runLaps)
+	if ctx.Err() == nil {
+		err = errors.Join(err, s.runEpisodes(ctx))
 	}
 	counts.print(out)
 	if err != nil {
@@ -76,13 +76,17 @@ var (
 		`.*(actor panicked|system call failed|exited with status))`)
 )
 
+// config has a pattern that no request matches, and that has no literal prefix to speed up its search.
+const config = `process.max_tracked = %d
+terminal.max_sessions = %[1]d
+process.stop_timeout_ms = 100
+confirm.patterns = ['(?i)\bnever\s+sent\b']
+`
+
 // withDaemon starts a daemon for body, and checks how it stops and what it logged.
-func (s *soak) withDaemon(ctx context.Context, wrapper []string, body func(*soak)) (err error) {
-	config := fmt.Sprintf("process.max_tracked = %d\nterminal.max_sessions = %[1]d\nprocess.stop_timeout_ms = 100",
-		s.limit)
-	s.daemon, err = testdaemon.Start(ctx, testdaemon.Options{
-		Binary: s.Binary, Config: config, Flags: []string{"--allow-faults"}, Wrapper: wrapper,
-	})
+func (s *soak) withDaemon(ctx context.Context, o testdaemon.Options, body func(*soak)) (err error) {
+	o.Config, o.Flags = fmt.Sprintf(config, s.limit)+o.Config, []string{"--allow-faults"}
+	s.daemon, err = testdaemon.Start(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -116,9 +120,10 @@ func (s *soak) runLaps() {
 	first, afterFirstLap := inspector.measureAtRest(nil), usage{}
 	fmt.Fprintf(s.out, "at the start: %v\n", first)
 	for lap, kills := range killing {
-		s.runLap(users, kills, inspector.rng)
+		slowest := s.withBystander(func() { s.runLap(users, kills, inspector.rng) })
+		s.notePing(slowest)
 		now := inspector.measureAtRest(&first)
-		fmt.Fprintf(s.out, "after lap %d: %v\n", lap+1, now)
+		fmt.Fprintf(s.out, "after lap %d: %v; the slowest ping took %v\n", lap+1, now, slowest)
 		if lap == 0 {
 			afterFirstLap = now
 		}
@@ -150,8 +155,9 @@ func (s *soak) check(err error) {
 
 // counters counts what happened, so that a run shows how much it proved.
 type counters struct {
-	mu     sync.Mutex
-	counts map[string]int64
+	mu          sync.Mutex
+	counts      map[string]int64
+	slowestPing time.Duration
 }
 
 func (t *counters) count(what string, n int64) {
@@ -160,8 +166,15 @@ func (t *counters) count(what string, n int64) {
 	t.counts[what] += n
 }
 
+func (t *counters) notePing(took time.Duration) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.slowestPing = max(t.slowestPing, took)
+}
+
 func (t *counters) print(out io.Writer) {
 	for _, what := range slices.Sorted(maps.Keys(t.counts)) {
 		fmt.Fprintf(out, "%12d  %s\n", t.counts[what], what)
 	}
+	fmt.Fprintf(out, "the slowest ping of all took %v; the aim is under 250ms\n", t.slowestPing)
 }

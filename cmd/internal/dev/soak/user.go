@@ -53,6 +53,8 @@ func (u *user) play(lap context.Context) {
 		scene := pick(u, scenes...)
 		if u.oneIn(100) {
 			scene = slowScene
+		} else if u.oneIn(200) {
+			scene = pick(u, costlyScenes...)
 		}
 		u.scene = scene.name
 		scene.play(u)
@@ -94,12 +96,25 @@ func (u *user) disconnect() {
 	}
 }
 
-// ask makes a request once. Its error is one of those allowed, or else it is client.Interrupted.
-func ask[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
+// begin sends requests on a new connection, and returns once they have started.
+func (u *user) begin(requests ...messages.Request) (*trackedConn, []*call) {
+	conn := u.dial()
+	calls := conn.send(requests...)
+	conn.collect(conn.send(&messages.Ping{})...)
+	return conn, calls
+}
+
+// exchange makes a request once, and leaves the reply unchecked.
+func (u *user) exchange(request messages.Request) *call {
 	conn := u.connection()
 	sent := conn.send(request)[0]
 	conn.collect(sent)
-	return checkReply[R](u, sent, allowed...)
+	return sent
+}
+
+// ask makes a request once. Its error is one of those allowed, or else it is client.Interrupted.
+func ask[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
+	return checkReply[R](u, u.exchange(request), allowed...)
 }
 
 // askWithRetry is ask, repeated after each outage.

@@ -25,6 +25,7 @@ type Options struct {
 	Config  string   // TOML
 	Flags   []string // for `deskbrid daemon`
 	Wrapper []string // a command that execs its arguments
+	UID     int      // if not 0, the user and group that it runs as, which only root can choose
 }
 
 // Daemon is a `deskbrid daemon` with a socket and a HOME of its own.
@@ -44,9 +45,47 @@ func Environ(home string) []string {
 		"PS1=[$?]> ", "PROMPT_COMMAND=", "HISTFILE=", "ENV=", "BASH_ENV=", "TMUX=")
 }
 
+func (o Options) makeHome() (string, error) {
+	home, err := os.MkdirTemp("", "deskbrid-bench")
+	if err != nil || o.UID == 0 {
+		return home, err
+	}
+	err = os.Chown(home, o.UID, o.UID)
+	if err != nil {
+		return "", errors.Join(err, os.Remove(home))
+	}
+	return home, nil
+}
+
+// command prepares argv to run as the daemon does.
+func (o Options) command(ctx context.Context, home string, argv ...string) *exec.Cmd {
+	words := slices.Concat(o.Wrapper, argv)
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
+	cmd.Dir, cmd.Env = home, Environ(home)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	if o.UID != 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: uint32(o.UID), Gid: uint32(o.UID)}
+	}
+	return cmd
+}
+
+// Probe returns the reason why this machine cannot fork and run the binary under the Wrapper and the UID, if it cannot.
+func Probe(ctx context.Context, o Options) error {
+	home, err := o.makeHome()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	out, err := o.command(ctx, home, "sh", "-c", `"$0" --help >/dev/null; exit`, o.Binary).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %q", err, out)
+	}
+	return nil
+}
+
 // Start returns a daemon that answers. It gets SIGTERM when ctx ends.
 func Start(ctx context.Context, o Options) (*Daemon, error) {
-	home, err := os.MkdirTemp("", "deskbrid-bench")
+	home, err := o.makeHome()
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +113,7 @@ func Start(ctx context.Context, o Options) (*Daemon, error) {
 
 func (d *Daemon) launch(ctx context.Context, o Options) error {
 	config := filepath.Join(d.Home, "config.toml")
-	if err := os.WriteFile(config, []byte(o.Config), 0o600); err != nil {
+	if err := os.WriteFile(config, []byte(o.Config), 0o644); err != nil { // for o.UID; the folder is private
 		return err
 	}
 	log, err := os.Create(filepath.Join(d.Home, "log"))
@@ -82,10 +121,9 @@ func (d *Daemon) launch(ctx context.Context, o Options) error {
 		return err
 	}
 	defer log.Close()
-	words := slices.Concat(o.Wrapper, []string{o.Binary, "daemon", "--socket", d.Socket, "--config", config}, o.Flags)
-	keeper := exec.CommandContext(ctx, words[0], words[1:]...)
-	keeper.Dir, keeper.Env, keeper.Stdout, keeper.Stderr = d.Home, Environ(d.Home), log, log
-	keeper.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGTERM}
+	argv := append([]string{o.Binary, "daemon", "--socket", d.Socket, "--config", config}, o.Flags...)
+	keeper := o.command(ctx, d.Home, argv...)
+	keeper.Stdout, keeper.Stderr = log, log
 	keeper.Cancel, keeper.WaitDelay = func() error { return keeper.Process.Signal(syscall.SIGTERM) }, Patience
 	if err := keeper.Start(); err != nil {
 		return err
@@ -105,8 +143,8 @@ func (d *Daemon) Info(ctx context.Context) (*messages.Daemon, error) {
 	return client.Retry(ctx, d.Client, &messages.DaemonInfo{})
 }
 
-// KillWorker sends KILL to a worker, once the kernel has confirmed that it is this keeper's child.
-func (d *Daemon) KillWorker(pid int) error {
+// SignalWorker signals a worker, once the kernel has confirmed that it is this keeper's child.
+func (d *Daemon) SignalWorker(pid int, signal os.Signal) error {
 	worker, err := os.FindProcess(pid)
 	if err != nil {
 		return err
@@ -115,7 +153,7 @@ func (d *Daemon) KillWorker(pid int) error {
 	if !d.Runs(pid) {
 		return fmt.Errorf("worker %d is no child of keeper %d", pid, d.Keeper)
 	}
-	return worker.Kill()
+	return worker.Signal(signal)
 }
 
 // Log returns what the daemon has printed.
