@@ -14,29 +14,28 @@ import (
 type episode struct {
 	scene
 	daemon testdaemon.Options // Config adds to the soak's own
-	idle   bool               // it mostly waits, so it runs beside the others
 	alone  bool               // it has no bystander
 }
 
-// runEpisodes returns every failure, since no episode depends on another.
+// runEpisodes returns every failure, since no episode depends on another. To save time they run in lanes, side by side.
+// The mishaps mostly wait, so each has a lane to itself.
 func (s *soak) runEpisodes(ctx context.Context) error {
-	episodes := slices.Concat(mishaps, shortages)
-	for _, costly := range costlyScenes {
-		episodes = append(episodes, episode{scene: costly})
+	var costly []episode
+	for _, scene := range costlyScenes {
+		costly = append(costly, episode{scene: scene})
 	}
-	failures := make([]error, len(episodes))
-	var idle sync.WaitGroup
-	for i, e := range episodes {
-		run := func() {
-			failures[i] = e.run(ctx, &soak{Options: s.Options, out: s.out, counters: s.counters, limit: 1000})
-		}
-		if e.idle {
-			idle.Go(run)
-		} else {
-			run()
-		}
+	lanes := append(slices.Collect(slices.Chunk(mishaps, 1)), shortages, costly)
+	failures := make([]error, len(lanes))
+	var all sync.WaitGroup
+	for i, lane := range lanes {
+		all.Go(func() {
+			for _, e := range lane {
+				own := &soak{Options: s.Options, out: s.out, counters: s.counters, limit: 1000}
+				failures[i] = errors.Join(failures[i], e.run(ctx, own))
+			}
+		})
 	}
-	idle.Wait()
+	all.Wait()
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}

@@ -17,9 +17,9 @@ import (
 
 // mishaps are done to a daemon from outside.
 var mishaps = []episode{
-	{scene: scene{"a stopped worker", (*user).stopWorker}, idle: true},
-	{scene: scene{"a deleted socket", (*user).deleteSocket}, idle: true},
-	{scene: scene{"a stalled audit log", (*user).stallAudit}, idle: true, daemon: testdaemon.Options{
+	{scene: scene{"a stopped worker", (*user).stopWorker}},
+	{scene: scene{"a deleted socket", (*user).deleteSocket}},
+	{scene: scene{"a stalled audit log", (*user).stallAudit}, daemon: testdaemon.Options{
 		// The FIFO needs a reader from the start, so the keeper inherits a descriptor that it never reads.
 		Config: `audit.path = "audit"`, Wrapper: []string{"sh", "-c", `mkfifo audit && exec "$@" 9<>audit`, "sh"},
 	}},

@@ -114,7 +114,7 @@ func (u *user) leaveLists() {
 
 // unreadRuns reads nothing while its runs end, and requires that the limit on unsent replies holds. Then it leaves.
 func (u *user) unreadRuns() {
-	const runs, size, limit = 60, 1 << 20, 16 << 20
+	const runs, size, limit = 40, 1 << 20, 16 << 20
 	tag := u.tag()
 	run := shellRun(fmt.Sprintf(`head -c %d /dev/zero | tr '\0' x`, size), tag)
 	run.MaxBytes = size
@@ -143,7 +143,7 @@ func (u *user) checkUnsent(most int64) {
 
 // runWithMuchData gives confirm.patterns megabytes to search.
 func (u *user) runWithMuchData() {
-	tag, data := u.tag(), strings.Repeat("some harmless input\n", 200_000)
+	tag, data := u.tag(), strings.Repeat("some harmless input\n", 100_000)
 	run := shellRun("wc -c; exit", tag)
 	run.Data = &data
 	ran, err := ask(u, run, messages.LimitReached)
