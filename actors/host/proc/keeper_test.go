@@ -22,7 +22,29 @@ const (
 	roleVar   = "PROC_TEST_ROLE"
 	longWait  = 20 * time.Second
 	nobodyUID = 65534
+
+	// The python3 on PATH may be a version manager's script, with children of its own.
+	systemPython = "/usr/bin/python3"
 )
+
+// skipOutsideCI ends a test that lacks a program or a privilege. CI must run every test, so there it fails.
+func skipOutsideCI(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
+// need returns a program's path. Without the program the test skips, or in CI fails.
+func need(t testing.TB, program string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		skipOutsideCI(t, "%s is not installed", program)
+	}
+	return path
+}
 
 // rerun makes a command that runs this one test again, in another process.
 func rerun(t *testing.T, role string) *exec.Cmd {
@@ -47,7 +69,7 @@ func inOwnProcess(t *testing.T, attr *syscall.SysProcAttr, test func()) {
 	out, err := cmd.CombinedOutput()
 	switch {
 	case attr != nil && cmd.Process == nil:
-		t.Skipf("needs user and PID namespaces: %v", err)
+		skipOutsideCI(t, "needs user and PID namespaces: %v", err)
 	case err != nil:
 		t.Fatalf("%v\n%s", err, out)
 	case strings.Contains(string(out), "--- SKIP"):
@@ -69,7 +91,7 @@ func asInit(t *testing.T, test func(k *testKeeper)) {
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}, func() {
 		if err := unix.Mount("proc", "/proc", "proc", 0, ""); err != nil {
-			t.Skipf("needs a /proc of its own: %v", err)
+			skipOutsideCI(t, "needs a /proc of its own: %v", err)
 		}
 		test(newTestKeeper(t))
 	})
@@ -124,18 +146,12 @@ type testChild struct {
 func (k *testKeeper) sh(script string) *testChild { return k.start("sh", "-c", script) }
 
 func (k *testKeeper) python(script string) *testChild {
-	return k.start("python3", "-uSc", "import os, signal, sys, threading, time\n"+script)
+	return k.start(systemPython, "-uSc", "import os, signal, sys, threading, time\n"+script)
 }
 
 func (k *testKeeper) start(program string, args ...string) *testChild {
 	k.t.Helper()
-	path, err := exec.LookPath(program)
-	if program == "python3" { // The one on PATH may be a version manager's script, with children of its own.
-		path, err = exec.LookPath("/usr/bin/python3")
-	}
-	if err != nil {
-		k.t.Skipf("needs %s", program)
-	}
+	path := need(k.t, program)
 	stdin, in, err := os.Pipe()
 	orFatal(k.t, err)
 	defer stdin.Close()

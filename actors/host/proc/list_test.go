@@ -189,8 +189,9 @@ func BenchmarkList1000(b *testing.B) {
 	defer k.reaping.Unlock()
 	for _, args := range [][]string{{"aux"}, {"-eo", "pid,ppid,user,pcpu,pmem,rss,stat,comm,args"}} {
 		b.Run("ps"+args[0], func(b *testing.B) {
+			ps := need(b, "ps")
 			for b.Loop() {
-				orFatal(b, exec.Command("ps", args...).Run())
+				orFatal(b, exec.Command(ps, args...).Run())
 			}
 		})
 	}

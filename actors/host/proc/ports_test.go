@@ -10,7 +10,7 @@ import (
 func listenOn(t testing.TB, address string) (net.Listener, int) {
 	l, err := net.Listen("tcp", address)
 	if err != nil {
-		t.Skipf("cannot listen on %s: %v", address, err)
+		skipOutsideCI(t, "cannot listen on %s: %v", address, err)
 	}
 	t.Cleanup(func() { l.Close() })
 	return l, l.Addr().(*net.TCPAddr).Port

@@ -14,6 +14,7 @@ import (
 
 // onTerminal runs a line in a shell with job control, and returns a function that probes its terminal.
 func onTerminal(t testing.TB, line string) func() Foreground {
+	need(t, "bash")
 	master, slave, err := pty.Open()
 	if err != nil {
 		t.Fatal(err)
@@ -60,11 +61,8 @@ func awaitForeground(t testing.TB, probe func() Foreground, name string, want Ac
 
 func TestProbeTellsWaitingOnTheTerminalFromAnythingElse(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("/usr/bin/python3"); err != nil {
-		t.Skip("needs /usr/bin/python3")
-	}
 	python := func(code string) string {
-		return "/usr/bin/python3 -Sc 'import os, select, time, _thread; r, w = os.pipe(); " + code + "'"
+		return systemPython + " -Sc 'import os, select, time, _thread; r, w = os.pipe(); " + code + "'"
 	}
 	for _, c := range []struct {
 		what, line, name string
@@ -92,6 +90,9 @@ func TestProbeTellsWaitingOnTheTerminalFromAnythingElse(t *testing.T) {
 		{"loop", "while :; do :; done", "bash", Working},
 	} {
 		t.Run(c.what, func(t *testing.T) {
+			if c.name == "python3" {
+				need(t, systemPython)
+			}
 			fg := awaitForeground(t, onTerminal(t, c.line), c.name, c.want)
 			if fg.Leader.Name != "bash" || fg.Leader.Args[1] != "--norc" {
 				t.Errorf("leader is %+v", fg.Leader)

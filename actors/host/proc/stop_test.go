@@ -168,7 +168,7 @@ func TestStrangersThatExitHoldAStopUpOnlyBriefly(t *testing.T) {
 func TestStopNeedsNoFreeDescriptor(t *testing.T) {
 	asKeeper(t, func(k *testKeeper) {
 		if err := unix.CloseRange(1<<30, 1<<30, 0); err != nil {
-			t.Skip("needs Linux 5.9")
+			skipOutsideCI(t, "needs Linux 5.9")
 		}
 		const limit = 32
 		c := k.sh(`for i in $(seq 100); do sleep 300 & done; ` + escapee + `; wait`)
@@ -264,7 +264,7 @@ func TestNoScopeIncludesTheWorker(t *testing.T) {
 func TestAnotherUsersProcess(t *testing.T) {
 	asKeeper(t, func(k *testKeeper) {
 		if os.Getuid() != 0 {
-			t.Skip("needs root, to be two users")
+			skipOutsideCI(t, "needs root, to be two users")
 		}
 		c := k.sh(`sh -c 'exec sleep 300' & echo $!; exec sleep 300`)
 		zombie, err := Open(c.number())
@@ -323,7 +323,7 @@ func TestReusedPidBringsInNobody(t *testing.T) {
 		startAt := func(script string) *testChild {
 			k.ended.Delete(pid)
 			if err := os.WriteFile("/proc/sys/kernel/ns_last_pid", []byte(strconv.Itoa(pid-1)), 0); err != nil {
-				t.Skipf("cannot choose a pid: %v", err)
+				skipOutsideCI(t, "cannot choose a pid: %v", err)
 			}
 			c := k.sh(script)
 			if c.pid != pid {

@@ -28,7 +28,9 @@ type session struct {
 
 // start runs a program once release is called, so that a test can type ahead of it.
 func start(t *testing.T, argv ...string) (s *session, release func()) {
-	if _, err := exec.LookPath(argv[0]); err != nil {
+	if _, err := exec.LookPath(argv[0]); err != nil && os.Getenv("CI") == "true" {
+		t.Fatal(argv[0], "is not installed")
+	} else if err != nil {
 		t.Skip(argv[0], "is not installed")
 	}
 	gate, open, err := os.Pipe()

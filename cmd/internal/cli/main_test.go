@@ -25,7 +25,9 @@ func check(t *testing.T, err error) {
 // split returns the words that bash makes of a line.
 func split(t *testing.T, line string) []string {
 	t.Helper()
-	if _, err := exec.LookPath("bash"); err != nil {
+	if _, err := exec.LookPath("bash"); err != nil && os.Getenv("CI") == "true" {
+		t.Fatal("bash is not installed")
+	} else if err != nil {
 		t.Skip("bash is not installed")
 	}
 	bash := exec.Command("bash", "-c", `printf '%s\0' `+line)

@@ -457,9 +457,7 @@ func TestNeitherItsSenderNorAChildOfTheDaemonConfirms(t *testing.T) {
 
 func TestAnotherUserCannotConnect(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() != 0 {
-		t.Skip("only root can be another user")
-	}
+	needsRoot(t)
 	d := startDaemon(t, withV2())
 	check(t, os.Chmod(d.home, 0o755))
 	// Not our client, which would refuse this server itself.

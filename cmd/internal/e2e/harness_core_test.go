@@ -82,7 +82,7 @@ func privateNamespaces(t testing.TB) []string {
 	t.Helper()
 	words := []string{need(t, "unshare"), "-Urpf", "--mount-proc", "--kill-child"}
 	if out, err := exec.Command(words[0], append(words[1:], "true")...).CombinedOutput(); err != nil {
-		t.Skipf("no PID namespace can be made here: %s", out)
+		skipOutsideCI(t, "needs user and PID namespaces: %s", out)
 	}
 	return words
 }
@@ -90,7 +90,7 @@ func privateNamespaces(t testing.TB) []string {
 func needsRoot(t testing.TB) {
 	t.Helper()
 	if os.Geteuid() != 0 {
-		t.Skip("only root can be two users")
+		skipOutsideCI(t, "needs root, to be two users")
 	}
 }
 

@@ -167,14 +167,15 @@ func TestInstalledCompletions(t *testing.T) {
 			`complete -C "deskbrid terminal.scr"'`,
 			`^terminal\.screen\t`)
 	})
+	const bashCompletion = "/usr/share/bash-completion/bash_completion"
 	for shell, setUp := range map[string]string{
-		"bash": ". /usr/share/bash-completion/bash_completion",
+		"bash": ". " + bashCompletion,
 		"zsh":  docBlock(t, "install.md", "compinit"),
 	} {
 		t.Run(shell, func(t *testing.T) {
 			t.Parallel()
-			if _, err := os.Stat("/usr/share/bash-completion"); err != nil && shell == "bash" {
-				need(t, "bash-completion")
+			if shell == "bash" {
+				needFile(t, bashCompletion)
 			}
 			d := startDaemon(t, withShare())
 			d.writeFile("."+shell+"rc", setUp+"\nPS1='ready> '\n")
@@ -186,13 +187,14 @@ func TestInstalledCompletions(t *testing.T) {
 	}
 }
 
+const installedUnit = ".local/share/systemd/user/deskbrid.service"
+
 // TestUnit plays systemd's part: it runs the unit's commands and listens for readiness.
 func TestUnit(t *testing.T) {
 	t.Parallel()
-	const unit = ".local/share/systemd/user/deskbrid.service"
 	d := newDaemon(t, withShare())
 	setting := func(key string) string {
-		return regexp.MustCompile(`(?m)^` + key + `=(.*)`).FindStringSubmatch(d.readFile(unit))[1]
+		return regexp.MustCompile(`(?m)^` + key + `=(.*)`).FindStringSubmatch(d.readFile(installedUnit))[1]
 	}
 	manager, err := net.ListenPacket("unixgram", d.path("notify"))
 	check(t, err)
@@ -220,18 +222,18 @@ func TestUnit(t *testing.T) {
 	}
 	check(t, keeper.Process.Signal(syscall.SIGTERM))
 	check(t, keeper.Wait())
+}
 
+func TestUnitPassesSystemdsChecks(t *testing.T) {
+	t.Parallel()
 	need(t, "systemd-analyze")
-	d.shellPrints("systemd-analyze --user --man=no verify "+unit+" 2>&1 | grep deskbrid || true", `^$`)
+	d := newDaemon(t, withShare())
+	d.shellPrints("systemd-analyze --user --man=no verify "+installedUnit+" 2>&1 | grep deskbrid || true", `^$`)
 }
 
 func TestAsPid1(t *testing.T) {
 	t.Parallel()
-	container := []string{need(t, "unshare"), "-Urpf", "--mount-proc", "--kill-child"}
-	if out, err := exec.Command(container[0], append(container[1:], "true")...).CombinedOutput(); err != nil {
-		t.Skipf("no PID namespace can be made here: %s", out)
-	}
-	d := startDaemon(t, withWrapper(container...))
+	d := startDaemon(t, withWrapper(privateNamespaces(t)...))
 	if pid := must(d, &messages.DaemonInfo{}).Pid; pid != 1 {
 		t.Fatalf("the keeper is pid %d", pid)
 	}
@@ -259,8 +261,8 @@ func TestForwardedOverSSH(t *testing.T) {
 	t.Parallel()
 	need(t, "ssh")
 	sshd := need(t, "sshd")
-	if _, err := os.Stat("/run/sshd"); err != nil && os.Geteuid() == 0 {
-		need(t, "/run/sshd") // root's sshd does not start without this folder
+	if os.Geteuid() == 0 {
+		needFile(t, "/run/sshd") // root's sshd does not start without this folder
 	}
 	far, near := startDaemon(t), newDaemon(t)
 	near.shell(`ssh-keygen -qt ed25519 -N '' -f key; echo "build $(cat key.pub)" >known`)

@@ -312,8 +312,9 @@ func TestWorkerThatKeepsDyingIsRestartedWithABackoff(t *testing.T) {
 	expectSame(t, must(d, &messages.ProcessStop{Process: process(pid)}).Status, killedBy(syscall.SIGTERM))
 }
 
+// This test is not parallel, because the descriptors that the user's other daemons have in transit on their sockets
+// count against this daemon's low limit when it sends its own.
 func TestWorkerCanBeReplacedWhenChildrenHaveTakenEveryDescriptor(t *testing.T) {
-	t.Parallel()
 	d := startDaemon(t, withWrapper("sh", "-c", `ulimit -n 80; exec "$@"`, "sh"))
 	var err error
 	for err == nil {

@@ -81,10 +81,11 @@ func TestTerminalNameHasOneOwnerWhenClientsRace(t *testing.T) {
 }
 
 func needsDescriptors(t testing.TB, n uint64) {
+	t.Helper()
 	var limit unix.Rlimit
 	check(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
 	if limit.Max < n {
-		t.Skipf("ulimit -Hn is below %d", n)
+		skipOutsideCI(t, "ulimit -Hn is below %d", n)
 	}
 }
 
@@ -114,8 +115,10 @@ func TestConnectionsAreLimitedTo4096(t *testing.T) {
 	expectSame(t, d.raw().ask(pingLine), okLine)
 }
 
+// This test is not parallel. Linux counts the descriptors that all of a user's processes have in transit on sockets,
+// and lets none but a privileged one send more while the count is above its own ulimit -n. Handing 2000 children to
+// a new worker would therefore break the daemons that other tests run with a low limit.
 func TestThousandIdleTerminalsAndProcessesCostNoThreadsOrCPU(t *testing.T) {
-	t.Parallel()
 	needsDescriptors(t, 13000)
 	d := startDaemon(t, withConfig("process.max_tracked = 1000\nterminal.max_sessions = 1000\n"+
 		"process.capture_stdio = true"))

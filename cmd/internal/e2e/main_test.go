@@ -14,7 +14,7 @@
 //	harness_daemon_test.go   startDaemon and its options, killWorker, the log, d.sh for command lines
 //	harness_call_test.go     must, mustFail, begin, d.raw for lines of JSON, shorthands for requests
 //	harness_core_test.go     signalOwn, awaitOtherWorker, private namespaces, checks of raw replies
-//	main_test.go             binary, need, await, alive
+//	main_test.go             binary, need, skipOutsideCI, await, alive
 //	script_test.go           runs testdata/script/*.txtar
 package e2e
 
@@ -104,16 +104,38 @@ func check(t testing.TB, err error) {
 	}
 }
 
+// skipOutsideCI ends a test that lacks a program or a privilege. CI must run every test, so there it fails.
+func skipOutsideCI(t testing.TB, format string, args ...any) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf(format, args...)
+	}
+	t.Skipf(format, args...)
+}
+
 // need returns a program's path. Without the program the test skips, or in CI fails.
 func need(t testing.TB, program string) string {
 	t.Helper()
 	path, err := exec.LookPath(program)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not installed", program)
-	} else if err != nil {
-		t.Skipf("%s is not installed", program)
+	if err != nil {
+		skipOutsideCI(t, "%s is not installed", program)
+	}
+	if program == "nc" {
+		// Several programs have this name, and only OpenBSD's has both flags.
+		usage, _ := exec.Command(path, "-h").CombinedOutput() // its status depends on the version
+		if !strings.Contains(string(usage), "\t-N") || !strings.Contains(string(usage), "\t-U") {
+			skipOutsideCI(t, "netcat-openbsd is not installed: %s lacks -N or -U", path)
+		}
 	}
 	return path
+}
+
+// needFile is need for a file or a folder that is not a program.
+func needFile(t testing.TB, path string) {
+	t.Helper()
+	if _, err := os.Stat(path); err != nil {
+		skipOutsideCI(t, "%s is missing", path)
+	}
 }
 
 // await polls until cond holds. It is for what no request can wait for.

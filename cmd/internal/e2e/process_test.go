@@ -144,12 +144,7 @@ func TestEndedProcessKeepsItsStatus(t *testing.T) {
 
 func TestStalePidNeverHitsAStranger(t *testing.T) {
 	t.Parallel()
-	unshare := []string{need(t, "unshare"), "--pid", "--fork", "--mount-proc", "--kill-child"}
-	d := newDaemon(t, withWrapper(unshare...))
-	if out, err := d.command(unshare[0], append(unshare[1:], "true")...).CombinedOutput(); err != nil {
-		t.Skipf("no private PID namespace: %s", out)
-	}
-	d.start()
+	d := startDaemon(t, withWrapper(privateNamespaces(t)...))
 	t.Cleanup(func() {
 		must(d, &messages.DaemonStop{})
 		expectSame(t, d.wait(), 0)

@@ -17,6 +17,7 @@ import (
 // The machine's own /tmp/deskbrid-$UID is out of reach: the script has a /tmp of its own.
 func TestSocketIsFoundByFlagThenVariablesThenInAPrivateFolder(t *testing.T) {
 	t.Parallel()
+	need(t, "mount")
 	d := newDaemon(t)
 	script := `cd "$0"; mount -t tmpfs none /tmp; mkdir /tmp/run; cp deskbrid /tmp; cd /tmp
 		serve() { ./deskbrid daemon --detach "$@" >/dev/null && find /tmp -type s && ` +

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -275,7 +274,7 @@ func TestStopNamesThoseThatOutliveKill(t *testing.T) {
 	// Left locked it would end, and Pdeathsig would stop every daemon that another test had started on it.
 	defer runtime.UnlockOSThread()
 	if err := unix.PtraceSeize(pid); err != nil {
-		t.Skipf("cannot trace: %v", err)
+		skipOutsideCI(t, "needs permission to use ptrace: %v", err)
 	}
 	stop := &messages.ProcessStop{Process: process(pid), Stop: messages.Stop{Timeout: millis(0)}}
 	expectSame(t, mustFail(d, messages.Timeout, stop).Survivors, []int{pid})
@@ -286,9 +285,7 @@ func TestStopNamesThoseThatOutliveKill(t *testing.T) {
 
 func TestAnotherUsersProcessIsForbidden(t *testing.T) {
 	t.Parallel()
-	if os.Geteuid() != 0 {
-		t.Skip("it takes root to be two users")
-	}
+	needsRoot(t)
 	d := startDaemon(t, unprivileged())
 	other := process(d.startOutsider("exec sleep 300"))
 	mustFail(d, messages.Forbidden, &messages.ProcessSignal{Process: other, Signal: "TERM"})

@@ -31,8 +31,8 @@ var buildRelease = sync.OnceValues(func() (string, error) {
 func startRelease(t *testing.T, options ...option) *daemon {
 	t.Helper()
 	git := exec.Command(need(t, "git"), "cat-file", "-e", releasedCommit)
-	if git.Run() != nil && os.Getenv("CI") != "true" {
-		t.Skipf("git cannot show %s here", releasedCommit)
+	if git.Run() != nil {
+		skipOutsideCI(t, "needs a git clone that has commit %s", releasedCommit)
 	}
 	release, err := buildRelease()
 	check(t, err)

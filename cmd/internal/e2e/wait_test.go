@@ -59,7 +59,7 @@ func TestProcessWaitForAPort(t *testing.T) {
 			t.Parallel()
 			taken, err := net.Listen("tcp", net.JoinHostPort(host, "0"))
 			if err != nil {
-				t.Skipf("no %s loopback: %v", name, err)
+				skipOutsideCI(t, "no %s loopback: %v", name, err)
 			}
 			defer taken.Close()
 			port := taken.Addr().(*net.TCPAddr).Port
