@@ -196,47 +196,6 @@ func (s *scan) visitUntilStable(list func() []int, decide func(procStat) bool) {
 	s.incomplete = true
 }
 
-// addOrphans finds the tree's part of the keeper's children. Every descendant is below one of those.
-func (s *scan) addOrphans() {
-	var unmatched []procStat
-	s.visitUntilStable(s.orphanCandidates, func(st procStat) bool {
-		if s.found[st.pid] != nil || s.inSession(st) {
-			s.add(st)
-			return true
-		}
-		if st.session != s.roots[0].pid && s.family.leads(st.session) {
-			return true
-		}
-		marker, decided := s.markerOf(st)
-		switch {
-		case marker != "" && marker == s.marker:
-			s.add(st)
-		case st.exiting() && !st.dead():
-			s.exitingOrphans = append(s.exitingOrphans, st.pid)
-		case decided:
-			unmatched = append(unmatched, st)
-		}
-		return decided
-	})
-	s.addBySession(unmatched)
-}
-
-// orphanCandidates lists the processes that may be orphans of the tree and are not yet known to be.
-func (s *scan) orphanCandidates() []int {
-	f := s.family
-	s.byParent = nil
-	var pids []int
-	// An exiting orphan shows no marker, so each of its children is examined separately.
-	for _, pid := range s.exitingOrphans {
-		pids = append(pids, s.children(pid, true)...)
-	}
-	// The kernel hands orphans to a subreaper's first thread.
-	return slices.DeleteFunc(append(pids, s.children(f.Keeper, false)...), func(pid int) bool {
-		m := s.found[pid]
-		return pid == f.Worker || m != nil && m.ppid == f.Keeper || m == nil && f.leads(pid)
-	})
-}
-
 // addFamily finds all that the keeper started, whether or not the keeper is still alive.
 func (s *scan) addFamily() {
 	if s.keeperAlive() {

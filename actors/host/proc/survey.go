@@ -11,6 +11,7 @@ type Survey struct {
 	portByInode  map[int64]int
 	inodesByPort map[int][]int64
 
+	used             bool
 	orphansByMarker  map[string][]procStat
 	orphansBySession map[int][]procStat
 }
@@ -73,9 +74,14 @@ func (v *Survey) loadOrphans(s *scan) {
 // addSurveyedOrphans is addOrphans at a cost that does not grow with the orphans of other trees.
 func (s *scan) addSurveyedOrphans() {
 	v := s.survey
+	if !v.used { // For a single tree, an index would cost more than it saves.
+		v.used = true
+		s.addOrphans()
+		return
+	}
 	v.loadOrphans(s)
-	for _, st := range v.orphansByMarker[s.marker] {
-		if s.marker != "" {
+	if s.marker != "" {
+		for _, st := range v.orphansByMarker[s.marker] {
 			s.add(st)
 		}
 	}

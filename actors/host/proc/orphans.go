@@ -1,0 +1,114 @@
+package proc
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"time"
+)
+
+// knownOrphans saves each scan from reading the orphans of every other tree. It is only ever used to pass over a
+// process, so it cannot make a stranger a member.
+var knownOrphans = orphanCache{byPid: map[int]*knownOrphan{}}
+
+type orphanCache struct {
+	mu    sync.Mutex
+	byPid map[int]*knownOrphan
+}
+
+type knownOrphan struct {
+	stat   procStat
+	marker string
+	seen   time.Time // when its pid was last known to be its own
+}
+
+// current reports whether the pid cannot have gone to another process yet.
+func (o *knownOrphan) current(now time.Time) bool { return now.Sub(o.seen) < pidReuseDelay }
+
+func (c *orphanCache) remember(o knownOrphan) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.byPid[o.stat.pid] = &o
+}
+
+// filter takes a listing that was begun at listed, and returns the pids in it that are not known or that skip refuses.
+func (c *orphanCache) filter(pids []int, listed time.Time, skip func(*knownOrphan) bool) (rest []int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := time.Now()
+	for _, pid := range pids {
+		o := c.byPid[pid]
+		known := o != nil && o.current(now)
+		if known && listed.After(o.seen) {
+			o.seen = listed
+		}
+		if !known || !skip(o) {
+			rest = append(rest, pid)
+		}
+	}
+	if len(c.byPid) > 2*len(pids) {
+		maps.DeleteFunc(c.byPid, func(_ int, o *knownOrphan) bool { return !o.current(now) })
+	}
+	return rest
+}
+
+// addOrphans finds the tree's part of the keeper's children. Every descendant is below one of those.
+func (s *scan) addOrphans() {
+	var unmatched []procStat
+	var listed time.Time
+	list := func() []int {
+		listed = time.Now()
+		return s.undecided(knownOrphans.filter(s.orphanCandidates(), listed, func(o *knownOrphan) bool {
+			if s.isMarked(o.marker) || s.found[o.stat.pid] != nil || s.inSession(o.stat) {
+				return false
+			}
+			unmatched = append(unmatched, o.stat)
+			return true
+		}))
+	}
+	s.visitUntilStable(list, func(st procStat) bool {
+		if s.found[st.pid] != nil || s.inSession(st) {
+			s.add(st)
+			return true
+		}
+		if st.session != s.roots[0].pid && s.family.leads(st.session) {
+			knownOrphans.remember(knownOrphan{stat: st, seen: listed})
+			return true
+		}
+		marker, decided := s.markerOf(st)
+		switch {
+		case s.isMarked(marker):
+			s.add(st)
+		case st.exiting() && !st.dead():
+			s.exitingOrphans = append(s.exitingOrphans, st.pid)
+		case decided:
+			unmatched = append(unmatched, st)
+			knownOrphans.remember(knownOrphan{st, marker, listed})
+		}
+		return decided
+	})
+	s.addBySession(unmatched)
+}
+
+func (s *scan) isMarked(marker string) bool { return marker != "" && marker == s.marker }
+
+// orphanCandidates lists the processes that may be orphans of the tree.
+func (s *scan) orphanCandidates() []int {
+	s.byParent = nil
+	var pids []int
+	// An exiting orphan shows no marker, so each of its children is examined separately.
+	for _, pid := range s.exitingOrphans {
+		pids = append(pids, s.children(pid, true)...)
+	}
+	// The kernel hands orphans to a subreaper's first thread.
+	return append(pids, s.children(s.family.Keeper, false)...)
+}
+
+// undecided leaves out the candidates that are known to be orphans of the tree, and those that are no orphans.
+func (s *scan) undecided(pids []int) []int {
+	f := s.family
+	return slices.DeleteFunc(pids, func(pid int) bool {
+		m := s.found[pid]
+		return pid == f.Worker || m != nil && m.ppid == f.Keeper || m == nil && f.leads(pid)
+	})
+}
