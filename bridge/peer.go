@@ -73,6 +73,15 @@ func (p *peer) Congested(resume func()) bool {
 	return congested
 }
 
+// Reserve counts a reply that is being made as unsent, until release is called.
+func (p *peer) Reserve(size int64) (release func()) {
+	p.unsent.Add(size)
+	return func() {
+		p.unsent.Add(-size)
+		p.wakeWaiters()
+	}
+}
+
 func (p *peer) overloaded() bool {
 	return p.requests.Load() >= maxInFlight || p.requestBytes.Load()+p.unsent.Load() >= maxBytes
 }

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -174,6 +175,7 @@ func (r *reader) try(expired bool) bool {
 		r.waiters.Offload(r.waiter, r.prepareGrep)
 		return false
 	}
+	defer node.ReserveReply(r.call, min(c.end-c.from, int64(r.query.MaxBytes)))()
 	c.data, c.next, c.err = r.take(c.end, c.final, r.remainingQuery())
 	return r.finish(c, expired)
 }

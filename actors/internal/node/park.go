@@ -106,6 +106,19 @@ func (n *Node) AdmitReply(call *messages.Call, retry func()) bool {
 	return !cancelIfLeft(call) && !call.Peer.Congested(n.Callback("caught up", retry))
 }
 
+// ReserveReply counts a reply of about this size against its connection's limit while it is being made, so that other
+// actors do not all start on theirs meanwhile. The caller must call release once it has replied.
+func ReserveReply(call *messages.Call, size int64) (release func()) {
+	const worthCounting = 64 << 10
+	peer, ok := call.Peer.(interface {
+		Reserve(size int64) (release func())
+	})
+	if !ok || size < worthCounting {
+		return func() {}
+	}
+	return peer.Reserve(size)
+}
+
 // cancelIfLeft drops the call of a client that has left, since it may have left thousands for others to wait behind.
 func cancelIfLeft(call *messages.Call) bool {
 	// The context also ends at a restart, when a query that can be answered still is.

@@ -3,6 +3,7 @@ package process
 import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -23,6 +24,11 @@ func (a *actor) run(call *messages.Call, r *messages.ProcessRun) {
 		if !over {
 			return false
 		}
+		var size int64
+		for _, stream := range a.self.Handle.Streams {
+			size += min(stream.End(), int64(r.MaxBytes))
+		}
+		defer node.ReserveReply(call, size)()
 		for i, into := range []*string{&reply.Stdout, &reply.Stderr}[:len(streams)] {
 			output, omitted := streams[i].take(a.life.Exited())
 			*into, reply.OmittedBytes = output, reply.OmittedBytes+omitted
@@ -49,6 +55,7 @@ func (a *actor) collect(stream *host.Stream, budget messages.Budget) *runOutput 
 		Feed: func(p []byte, _ int64) {
 			if o.collector == nil {
 				o.collector = text.NewCollector(budget.MaxBytes, budget.Grep.Regexp(), budget.Context)
+				o.collector.SetCols(text.PipeCols(grepSize))
 				o.collector.Skip(lost)
 			}
 			_, _ = o.collector.Write(p) // It never fails.
