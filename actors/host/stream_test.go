@@ -151,3 +151,35 @@ func TestAnySplitOfAStreamGivesTheSameBytesOrCountsThem(t *testing.T) {
 		t.Errorf("the reader was overrun in %d trials, so one case went untried", overruns)
 	}
 }
+
+// A kernel frees only the pages that lie wholly inside a hole, and zeroes the rest of it.
+func TestMemoryStaysFlatWhenPagesAreLarge(t *testing.T) {
+	const page, capacity = 64 << 10, 1024
+	punch = func(fd int, from, to int64) error {
+		if from, to = (from+page-1)&^(page-1), to&^(page-1); from < to {
+			return punchHole(fd, from, to)
+		}
+		return nil
+	}
+	defer func() { punch = punchHole }()
+	keeper := &shelf{t: t}
+	host, err := New(keeper, proc.Family{}, zerolog.New(zerolog.NewTestWriter(t)))
+	succeed(t, err)
+	defer host.Close()
+	handle, err := host.Open(Plan{Key: "ring", Buffer: capacity})
+	succeed(t, err)
+	defer keeper.holding.Files.CloseAll()
+	defer handle.Discard()
+
+	r := &ringTrial{stream: handle.Streams[0]}
+	for range 1000 {
+		_, err := unix.Write(handle.files[fileSink[0]], make([]byte, 5000))
+		succeed(t, err)
+		r.fill()
+	}
+	var stat unix.Stat_t
+	succeed(t, unix.Fstat(r.stream.fd, &stat))
+	if used := stat.Blocks * 512; r.stream.End() != 5_000_000 || used > 2*page {
+		t.Errorf("after %d bytes, a ring of %d takes %d", r.stream.End(), capacity, used)
+	}
+}

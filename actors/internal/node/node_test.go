@@ -207,3 +207,30 @@ func TestRouterResumesWithItsState(t *testing.T) {
 		t.Errorf("it has seen %v messages", seen)
 	}
 }
+
+func TestPausedClientKeepsItsOrderWhileOthersGoAhead(t *testing.T) {
+	var handled []string
+	var resume func()
+	n, clock := spawn(Restartable, func(n *Node) Behavior {
+		return behaviorFunc(func(msg any) {
+			call := msg.(*messages.Call)
+			handled = append(handled, call.Action.Name)
+			switch call.Action.Name {
+			case "process.write":
+				resume = n.Pause(call.Peer)
+			case "process.info":
+				resume()
+			}
+			call.Reply(messages.Done{})
+		})
+	})
+	paused, other := actortest.NewClient(clock), actortest.NewClient(clock)
+	send(t, n, paused, writeLine)
+	send(t, n, paused, readLine)
+	last := send(t, n, paused, stopLine)
+	send(t, n, other, `{"type":"process.wait","pid":1}`).Await(t)
+	send(t, n, other, `{"type":"process.info","pid":1}`)
+	last.Await(t)
+	actortest.Expect(t, handled,
+		[]string{"process.write", "process.wait", "process.info", "process.read", "process.stop"})
+}

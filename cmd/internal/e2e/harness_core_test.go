@@ -1,11 +1,14 @@
 package e2e
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,6 +69,18 @@ func (d *daemon) awaitOtherWorker(old int) (pid int) {
 func (d *daemon) awaitLogged(text string) {
 	d.t.Helper()
 	await(d.t, fmt.Sprintf("%q in the log", text), func() bool { return strings.Contains(d.log(), text) })
+}
+
+// awaitStack waits until the worker's goroutines are in each of the functions.
+func (d *daemon) awaitStack(functions ...string) {
+	d.t.Helper()
+	await(d.t, fmt.Sprint("the worker to be in ", functions), func() bool {
+		profile, err := gzip.NewReader(bytes.NewReader(must(d, &messages.DebugProfile{Kind: "goroutine"}).Profile))
+		check(d.t, err)
+		stacks, err := io.ReadAll(profile)
+		check(d.t, err)
+		return !slices.ContainsFunc(functions, func(name string) bool { return !bytes.Contains(stacks, []byte(name)) })
+	})
 }
 
 // refusesToStart runs a daemon that must exit 1 and say why.

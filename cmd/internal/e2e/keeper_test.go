@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"sync"
@@ -103,13 +100,7 @@ func TestWhatWasAnsweredStandsThoughTheKeeperHadNotHeard(t *testing.T) {
 	defer d.signal(syscall.SIGCONT)
 	// A command that the link has no room for keeps it blocked.
 	c.send(`{"type":"process.start","command":"true","args":["` + strings.Repeat("x", 1<<20) + `"]}`)
-	await(t, "the link to be blocked", func() bool {
-		profile, err := gzip.NewReader(bytes.NewReader(must(d, &messages.DebugProfile{Kind: "goroutine"}).Profile))
-		check(t, err)
-		stacks, err := io.ReadAll(profile)
-		return err == nil &&
-			bytes.Contains(stacks, []byte("(*link).send")) && bytes.Contains(stacks, []byte("waitWrite"))
-	})
+	d.awaitStack("(*link).send", "waitWrite")
 	must(d, &messages.ProcessWrite{Process: process(pid), Close: true})
 	must(d, &messages.TerminalKill{Terminal: terminal(id)})
 	d.signalOwn(worker, syscall.SIGKILL)

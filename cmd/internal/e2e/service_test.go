@@ -266,3 +266,38 @@ func TestServiceRunDoesNotInheritNonBlockingOutput(t *testing.T) {
 	must(d, start)
 	expectSame(t, d.serviceLog("s", "").Data, "True\nTrue\n")
 }
+
+func TestServiceStartedAgainAsTheWorkerDiesHasOneRow(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	web := serviceOf("web", "exec sleep 300")
+	must(d, web)
+	must(d, &messages.ServiceStop{Service: web.Service})
+	worker := d.daemonInfo().WorkerPid
+
+	// The keeper finds the new service in its link, and never hears that the old one is to be forgotten.
+	d.signal(syscall.SIGSTOP)
+	defer d.signal(syscall.SIGCONT)
+	begin(d, web)
+	d.awaitStack("(*Remote).ask")
+	d.signalOwn(worker, syscall.SIGKILL)
+	d.signal(syscall.SIGCONT)
+	d.awaitOtherWorker(worker)
+	expectSame(t, len(must(d, &messages.ServiceList{}).Services), 1)
+}
+
+func TestOldRunNeverReadsAsANewServiceOfItsName(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	start := func(word string) int {
+		web := serviceOf("web", "echo "+word+"; exec sleep 300")
+		web.Ready = &messages.Ready{Pattern: messages.Pattern(word)}
+		return *must(d, web).Pid
+	}
+	web := messages.Service{Name: "web"}
+	old := start("old")
+	must(d, &messages.ServiceStop{Service: web})
+	start("new")
+	_ = mustFail(d, messages.NotFound, &messages.ProcessRead{Process: process(old)})
+	expectSame(t, must(d, &messages.ServiceRead{Service: web}).Data, "new\n")
+}

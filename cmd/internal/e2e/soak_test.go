@@ -37,7 +37,7 @@ func TestSoak(t *testing.T) {
 	}
 	for line := range strings.Lines(report) {
 		if strings.Contains(line, ": skipped") {
-			t.Skip("all else held, but ", line)
+			skipOutsideCI(t, "all else held, but %s", line)
 		}
 	}
 }

@@ -128,10 +128,13 @@ func TestOtherFilesAtTheSocketsPathAreLeftAlone(t *testing.T) {
 func TestStoppingDaemonLeavesItsSuccessorsSocketAlone(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
+	d.signal(syscall.SIGSTOP) // or it would restore its socket
 	check(t, os.Remove(d.socket))
 	check(t, os.Remove(d.socket+".lock"))
 	d.stopDetached()
 	expectSame(t, d.sh("deskbrid daemon --detach").status, 0)
+	d.signal(syscall.SIGCONT)
+	d.awaitLogged("cannot be made again yet")
 	d.signal(syscall.SIGTERM)
 	expectSame(t, d.wait(), 0)
 	expectSame(t, d.raw().ask(pingLine), okLine)

@@ -156,3 +156,16 @@ func TestEveryRequestGetsOneReplyWhileActorsCrashAndChildrenGo(t *testing.T) {
 	}
 	clients.Wait()
 }
+
+func TestNameThatIsUsedAgainMeansTheRunningActor(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	named := &messages.TerminalCreate{Command: "cat", Name: "t"}
+	must(d, named)
+	d.write("t", "", "C-d")
+	must(d, &messages.TerminalWait{Terminal: terminal("t")})
+	running := must(d, named)
+	got := d.sh("deskbrid-ctl inspect t")
+	expectSame(t, got.status, 0)
+	expectWithin(t, got.stdout, running.ID)
+}

@@ -1,0 +1,167 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// slowPattern is within the limit on size, but a search of a million digits for it takes minutes.
+var slowPattern = messages.Pattern(`(?s)\d` + strings.Repeat(".{1000}", 8) + "x")
+
+const (
+	// The first prints a million bytes in short lines, and the second in lines that are longer than slowPattern.
+	manyLines = "seq 150000"
+	longLines = `seq 150000 | tr -d '\n' | fold -w 20000; echo`
+)
+
+// promptly fails if f takes so long that it must have waited for the costly work. It is no measure of speed.
+func promptly(t *testing.T, what string, f func()) {
+	t.Helper()
+	began := time.Now()
+	f()
+	if took := time.Since(began); took > patience/3 {
+		t.Errorf("%s took %v", what, took)
+	}
+}
+
+// startPrinter starts a process that prints with script and then sleeps.
+func (d *daemon) startPrinter(script string) int {
+	d.t.Helper()
+	pid := d.startScript(script + "; echo printed; exec sleep 300")
+	d.awaitPrinted(pid, "printed")
+	return pid
+}
+
+func TestSlowPatternDelaysNeitherItsTimeoutNorAStop(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	pid := d.startPrinter(manyLines)
+	promptly(t, "the timeout", func() {
+		waited := must(d, &messages.ProcessWait{Process: process(pid), Pattern: slowPattern, Timeout: millis(100)})
+		expectSame(t, waited.Reason, messages.ReasonTimeout)
+	})
+	begin(d, &messages.ProcessWait{Process: process(pid), Pattern: slowPattern})
+	promptly(t, "a cheap pattern", func() { d.awaitPrinted(pid, "printed") })
+	promptly(t, "the stop", func() { must(d, &messages.ProcessStop{Process: process(pid)}) })
+}
+
+func TestSlowPatternsOnATerminalDelayNeitherTheirTimeoutsNorAKill(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id := must(d, &messages.TerminalCreate{Command: "sh", Rows: 200, Cols: 500, Environment: messages.Environment{
+		Args: []string{"-c", longLines + "; echo printed; exec cat"},
+	}}).ID
+	d.awaitScreen(id, "^printed$")
+	for _, wait := range []messages.TerminalWait{{Pattern: slowPattern, Offset: new(int64(0))}, {Screen: slowPattern}} {
+		wait.Terminal, wait.Timeout = terminal(id), millis(100)
+		promptly(t, "the timeout", func() { expectSame(t, must(d, &wait).Reason, messages.ReasonTimeout) })
+		wait.Timeout = nil
+		begin(d, &wait)
+	}
+	promptly(t, "the kill", func() { must(d, &messages.TerminalKill{Terminal: terminal(id)}) })
+}
+
+func TestSlowGrepDelaysNoStop(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	pid := d.startPrinter(longLines)
+	grep := messages.Read{Filter: messages.Filter{Grep: slowPattern}}
+	begin(d, &messages.ProcessRead{Process: process(pid), Read: grep})
+	promptly(t, "the stop", func() { must(d, &messages.ProcessStop{Process: process(pid)}) })
+}
+
+func TestRunsWithSlowPatternsKeepTheirDeadlines(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	grep := messages.Budget{Filter: messages.Filter{Grep: slowPattern}}
+	script := longLines + "; sleep 300"
+	promptly(t, "process.run", func() {
+		ran := must(d, &messages.ProcessRun{Launch: shScript(script), Budget: grep, Timeout: millis(300)})
+		expectSame(t, ran.Reason, messages.ReasonTimeout)
+	})
+
+	s := d.liveShell(t, "bash").open("")
+	promptly(t, "terminal.run", func() {
+		s.expect(run{Command: script, Pattern: slowPattern, Timeout: millis(300)}, "timeout", anything)
+	})
+	promptly(t, "the kill", func() { must(d, &messages.TerminalKill{Terminal: terminal(s.id)}) })
+
+	s = d.liveShell(t, "bash").open("")
+	// The reply must wait for the search, since a match would come first. The kill does not.
+	begin(d, s.request(run{Command: "sh -c 'echo $$ >" + d.path("pid") + `; seq 150000; exec sleep 300'`,
+		Pattern: slowPattern, KillAfter: 1000}))
+	pid := d.pidsIn("pid", 1)[0]
+	promptly(t, "kill_after", func() { await(t, "the kill", func() bool { return !alive(pid) }) })
+}
+
+func TestPatternPastTheLimitIsRefusedWhereverOneIsTaken(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	c, huge := d.raw(), strings.Repeat(".{1000}", 585)
+	for _, request := range []string{
+		`"process.wait","pid":1,"pattern":%q`, `"process.read","pid":1,"grep":%q`,
+		`"process.run","command":"true","grep":%q`, `"terminal.wait","id":"t","screen":%q`,
+		`"terminal.run","id":"t","command":"true","pattern":%q`,
+		`"service.start","name":"s","command":"true","ready":{"pattern":%q}`,
+	} {
+		expectErrorLine(t, c.ask(fmt.Sprintf(`{"type":`+request+`}`, huge)), messages.TooLarge, "the limit is 10000")
+	}
+}
+
+func TestPipelinedListsLetAnotherClientsListGoAhead(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	d.createTerminal("cat")
+	c := d.raw()
+	path := c.actorPath()
+	c.send(strings.Repeat(`{"type":"process.list","request_id":1}`+"\n", 4000))
+	c.receive()
+	expectSame(t, len(must(d, &messages.TerminalList{}).Sessions), 1)
+	if unanswered, _ := d.loadOf(path); unanswered < 1000 {
+		t.Errorf("the other client was answered when only %d lists were left", unanswered)
+	}
+}
+
+func TestRunsOfAClientThatReadsNothingStayWithinItsLimit(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	c := d.raw()
+	path := c.actorPath()
+	const runs = 40
+	c.send(strings.Repeat(`{"type":"process.run","command":"sh","args":["-c","yes 123456789 | head -c 1000000; `+
+		`echo $$ >>ended"],"max_bytes":1000000,"request_id":1}`+"\n", runs))
+	d.pidsIn("ended", runs)
+	await(t, "the replies to pile up", func() bool {
+		_, held := d.loadOf(path)
+		return held >= 16<<20 && d.daemonInfo().Processes == 0
+	})
+	if _, held := d.loadOf(path); held > 19<<20 {
+		t.Errorf("it holds %d KiB", held>>10)
+	}
+	for range runs {
+		if reply := c.receive(); strings.Count(reply, `123456789\n`) != 100_000 {
+			t.Fatalf("a reply is not whole: %.300s", reply)
+		}
+	}
+}
+
+func TestReviewOfLargeInputHoldsUpOnlyItsOwnClient(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig(`confirm.patterns = ['\d.{1000}x']`))
+	c := d.raw()
+	path := c.actorPath()
+	_, err := io.WriteString(c, `{"type":"process.run","command":"true","data":"`+strings.Repeat("7", 7<<20)+"\"}\n")
+	check(t, err)
+	promptly(t, "another client's run", func() {
+		await(t, "the request to be taken", func() bool {
+			requests, _ := d.loadOf(path)
+			return requests == 1
+		})
+		must(d, &messages.ProcessRun{Launch: launch("true")})
+	})
+}
