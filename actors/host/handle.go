@@ -133,7 +133,7 @@ func (h *Handle) wake() {
 // Arm asks for one wake-up when there is output or, if writing, room for input.
 func (h *Handle) Arm(writing bool) {
 	for _, stream := range h.Streams {
-		if stream.source == nil {
+		if stream.source == nil || stream.starved {
 			continue
 		}
 		events := uint32(unix.EPOLLIN)

@@ -33,6 +33,10 @@ type Stream struct {
 	end        atomic.Int64
 	lastOutput atomic.Int64 // when it last grew, in Unix nanoseconds
 	freedUpTo  int64
+
+	staged   int  // bytes in the staging pipe, which stay there only for want of memory
+	starved  bool // the last Fill found no memory, so the next is timed
+	retrying atomic.Bool
 }
 
 func (s *Stream) load() {
@@ -42,8 +46,9 @@ func (s *Stream) load() {
 	s.cursor.Store(s.handle.Ledger.Word(s.word))
 	if s.stage >= 0 {
 		s.handle.warn(s.loadStat())
-		_, err := s.appendFrom(s.stage, ptyChunk) // bytes that a killed worker left in the staging pipe
-		if !errors.Is(err, unix.EAGAIN) {
+		// A killed worker may have left bytes in the staging pipe.
+		if s.staged, _ = unix.IoctlGetInt(s.stage, unix.TIOCINQ); s.staged > 0 {
+			_, err := s.fill()
 			s.handle.warn(err)
 		}
 	}
@@ -106,31 +111,54 @@ func (s *Stream) Fill() int {
 		return 0
 	}
 	n, err := s.fill()
-	switch {
-	case n > 0:
+	if n > 0 {
 		s.lastOutput.Store(time.Now().UnixNano())
-	case errors.Is(err, unix.EAGAIN):
-	default:
-		// Every writer has closed, or there is no memory for more. Either way readers get eof.
+	}
+	wasStarved := s.starved
+	s.starved = s.staged > 0 && n > 0 || errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.ENOSPC)
+	switch {
+	case s.starved:
+		if !wasStarved {
+			s.handle.host.log.Error().Str("key", s.handle.Key).Msg("out of memory for output; the child waits")
+		}
+		s.retryLater()
+	case n == 0 && !errors.Is(err, unix.EAGAIN):
+		// Every writer has closed, or the file has reached ulimit -f. Either way readers get eof.
 		s.handle.warn(err)
 		s.Close()
 	}
 	return n
 }
 
+func (s *Stream) retryLater() {
+	const retryDelay = 100 * time.Millisecond
+	if !s.retrying.Swap(true) {
+		time.AfterFunc(retryDelay, func() {
+			s.retrying.Store(false)
+			s.handle.wake()
+		})
+	}
+}
+
 func (s *Stream) fill() (int, error) {
 	if s.stage < 0 {
 		return s.appendFrom(s.source.fd, pipeChunk)
 	}
-	if n, err := splice(s.source.fd, s.stage, nil, ptyChunk); n <= 0 {
-		return 0, err
+	if s.staged == 0 {
+		n, err := splice(s.source.fd, s.stage, nil, ptyChunk)
+		if n == 0 {
+			return 0, err
+		}
+		s.staged = n
 	}
-	return s.appendFrom(s.stage, ptyChunk)
+	n, err := s.appendFrom(s.stage, s.staged)
+	s.staged -= n
+	return n, err
 }
 
 func (s *Stream) appendFrom(pipe, limit int) (int, error) {
 	end := s.End()
-	n, err := splice(pipe, s.fd, &end, limit)
+	n, err := store(pipe, s.fd, &end, limit)
 	s.end.Store(end)
 	return n, err
 }
@@ -144,8 +172,8 @@ func splice(from, to int, offset *int64, limit int) (int, error) {
 	}
 }
 
-// punch is punchHole, unless a test stands in for a kernel with other pages.
-var punch = punchHole
+// Tests replace these, to stand in for a kernel that is out of memory or has other pages.
+var store, punch = splice, punchHole
 
 // Trim frees the bytes that have left the ring, except those from keep on.
 func (s *Stream) Trim(keep int64) {

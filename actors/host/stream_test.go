@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/rs/zerolog"
 	"golang.org/x/sys/unix"
@@ -181,5 +182,49 @@ func TestMemoryStaysFlatWhenPagesAreLarge(t *testing.T) {
 	succeed(t, unix.Fstat(r.stream.fd, &stat))
 	if used := stat.Blocks * 512; r.stream.End() != 5_000_000 || used > 2*page {
 		t.Errorf("after %d bytes, a ring of %d takes %d", r.stream.End(), capacity, used)
+	}
+}
+
+func TestOutputWaitsWhileThereIsNoMemoryForIt(t *testing.T) {
+	defer func() { store = splice }()
+	keeper := &shelf{t: t}
+	host, err := New(keeper, proc.Family{}, zerolog.Nop())
+	succeed(t, err)
+	defer host.Close()
+	for _, plan := range []Plan{{Key: "pipe"}, {Key: "pty", PTY: &Size{Rows: 24, Cols: 80}}} {
+		plan.Buffer = 1024
+		handle, err := host.Open(plan)
+		succeed(t, err)
+		stream, woken := handle.Streams[0], make(chan struct{}, 1)
+		handle.OnWake(func() { woken <- struct{}{} })
+		child, isPipe := keeper.holding.Files[fileSink[0]]
+		if !isPipe {
+			child = keeper.holding.Files[fileSlave]
+		}
+		_, err = unix.Write(child, []byte("abcdef"))
+		succeed(t, err)
+
+		// First nothing fits, and then two bytes at a time.
+		for _, room := range []int{0, 0, 2, 2, 2} {
+			store = func(from, to int, offset *int64, _ int) (int, error) {
+				if room == 0 {
+					return 0, unix.ENOMEM
+				}
+				return splice(from, to, offset, room)
+			}
+			handle.Arm(false)
+			select {
+			case <-woken:
+			case <-time.After(30 * time.Second):
+				t.Fatalf("%s: nothing tries again after %d bytes", plan.Key, stream.End())
+			}
+			stream.Fill()
+		}
+		got := make([]byte, 6)
+		if _, err := stream.ReadAt(got, 0); err != nil || string(got) != "abcdef" || !stream.Open() {
+			t.Errorf("%s: got %q, %v; open is %v", plan.Key, got, err, stream.Open())
+		}
+		handle.Discard()
+		keeper.holding.Files.CloseAll()
 	}
 }
