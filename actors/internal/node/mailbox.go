@@ -13,6 +13,7 @@ const maxInlineMessages = 256
 // mailbox is an unbounded mailbox that runs its actor inline, which means in the sender's goroutine, for as long as
 // the messages are quick to handle. At the first that is not, it starts a goroutine. Waking a thread costs more than
 // all the other work for a keystroke, yet a terminal with real work to do must not hold up a sender.
+// docs/performance.md has what that saves.
 type mailbox struct {
 	invoker actor.MessageInvoker
 	// canRunInline is called only by the goroutine that would handle the message, so it may read the actor's state.
