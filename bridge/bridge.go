@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -104,26 +105,30 @@ func (b *Bridge) serve(name string, fd int, dialect func() wire.Dialect) error {
 		old.Close()
 	}
 	b.listeners[name] = listener
-	b.accepting.Go(func() {
-		for failing := false; ; {
-			socket, err := listener.AcceptUnix()
-			switch {
-			case err == nil:
-				b.node.Tell(accepted{socket, dialect()})
-			case errors.Is(err, net.ErrClosed):
-				return
-			default:
-				// The daemon is out of descriptors. The client waits in the kernel's queue until one is free.
-				if !failing {
-					b.log.Error().Err(err).Msg("cannot accept a connection")
-				}
-				b.OutOfDescriptors()
-				time.Sleep(20 * time.Millisecond)
-			}
-			failing = err != nil
-		}
-	})
+	b.accepting.Go(func() { b.accept(listener, dialect) })
 	return nil
+}
+
+func (b *Bridge) accept(listener *net.UnixListener, dialect func() wire.Dialect) {
+	for failing := false; ; {
+		socket, err := listener.AcceptUnix()
+		switch {
+		case err == nil:
+			b.node.Tell(accepted{socket, dialect()})
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			// The daemon is out of descriptors. The client waits in the kernel's queue until one is free.
+			if !failing {
+				b.log.Error().Err(err).Msg("cannot accept a connection")
+			}
+			if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+				b.OutOfDescriptors()
+			}
+			time.Sleep(20 * time.Millisecond)
+		}
+		failing = err != nil
+	}
 }
 
 // StopAccepting leaves new connections to the next worker, if there is one.

@@ -49,6 +49,7 @@ type (
 	abandoned struct{}
 	writable  struct{}
 	notified  struct{}
+	released  struct{} // a reply that was being made no longer counts against the limit
 )
 
 // Untraced leaves these messages out of a trace, because sending the trace causes them.
@@ -98,6 +99,7 @@ func (c *conn) Receive(msg any) {
 		c.inputEnded = true
 	case hungUp:
 		c.markGone()
+	case released: // AfterMessage starts whatever had to wait.
 	case writable:
 		c.out.stalled = false
 	case closing:

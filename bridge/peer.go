@@ -78,7 +78,7 @@ func (p *peer) Reserve(size int64) (release func()) {
 	p.unsent.Add(size)
 	return func() {
 		p.unsent.Add(-size)
-		p.wakeWaiters()
+		p.conn.node.Tell(released{})
 	}
 }
 

@@ -83,7 +83,7 @@ func (t *table) receive(msg any) {
 	case actors.Forget:
 		t.remove(t.byKey[msg.Key])
 	case shed:
-		// The newest few are spared, since their clients may be about to read them.
+		// A quarter go, rounded up. The newest few are spared, since their clients may be about to read them.
 		const spared = 4
 		for range (len(t.ended) - spared + 3) / 4 {
 			t.remove(t.ended[0])

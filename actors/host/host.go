@@ -88,7 +88,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{
-		Family: family, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, MaxOpening),
+		Family: family, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, maxOpening),
 		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
 	}
 	h.Family.Leads = h.isLeader

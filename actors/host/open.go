@@ -24,9 +24,9 @@ type Plan struct {
 	Sink    *Handle  // send its output to this handle's streams
 }
 
-// MaxOpening is how many handles are made at one time. The keeper starts one child at a time anyway, and each
+// maxOpening is how many handles are made at one time. The keeper starts one child at a time anyway, and each
 // handle that is being made holds a thread and extra descriptors.
-const MaxOpening = 4
+const maxOpening = 4
 
 // Open makes a handle and starts its child. It blocks until the keeper has done so.
 func (h *Host) Open(plan Plan) (*Handle, error) {

@@ -115,6 +115,7 @@ func (s *Stream) Fill() int {
 		s.lastOutput.Store(time.Now().UnixNano())
 	}
 	wasStarved := s.starved
+	// A store that took only part of what was staged has run out of memory too.
 	s.starved = s.staged > 0 && n > 0 || errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.ENOSPC)
 	switch {
 	case s.starved:

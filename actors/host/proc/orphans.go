@@ -31,7 +31,7 @@ func (c *orphanCache) remember(o knownOrphan) {
 	c.byPid[o.stat.pid] = &o
 }
 
-// filter takes a listing that was begun at listed, and returns the pids in it that are not known or that skip refuses.
+// filter takes a listing that was begun at listed, and leaves out each known orphan for which skip returns true.
 func (c *orphanCache) filter(pids []int, listed time.Time, skip func(*knownOrphan) bool) (rest []int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -58,7 +58,7 @@ func (s *scan) addOrphans() {
 	var listed time.Time
 	list := func() []int {
 		listed = time.Now()
-		return s.undecided(knownOrphans.filter(s.orphanCandidates(), listed, func(o *knownOrphan) bool {
+		return s.withoutSettled(knownOrphans.filter(s.orphanCandidates(), listed, func(o *knownOrphan) bool {
 			if s.isMarked(o.marker) || s.found[o.stat.pid] != nil || s.inSession(o.stat) {
 				return false
 			}
@@ -83,7 +83,9 @@ func (s *scan) addOrphans() {
 			s.exitingOrphans = append(s.exitingOrphans, st.pid)
 		case decided:
 			unmatched = append(unmatched, st)
-			knownOrphans.remember(knownOrphan{st, marker, listed})
+			if marker != "" { // One that shows no marker may show one after its next exec.
+				knownOrphans.remember(knownOrphan{st, marker, listed})
+			}
 		}
 		return decided
 	})
@@ -104,8 +106,8 @@ func (s *scan) orphanCandidates() []int {
 	return append(pids, s.children(s.family.Keeper, false)...)
 }
 
-// undecided leaves out the candidates that are known to be orphans of the tree, and those that are no orphans.
-func (s *scan) undecided(pids []int) []int {
+// withoutSettled leaves out the candidates that are known to be orphans of the tree, and those that are no orphans.
+func (s *scan) withoutSettled(pids []int) []int {
 	f := s.family
 	return slices.DeleteFunc(pids, func(pid int) bool {
 		m := s.found[pid]

@@ -95,7 +95,9 @@ func (a *actor) review(call *messages.Call) {
 	resume := a.node.Pause(call.Peer)
 	a.node.Go("reviewed", func() { hold = patterns.reviewRequest(call, effect) }, func() {
 		defer resume()
-		a.holdOrRoute(call, hold)
+		if !call.Answered() {
+			a.holdOrRoute(call, hold)
+		}
 	})
 }
 

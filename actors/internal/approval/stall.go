@@ -12,6 +12,9 @@ const maxAuditWait = 2 * time.Second
 // admit records and reviews a new call. While the audit log is stalled, a call that must be audited waits instead,
 // and its client's later calls wait behind it.
 func (a *actor) admit(call *messages.Call) {
+	if call.Answered() { // It has waited, and its client has been told meanwhile that it failed.
+		return
+	}
 	if !a.auditStalled || !call.Action.Is(messages.Audited) {
 		a.options.Record(call)
 		a.review(call)
@@ -35,9 +38,7 @@ func (a *actor) noteStall(stalled bool) {
 	for call, resume := range a.awaitingAudit {
 		delete(a.awaitingAudit, call)
 		a.node.Unpark(call)
-		if !call.Answered() {
-			a.admit(call)
-		}
+		a.admit(call)
 		resume()
 	}
 }

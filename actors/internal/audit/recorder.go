@@ -27,7 +27,7 @@ type Recorder struct {
 }
 
 // Watch has a call recorded by whichever goroutine answers it. That goroutine then waits for the file,
-// so actors use Auditor.Watch instead.
+// so actors use Auditor.Watch instead. It stays because it is released.
 func (r *Recorder) Watch(call *messages.Call) { r.watch(call, r.write) }
 
 // watch gives record the call's line. A call that goes on to wait is recorded as soon as it has taken effect,

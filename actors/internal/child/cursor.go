@@ -51,6 +51,9 @@ func (c *Cursor) Close() {
 	if !c.closed {
 		c.closed = true
 		c.output.cursors.noteClosed()
+		if c.output.backedUp { // The child may have been waiting for this consumer.
+			c.output.wake()
+		}
 	}
 }
 
@@ -63,6 +66,9 @@ func (c *Cursor) Lag() int64 {
 	}
 	return max(0, min(c.consumer.Stream.End(), c.limit)-c.offset)
 }
+
+// outOfSlack reports whether the stream has gone on by more than the consumer's slack.
+func (c *Cursor) outOfSlack() bool { return c.consumer.Stream.End()-c.offset > c.consumer.Slack }
 
 // behind reports whether the consumer is waiting for its turn to be fed.
 func (c *Cursor) behind() bool { return c.Lag() > 0 && !c.consumer.Lazy }

@@ -142,11 +142,12 @@ func (in *Input) begin(w *write) {
 		w.call.Fail(err)
 		return
 	}
-	switch {
-	case !w.passed && in.review(w, review):
-	case in.device.Begin(w.call, data):
+	if !w.passed && in.review(w, review) {
+		return
+	}
+	if in.device.Begin(w.call, data) {
 		w.state, w.data = begun, data
-	default:
+	} else {
 		in.remove(w)
 	}
 }

@@ -34,3 +34,13 @@ func (ws *Waiters) startOffload() {
 		ws.startOffload()
 	})
 }
+
+// cursorWillMoveBefore reports whether a read of a shared cursor is queued ahead of a waiter.
+func (ws *Waiters) cursorWillMoveBefore(w *Waiter) bool {
+	for _, queued := range ws.offloads {
+		if queued.waiter == w || queued.waiter.movesCursor && !queued.waiter.isClosed() {
+			return queued.waiter != w
+		}
+	}
+	return false
+}

@@ -74,6 +74,9 @@ func (o *Output) Follow(consumer Consumer) *Cursor {
 	return c
 }
 
+// BackedUp reports whether the child has to wait with its output, because a consumer is too far behind.
+func (o *Output) BackedUp() bool { return o.backedUp }
+
 // Quick reports whether the next turn is sure to have little output to handle.
 func (o *Output) Quick() bool { return !o.flooded && o.maxLag <= InlineBytes && len(o.queue) == 0 }
 
@@ -116,7 +119,7 @@ func (o *Output) fill(budget int64, small int) (total int64) {
 // feed brings the consumers up to date, as far as one turn allows.
 func (o *Output) feed() {
 	for c := range o.cursors.all() {
-		c.consumer.Lazy = c.consumer.Lazy && c.Lag() <= c.consumer.Slack
+		c.consumer.Lazy = c.consumer.Lazy && !c.outOfSlack()
 		for c.behind() && !c.paused && c.patternSize() == 0 {
 			c.feedPiece()
 		}
@@ -152,7 +155,7 @@ func (o *Output) Trim() {
 				continue
 			}
 			keep, o.maxLag = min(keep, c.keep, c.offset), max(o.maxLag, c.Lag())
-			o.backedUp = o.backedUp || stream.End()-c.offset > c.consumer.Slack
+			o.backedUp = o.backedUp || c.outOfSlack()
 		}
 		stream.Trim(keep)
 	}

@@ -90,6 +90,7 @@ func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Sour
 		r.origin, r.from = from, from
 	}
 	r.waiter = &Waiter{Call: call, Try: r.try, Quick: request.Grep == "", Paced: true}
+	r.waiter.movesCursor = r.shared && !r.peek
 	ws.Add(r.waiter, &request.Timeout)
 }
 
@@ -173,6 +174,9 @@ func (r *reader) try(expired bool) bool {
 		return false
 	case r.grepSize > 0 && c.end-c.from > int64(text.PieceSize(r.grepSize)):
 		r.waiters.Offload(r.waiter, r.prepareGrep)
+		return false
+	case r.shared && r.waiters.cursorWillMoveBefore(r.waiter):
+		r.waiters.Offload(r.waiter, func() Work { return func(func() bool) {} }) // It only waits for its turn.
 		return false
 	}
 	defer node.ReserveReply(r.call, min(c.end-c.from, int64(r.query.MaxBytes)))()

@@ -39,7 +39,9 @@ func (o *Output) Search(w *Waiter, pattern messages.Pattern, from [2]int64, prep
 				s.Match, s.Found = matcher.Feed(p)
 			}
 		}
-		feed(nil, never) // A pattern may match the empty text.
+		if !s.Found {
+			s.Match, s.Found = matcher.Feed(nil) // A pattern may match the empty text.
+		}
 		w.CloseWhenDone(o.Follow(Consumer{
 			Stream: stream, From: max(from[i], stream.Start()), Feed: feed,
 			PatternSize: patternSize, Slack: stream.Capacity(),

@@ -30,23 +30,30 @@ type Waiter struct {
 	// could all queue large replies.
 	Paced bool
 
-	expired   bool
-	overdue   bool // it has expired, and no longer waits for its searches either
-	congested bool
-	offloaded bool // its work is running in a goroutine, or is queued for that
-	portOpen  bool
-	closed    atomic.Bool
-	cursors   []*Cursor
-	poll      *node.Task
+	expired     bool
+	overdue     bool // it has expired, and no longer waits for its searches either
+	congested   bool
+	offloaded   bool // its work is running in a goroutine, or is queued for that
+	portOpen    bool
+	movesCursor bool // it is a read that will move a shared cursor
+	closed      atomic.Bool
+	cursors     []*Cursor
+	poll        *node.Task
 }
 
 // CloseWhenDone has a cursor closed when the waiter is done.
 func (w *Waiter) CloseWhenDone(c *Cursor) { w.cursors = append(w.cursors, c) }
 
 // Searching reports whether the waiter has yet to get through output that is already there. Try is not called
-// meanwhile, unless the waiter's time is up. It must then report a timeout, since a match may have been missed.
+// meanwhile, unless the waiter is overdue. It must then report a timeout, since a match may have been missed.
 func (w *Waiter) Searching() bool {
 	return w.offloaded || slices.ContainsFunc(w.cursors, (*Cursor).behind)
+}
+
+// MissedOutput reports whether there is output that came after the waiter's timeout, and that it has not seen. It
+// must then report that timeout, even if the child has exited since.
+func (w *Waiter) MissedOutput() bool {
+	return slices.ContainsFunc(w.cursors, func(c *Cursor) bool { return c.limit < c.consumer.Stream.End() })
 }
 
 // Overdue reports whether the waiter has to answer now, though it is still searching.

@@ -43,6 +43,16 @@ func (n *Node) Pause(peer messages.Peer) (resume func()) {
 	}
 }
 
+// HasLanes reports whether any client's requests are waiting in a lane.
+func (n *Node) HasLanes() bool {
+	for _, l := range n.lanes {
+		if len(l.queue) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 func (n *Node) laneOf(peer messages.Peer) *lane {
 	if n.lanes == nil {
 		n.lanes = map[messages.Peer]*lane{}
@@ -102,7 +112,7 @@ func (n *Node) pauseIfCongested(peer messages.Peer) bool {
 	return true
 }
 
-// noteWork adds the time since began to the streak, and ends the streak at this client's cost if it is too long.
+// noteWork adds the time since began to the streak, and gives this client a lane if the streak is too long.
 func (n *Node) noteWork(peer messages.Peer, began time.Time) {
 	n.streak += time.Since(began)
 	switch {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -70,7 +71,8 @@ type Node struct {
 	mailbox    mailbox
 	generation int // of the behavior; it grows with each restart
 	lanes      map[messages.Peer]*lane
-	streak     time.Duration // spent on requests since the mailbox was empty
+	streak     time.Duration          // spent on requests since the mailbox was empty
+	onProgress atomic.Pointer[func()] // is called at the next message, for System.Check
 
 	// Other goroutines read what follows, so that even an actor that is stuck can be inspected.
 	mu        sync.Mutex
@@ -153,14 +155,13 @@ func (n *Node) Stop() { n.system.actors.Root.Poison(n.context.Self()) }
 func (n *Node) Idle() bool { return n.mailbox.UserMessageCount() == 0 }
 
 func (n *Node) receive(context actor.Context) {
+	n.noteProgress()
 	switch msg := context.Message().(type) {
 	case *actor.Started:
 		n.start()
 	case *actor.Stopping:
 		n.finish()
-	case *actor.Restarting, *actor.Stopped, *actor.Terminated:
-	case check:
-		msg.handled()
+	case *actor.Restarting, *actor.Stopped, *actor.Terminated, nudge:
 	case traced:
 		n.handle(msg.from, msg.msg)
 	default:

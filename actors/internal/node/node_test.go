@@ -234,3 +234,26 @@ func TestPausedClientKeepsItsOrderWhileOthersGoAhead(t *testing.T) {
 	actortest.Expect(t, handled,
 		[]string{"process.write", "process.wait", "process.info", "process.read", "process.stop"})
 }
+
+func TestCheckTakesALongQueueForNoHang(t *testing.T) {
+	step, checked := make(chan struct{}), make(chan struct{})
+	defer close(step)
+	system := NewSystem(zerolog.Nop(), actortest.NewClock())
+	var root *Node
+	system.Root("root", "root", func(n *Node) Behavior {
+		root = n
+		return behaviorFunc(func(any) { <-step; <-step })
+	})
+	go root.Tell("first")
+	step <- struct{}{}
+	root.Tell("second")
+	root.Tell("third")
+	system.Check(func() { close(checked) })
+	select {
+	case <-checked:
+		t.Fatal("an actor that is stuck passed the check")
+	default:
+	}
+	step <- struct{}{}
+	within(t, "the check", func() { <-checked })
+}

@@ -34,7 +34,7 @@ type System struct {
 func NewSystem(log zerolog.Logger, clock Clock) *System {
 	// Below warnings, the library logs whole messages, which may hold a password.
 	logger := slog.New(zerolog.NewSlogHandler(log.Level(zerolog.WarnLevel)))
-	s := &System{log: log, clock: clock, slots: make(slots, MaxBusyActors), nodes: map[*Node]struct{}{}}
+	s := &System{log: log, clock: clock, slots: make(slots, maxBusyActors), nodes: map[*Node]struct{}{}}
 	s.actors = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return logger }))
 	return s
 }

@@ -166,7 +166,7 @@ func (l *Lifecycle) CatchUp() {
 // CloseIfDone stops the actor once it is retired and has nothing left to do.
 func (l *Lifecycle) CloseIfDone() {
 	served := l.state == running && l.self.Handle.Stranger && l.waiters.Empty()
-	if l.retired && (l.state == exited && !l.waiters.Unfinished() || served) {
+	if l.retired && !l.self.Node.HasLanes() && (l.state == exited && !l.waiters.Unfinished() || served) {
 		l.state = closed
 		l.self.Node.Stop()
 	}

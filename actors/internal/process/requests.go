@@ -67,7 +67,7 @@ func (l *Lifecycle) signal(signal messages.Signal) error {
 // outcome is how a wait ends if it has no match or port to report, and whether it is over.
 func (l *Lifecycle) outcome(w *child.Waiter, expired bool) (waited messages.Waited, over bool) {
 	switch {
-	case w.Searching():
+	case w.Searching() || w.MissedOutput():
 	case l.Exited() && l.record.Killed:
 		// Until the rest of the tree is dead, kill_after has not finished.
 		return l.waited(messages.ReasonKilled), !l.Stopping() || expired

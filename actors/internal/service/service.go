@@ -29,6 +29,8 @@ type actor struct {
 	isNew bool
 	// spawnFailure is why the first run could not be started.
 	spawnFailure error
+	// retired is true while the actor stays only to answer the calls that it has.
+	retired bool
 }
 
 // New returns the actor's behavior.
@@ -83,7 +85,7 @@ func (a *actor) Receive(msg any) {
 	case child.Shutdown:
 		a.interrupt(toStop, a.self.Grace(nil))
 	case child.Retire:
-		a.self.Node.Stop()
+		a.retired = true
 	}
 	a.waiters.TryAll()
 }
@@ -91,6 +93,10 @@ func (a *actor) Receive(msg any) {
 func (a *actor) AfterMessage() {
 	a.isNew = false
 	a.output.Arm(false)
+	if a.retired && !a.waiters.Unfinished() && !a.self.Node.HasLanes() {
+		a.retired = false
+		a.self.Node.Stop()
+	}
 }
 
 func (a *actor) runKey() string { return a.record.runKey(a.self.Handle) }

@@ -142,8 +142,8 @@ func (m *Machine) match(p []byte) {
 	}
 }
 
-// search gives the matcher new output. Of a backlog it takes one piece more than has come, so that it catches up
-// without holding up the terminal.
+// search gives the matcher new output. While there is a backlog, it searches as many bytes as are new and one piece
+// more, so that it catches up without holding up the terminal.
 func (w *waiter) search(p []byte) (match string, ok bool) {
 	if len(w.backlog) == 0 {
 		return w.matcher.Feed(p)

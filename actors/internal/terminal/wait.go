@@ -3,6 +3,7 @@ package terminal
 import (
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
@@ -86,6 +87,8 @@ func (w *wait) outcome(expired bool) (_ messages.Reason, match string) {
 		if w.waiter.Overdue() {
 			return messages.ReasonTimeout, ""
 		}
+	case w.waiter.MissedOutput():
+		return messages.ReasonTimeout, ""
 	case w.actor.ended:
 		return messages.ReasonExit, ""
 	case w.isIdle():
@@ -136,6 +139,9 @@ func (w *wait) isIdle() bool {
 	}
 	a, now := w.actor, w.actor.self.Node.Now()
 	remaining := w.idle.Duration() - min(now.Sub(w.waiter.Call.Began), now.Sub(a.stream.LastOutput()))
+	if a.output.BackedUp() { // The silence is the daemon's doing.
+		remaining = max(w.idle.Duration(), time.Millisecond)
+	}
 	if remaining > 0 {
 		a.waiters.PollIn(w.waiter, remaining, "idle")
 	}

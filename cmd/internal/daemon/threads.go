@@ -13,8 +13,8 @@ const (
 	// keeperThreads covers the loop, a fork, the probes, the log and the wait for signals.
 	keeperThreads = 10
 
-	// The worker needs a thread for each CPU that it uses, and one for each system call that blocks: those of busy
-	// actors, of starts, of the poller and of the two logs.
+	// The worker needs a thread for each CPU that it uses, and one for each system call that blocks: those of
+	// maxBusyActors in package node, of maxOpening in package host, of the lister and of the two logs.
 	maxWorkerCPUs        = 8
 	workerBlockedThreads = 16
 )

@@ -165,3 +165,60 @@ func TestReviewOfLargeInputHoldsUpOnlyItsOwnClient(t *testing.T) {
 		must(d, &messages.ProcessRun{Launch: launch("true")})
 	})
 }
+
+func TestRequestBehindALargeRunWithASmallReplyIsServed(t *testing.T) {
+	t.Parallel()
+	c := startDaemon(t).raw()
+	c.send(`{"type":"process.run","command":"sh","args":["-c","yes $(seq -s, 99) | head -c 18000000"],`+
+		`"grep":"none","max_bytes":20000000}`, pingLine)
+	expectWithin(t, c.receive(), `"stdout":""`)
+	expectSame(t, c.receive(), okLine)
+}
+
+func TestRunThatTimesOutForACongestedClientSaysSoAndBlocksNoChild(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	flooded, c := d.floodedProcess(), d.raw()
+	path := c.actorPath()
+	c.send(`{"type":"process.run","command":"sh","timeout":3000,"request_id":"run","args":["-c",` +
+		`"echo $$ >pid; echo early; until [ -e go ]; do sleep 0.01; done; head -c 5000000 /dev/zero"]}`)
+	pid := d.pidsIn("pid", 1)[0]
+	read := fmt.Sprintf(`{"type":"process.read","pid":%d,"offset":0,"request_id":1}`+"\n", flooded)
+	c.send(strings.Repeat(read, 24))
+	await(t, "the replies to pile up", func() bool {
+		_, held := d.loadOf(path)
+		return held >= 16<<20
+	})
+	must(d, &messages.ProcessWait{Process: process(pid), Timeout: millis(3000)}) // It ends after the run's timeout.
+	d.writeFile("go", "")
+	expectSame(t, must(d, &messages.ProcessWait{Process: process(pid)}).Status, exitedWith(0))
+
+	reply := c.receive()
+	for !strings.Contains(reply, `"request_id":"run"`) {
+		reply = c.receive()
+	}
+	expectWithin(t, reply, `"reason":"timeout"`)
+	expectWithin(t, reply, `"stdout":"early\n"`)
+}
+
+func TestReadsOfTheSharedCursorKeepTheirOrderBehindAGrep(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	pid := must(d, &messages.ProcessRun{Launch: launch("seq", "100000")}).Pid
+	c := d.raw()
+	c.send(fmt.Sprintf(`{"type":"process.read","pid":%d,"grep":"^99999$","request_id":1}`, pid),
+		fmt.Sprintf(`{"type":"process.read","pid":%d,"request_id":2}`, pid))
+	expectWithin(t, c.receive(), `"data":"99999\n"`)
+	expectWithin(t, c.receive(), `"data":""`)
+}
+
+func TestServiceThatIsReplacedFinishesTheGrepThatItHasBegun(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	must(d, serviceOf("s", "seq 100000"))
+	d.awaitService("s", messages.ServiceStopped, 0)
+	c := d.raw()
+	c.send(`{"type":"service.read","name":"s","offset":0,"grep":"(\\d|x){0,20}99999$","request_id":1}`,
+		`{"type":"service.start","name":"s","command":"sleep","args":["300"],"request_id":2}`)
+	expectWithin(t, c.receive()+c.receive(), `"data":"99999\n"`)
+}
