@@ -20,10 +20,10 @@ import (
 type Recorder struct {
 	Audit   io.Writer // nil if it is off
 	Log     zerolog.Logger
+	Torn    bool // a full disk has left half a line at the end of Audit
 	failure atomic.Pointer[string]
 
-	mu   sync.Mutex
-	torn bool // a full disk has left half a line
+	mu sync.Mutex // guards Torn and the writes
 }
 
 // Watch has a call recorded by whichever goroutine answers it. That goroutine then waits for the file,
@@ -63,14 +63,14 @@ func (r *Recorder) write(l line) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var text []byte
-	if r.torn {
+	if r.Torn {
 		text = append(text, '\n')
 	}
 	l.Time = messages.Timestamp(time.Now())
 	text = messages.AppendLine(text, l)
 	n, err := r.Audit.Write(text)
 	if n > 0 {
-		r.torn = text[n-1] != '\n'
+		r.Torn = text[n-1] != '\n'
 	}
 	if err != nil {
 		r.Log.Error().Err(err).Msg("cannot write the audit log")

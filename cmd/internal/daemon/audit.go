@@ -28,3 +28,19 @@ func openAudit(path string) (io.Writer, error) {
 	}
 	return audit, file.Chmod(0o600)
 }
+
+// endsMidLine reports whether path is a regular file whose last line has no end.
+func endsMidLine(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var last [1]byte
+	_, err = file.ReadAt(last[:], info.Size()-1)
+	return err == nil && last[0] != '\n'
+}

@@ -152,6 +152,7 @@ func (o *options) configure(opts *supervisor.Options, inherited []byte) (setting
 		if opts.Recorder.Audit, err = openAudit(path); err != nil && inherited == nil {
 			return nil, fmt.Errorf("cannot open audit.path: %w", err)
 		}
+		opts.Recorder.Torn = endsMidLine(path)
 	}
 	return json.Marshal(source)
 }

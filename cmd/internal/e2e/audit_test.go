@@ -148,7 +148,7 @@ func TestTheAuditLogIsPrivateAndRotates(t *testing.T) {
 	d := newDaemon(t, withConfig("audit.path = '~/link'"))
 	const limit = 32 << 20
 	check(t, os.Symlink("audit.jsonl", d.path("link")))
-	check(t, os.Truncate(d.writeFile("audit.jsonl", ""), limit-200))
+	d.writeFile("audit.jsonl", strings.Repeat("x", limit-201)+"\n")
 	d.start()
 	for range 3 {
 		must(d, &messages.ProcessStart{Launch: launch("true")})
@@ -160,7 +160,7 @@ func TestTheAuditLogIsPrivateAndRotates(t *testing.T) {
 		if info, err := os.Stat(file); err != nil || info.Mode() != 0o600 || info.Size() > limit {
 			t.Errorf("%s is %+v, %v", file, info, err)
 		}
-		lines += strings.Count(d.readFile(file), "\n")
+		lines += strings.Count(d.readFile(file), "}\n")
 	}
 	if len(files) != 2 || lines != 3 || strings.Count(d.readFile("link"), "\n") != 2 {
 		t.Errorf("%d lines are in %s", lines, files)
@@ -284,4 +284,13 @@ func TestASecretIsInNoLogTraceEventErrorOrSummary(t *testing.T) {
 	} {
 		like(t, shown[where], "…"+sign+"…")
 	}
+}
+
+func TestHalfALineInTheAuditLogSpoilsNoLaterOne(t *testing.T) {
+	t.Parallel()
+	d := newDaemon(t, withConfig(audited))
+	d.writeFile("audit.jsonl", `{"time":"20`)
+	d.start()
+	must(d, &messages.ProcessRun{Launch: launch("true")})
+	like(t, d.readFile("audit.jsonl"), `{"time":"20`+"\n"+`{"time":"…"outcome":"ok"}`+"\n")
 }
