@@ -253,3 +253,22 @@ func TestMCPPageIsTrue(t *testing.T) {
 		}
 	}
 }
+
+func TestOneMCPServerCannotTakeEveryConnection(t *testing.T) {
+	t.Parallel()
+	needsDescriptors(t, 5000)
+	d := startDaemon(t)
+	a, id := d.agent(".", "mcp"), d.createTerminal("cat")
+	wait := fmt.Sprintf(`{"id":%q,"timeout":60000}`, id)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	for range 1024 {
+		ctx := d.ctx()
+		calls.Go(func() { _, _ = a.try(ctx, "terminal_wait", wait) })
+	}
+	d.awaitParked(id, 1024)
+	a.use("terminal_wait", wait, "^error .*1024 calls are in flight")
+	must(d, &messages.TerminalKill{Terminal: terminal(id)})
+	calls.Wait()
+	a.use("terminal_list", `{}`, "")
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
@@ -51,11 +52,15 @@ func Command() *cobra.Command {
 	return cmd
 }
 
+// maxCalls bounds the calls in flight. Each has a connection, and the daemon must have some left for other clients.
+const maxCalls = 1024
+
 func newServer(d *daemon) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "deskbrid", Version: version.String()}, &sdk.ServerOptions{
 		Instructions: instructions,
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
 	})
+	var inFlight atomic.Int32
 	for _, action := range messages.Actions() {
 		if !action.Is(messages.Agent) {
 			continue
@@ -63,6 +68,10 @@ func newServer(d *daemon) *sdk.Server {
 		t := newTool(action)
 		handle := func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
 			c := &call{daemon: d, tool: t}
+			defer inFlight.Add(-1)
+			if inFlight.Add(1) > maxCalls {
+				return c.failure(messages.LimitReached.Errorf("%d calls are in flight; wait for one", maxCalls)), nil
+			}
 			reply, err := c.run(ctx, request.Params.Arguments)
 			if err != nil {
 				return c.failure(err), nil
