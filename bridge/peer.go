@@ -111,11 +111,10 @@ func (p *peer) close() {
 }
 
 func (p *peer) Notify(event messages.Event) {
-	line := p.conn.dialect.Event(event)
 	p.mu.Lock()
 	first := len(p.events) == 0
 	if len(p.events) < maxEvents {
-		p.events = append(p.events, line)
+		p.events = append(p.events, p.conn.dialect.Event(event))
 	} else {
 		p.dropped++
 	}

@@ -58,7 +58,13 @@ type Topics struct {
 	Events []string `json:"events" required:"true" doc:"exact names, prefix.* or *"`
 }
 
+// maxTopics is far more filters than there are events.
+const maxTopics = 1000
+
 func (t *Topics) check(given) error {
+	if len(t.Events) > maxTopics {
+		return invalid("events", "has %d entries, and the limit is %d", len(t.Events), maxTopics)
+	}
 	for _, filter := range t.Events {
 		if filter != EventDropped && len(MatchEvents(filter)) == 0 {
 			return invalid("events", "has %.64q, which matches none of %s", filter, strings.Join(eventNames, ", "))

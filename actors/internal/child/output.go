@@ -65,7 +65,9 @@ func (o *Output) Follow(consumer Consumer) *Cursor {
 	c := &Cursor{output: o, consumer: consumer, offset: consumer.From, limit: never, keep: never}
 	o.cursors.add(c)
 	for deadline := time.Now().Add(searchTimePerTurn); c.behind(); c.feedPiece() {
-		if time.Now().After(deadline) {
+		// If others are waiting for their turn, a newcomer with a pattern waits too.
+		if time.Now().After(deadline) || len(o.queue) > 0 && c.patternSize() > 0 {
+			o.enqueue(c)
 			o.wake()
 			break
 		}

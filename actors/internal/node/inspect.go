@@ -33,12 +33,13 @@ func (s *System) Tree() *messages.Actors {
 // A name may have been used again, so an actor whose child has ended gives way to one whose child has not.
 func (s *System) Find(path string) (*Node, error) {
 	path = strings.Trim(path, "/")
+	ending := "/" + path
 	var found []*Node
 	for _, n := range s.all() {
 		if n.path == path && !n.ended() {
 			return n, nil
 		}
-		if strings.HasSuffix("/"+n.path, "/"+path) || path != "" && n.row().Name == path {
+		if strings.HasSuffix("/"+n.path, ending) || path != "" && n.row().Name == path {
 			found = append(found, n)
 		}
 	}

@@ -18,7 +18,7 @@ type lane struct {
 	scheduled bool // a laneTurn is in the mailbox
 }
 
-// laneTurn tells an actor to handle the first request of a lane. It goes to the back of the mailbox each time,
+// laneTurn tells an actor to handle some of the requests in a lane. It goes to the back of the mailbox each time,
 // so lanes take turns with each other, with timers and with output.
 type laneTurn struct{ peer messages.Peer }
 
@@ -70,36 +70,33 @@ func (n *Node) schedule(peer messages.Peer) {
 	}
 }
 
-// next returns what the actor should handle in place of a message from its mailbox, which may be nothing.
-func (n *Node) next(msg any) any {
-	if turn, ok := msg.(laneTurn); ok {
-		return n.takeFromLane(turn.peer)
-	}
+// diverted puts a call in its client's lane if it has to wait there, and reports whether it did.
+func (n *Node) diverted(msg any) bool {
 	call := callIn(msg)
 	if call == nil || n.lanes[call.Peer] == nil && !n.pauseIfCongested(call.Peer) {
-		return msg
+		return false
 	}
 	l := n.lanes[call.Peer]
 	l.queue = append(l.queue, msg)
-	return nil
+	return true
 }
 
-func (n *Node) takeFromLane(peer messages.Peer) any {
+// takeTurn handles a lane's requests for up to maxStreak.
+func (n *Node) takeTurn(peer messages.Peer) {
 	l := n.lanes[peer]
 	l.scheduled = false
-	switch {
-	case l.pauses > 0:
-		return nil
-	case len(l.queue) == 0:
+	if l.pauses == 0 && len(l.queue) == 0 {
 		delete(n.lanes, peer)
-		return nil
-	case n.pauseIfCongested(peer):
-		return nil
 	}
-	msg := l.queue[0]
-	l.queue[0], l.queue = nil, l.queue[1:]
-	n.schedule(peer)
-	return msg
+	defer n.schedule(peer)
+	for began := time.Now(); l.pauses == 0 && len(l.queue) > 0 && !n.pauseIfCongested(peer); {
+		msg := l.queue[0]
+		l.queue[0], l.queue = nil, l.queue[1:]
+		n.handle(nil, msg)
+		if time.Since(began) > maxStreak {
+			return
+		}
+	}
 }
 
 // pauseIfCongested pauses a client that is not reading its replies, so that they cannot pile up.

@@ -162,10 +162,16 @@ func (n *Node) receive(context actor.Context) {
 	case *actor.Stopping:
 		n.finish()
 	case *actor.Restarting, *actor.Stopped, *actor.Terminated, nudge:
+	case laneTurn:
+		n.takeTurn(msg.peer)
 	case traced:
-		n.handle(msg.from, msg.msg)
+		if !n.diverted(msg.msg) {
+			n.handle(msg.from, msg.msg)
+		}
 	default:
-		n.handle(nil, msg)
+		if !n.diverted(msg) {
+			n.handle(nil, msg)
+		}
 	}
 }
 
@@ -209,10 +215,6 @@ func (n *Node) setBehavior(behavior Behavior) {
 }
 
 func (n *Node) handle(from *Node, msg any) {
-	msg = n.next(msg)
-	if msg == nil {
-		return
-	}
 	if call := callIn(msg); call != nil && n.options.Role != Router {
 		defer n.noteWork(call.Peer, time.Now())
 	}

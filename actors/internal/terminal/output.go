@@ -33,6 +33,17 @@ func (a *actor) show(p []byte, offset int64) {
 	}
 }
 
+// workPerByte is the child.Consumer.PatternSize of show. A few bytes can repaint the whole screen, so a large screen
+// is fed in small pieces, as a large pattern is.
+func (a *actor) workPerByte() int {
+	const cellsPerStep = 256
+	work := a.shell.PatternSize()
+	if cells := a.display.size.Rows * a.display.size.Cols; cells > maxInlineCells {
+		work += cells / cellsPerStep
+	}
+	return work
+}
+
 // catchEcho takes in the kernel's echo of a keystroke at once, so that a read behind the write need not be parked.
 func (a *actor) catchEcho(r *messages.TerminalWrite) {
 	keystroke := len(r.Data)+len(r.Keys) <= utf8.UTFMax

@@ -56,7 +56,7 @@ func New(self *child.Self) node.Behavior {
 		}
 	}
 	a.cursor = a.output.Follow(child.Consumer{
-		Stream: a.stream, From: a.display.shown, Feed: a.show, PatternSize: a.shell.PatternSize,
+		Stream: a.stream, From: a.display.shown, Feed: a.show, PatternSize: a.workPerByte,
 	})
 	a.cursor.Keep(a.display.savedAt)
 	return a

@@ -10,18 +10,36 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
+// maxCellsPerTurn is the most cells, scrollback included, whose reply the actor encodes itself.
+const maxCellsPerTurn = 256 << 10
+
 // awaitScreen answers terminal.screen.
 func (a *actor) awaitScreen(call *messages.Call, r *messages.TerminalScreen) {
-	try := func(expired bool) bool {
-		if r.Since != nil && *r.Since == a.display.revision() && !expired && !a.ended {
-			return false
-		}
+	describe := func() *messages.Screen {
 		reply := a.display.describe(r)
 		reply.Exited = a.ended
-		call.Reply(reply)
-		return true
+		return reply
 	}
-	a.waiters.Add(&child.Waiter{Call: call, Try: try, Quick: r.Scrollback == 0, Paced: true}, &r.Timeout)
+	prepareReply := func() child.Work {
+		if call.Peer.Congested(func() {}) { // It is tried again when its client has caught up.
+			return func(func() bool) {}
+		}
+		reply := describe()
+		return func(func() bool) { call.Reply(reply) }
+	}
+	w := &child.Waiter{Call: call, Quick: r.Scrollback == 0, Paced: true}
+	w.Try = func(expired bool) bool {
+		size := a.display.size
+		switch unchanged := r.Since != nil && *r.Since == a.display.revision(); {
+		case w.Searching(), unchanged && !expired && !a.ended:
+		case (size.Rows+min(r.Scrollback, maxCellsPerTurn))*size.Cols > maxCellsPerTurn:
+			a.waiters.Offload(w, prepareReply)
+		default:
+			call.Reply(describe())
+		}
+		return call.Answered()
+	}
+	a.waiters.Add(w, &r.Timeout)
 }
 
 // wait is one terminal.wait.

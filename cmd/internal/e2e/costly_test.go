@@ -120,7 +120,10 @@ func TestPipelinedListsLetAnotherClientsListGoAhead(t *testing.T) {
 	c := d.raw()
 	path := c.actorPath()
 	c.send(strings.Repeat(`{"type":"process.list","request_id":1}`+"\n", 4000))
-	c.receive()
+	await(t, "the lists to be taken in", func() bool {
+		unanswered, _ := d.loadOf(path)
+		return unanswered >= 2000
+	})
 	expectSame(t, len(must(d, &messages.TerminalList{}).Sessions), 1)
 	if unanswered, _ := d.loadOf(path); unanswered < 1000 {
 		t.Errorf("the other client was answered when only %d lists were left", unanswered)
@@ -221,4 +224,56 @@ func TestServiceThatIsReplacedFinishesTheGrepThatItHasBegun(t *testing.T) {
 	c.send(`{"type":"service.read","name":"s","offset":0,"grep":"(\\d|x){0,20}99999$","request_id":1}`,
 		`{"type":"service.start","name":"s","command":"sleep","args":["300"],"request_id":2}`)
 	expectWithin(t, c.receive()+c.receive(), `"data":"99999\n"`)
+}
+
+func TestHundredsOfSlowWaitsOnOneTerminalKeepTheirTime(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id, c := d.createTerminal("seq", "1000000000"), d.raw()
+	const waits = 300
+	wait := fmt.Sprintf(`{"type":"terminal.wait","id":%q,"pattern":"(?s)1.{1000}x","timeout":100,"request_id":1}`, id)
+	promptly(t, "the timeouts", func() {
+		c.send(strings.Repeat(wait+"\n", waits))
+		for range waits {
+			expectWithin(t, c.receive(), `"reason":"timeout"`)
+		}
+	})
+}
+
+func TestLargeScreensAreWholeAndWaitForAClientThatIsNotReading(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id := must(d, &messages.TerminalCreate{Command: "sh", Rows: 1000, Cols: 1000, Environment: messages.Environment{
+		Args: []string{"-c", `printf '\033#8'; exec cat`}, // This fills the screen with E.
+	}}).ID
+	d.awaitScreen(id, "^E")
+	c := d.raw()
+	path := c.actorPath()
+	const screens = 24
+	c.send(strings.Repeat(fmt.Sprintf(`{"type":"terminal.screen","id":%q,"request_id":1}`+"\n", id), screens))
+	await(t, "the replies to pile up", func() bool {
+		_, held := d.loadOf(path)
+		return held >= 16<<20
+	})
+	expectSame(t, len(d.screen(id)), 1000*1001-1) // This one waits behind all of those.
+	if _, held := d.loadOf(path); held > 18<<20 {
+		t.Errorf("it holds %d KiB", held>>10)
+	}
+	for range screens {
+		expectSame(t, strings.Count(c.receive(), "E"), 1000*1000)
+	}
+}
+
+func TestHugeParametersAreRefusedOrPassedOverQuickly(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	for range 500 {
+		d.raw()
+	}
+	promptly(t, "the search for a long path", func() {
+		long := messages.Actor{Path: strings.Repeat("x", 7<<20)}
+		_ = mustFail(d, messages.NotFound, &messages.DebugInspect{Actor: long})
+	})
+	subscribe := `{"type":"event.subscribe","events":["*"` + strings.Repeat(`,"*"`, 1000) + `]}`
+	expectErrorLine(t, d.raw().ask(subscribe), messages.InvalidParams, "the limit is 1000")
 }
