@@ -40,8 +40,12 @@ type TerminalRan struct {
 	DurationMs   *Millis  `json:"duration_ms,omitempty" doc:"with done and killed: how long the command ran"`
 	Prompt       *string  `json:"prompt,omitempty" doc:"with input: the cursor's line"`
 	Secret       *bool    `json:"secret,omitempty" doc:"with input: it is a password prompt"`
+	Guessed      bool     `json:"guessed,omitempty" doc:"with input: the kernel hides the program, as under sudo, so this was judged by the screen"`
+	Listening    bool     `json:"listening,omitempty" doc:"with timeout: the program reads the terminal while it works, so it takes input"`
 	Match        string   `json:"match,omitempty" doc:"with pattern: the text that matched"`
 	AltScreen    bool     `json:"alt_screen,omitempty" doc:"a full-screen program is showing"`
-	Lines        []string `json:"lines,omitempty" doc:"with alt_screen: the screen"`
-	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with alt_screen"`
+	Lines        []string `json:"lines,omitempty" doc:"the screen: with alt_screen, and with input or timeout if the program has drawn in place"`
+	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with lines"`
+
+	BackgroundOutput string `json:"background_output,omitempty" doc:"in a command's first reply: what was printed since the last result, other than the prompt"`
 }

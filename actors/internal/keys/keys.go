@@ -168,3 +168,9 @@ func Paste(data []byte) ([]byte, error) {
 	}
 	return fmt.Appendf(nil, "%s%s%s", pasteStart, data, pasteEnd), nil
 }
+
+// IsInterrupt reports whether the keys are one C-c, however it is spelled.
+func IsInterrupt(names []string) bool {
+	typed, _ := Encode(names, false)
+	return string(typed) == "\x03"
+}

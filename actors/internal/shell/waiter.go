@@ -57,9 +57,6 @@ func (w *waiter) deadline() time.Time {
 
 // admit checks a new caller, and applies its settings to the command in flight.
 func (m *Machine) admit(w *waiter) error {
-	if _, err := keys.Encode(w.Keys, false); err != nil {
-		return messages.InvalidParams.Errorf("parameter \"keys\": %v", err)
-	}
 	if w.Command != "" || m.Phase == ended {
 		return nil
 	}
@@ -237,8 +234,7 @@ func (m *Machine) reportExit(w *waiter) {
 
 // isLate reports whether input that finds the shell at its prompt was meant for a command that has ended.
 func (m *Machine) isLate(w *waiter) bool {
-	typed, _ := keys.Encode(w.Keys, false)
-	return w.Data != "" || m.Job != nil || m.Last != nil && string(typed) == interrupt
+	return w.Data != "" || m.Job != nil || m.Last != nil && keys.IsInterrupt(w.Keys)
 }
 
 func (m *Machine) refuseLate(w *waiter) {
