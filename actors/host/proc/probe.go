@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -36,6 +37,11 @@ type Foreground struct {
 	// Depth is how much stack the reader is using. A program has the same depth whenever it waits at
 	// the same place, which tells a shell's own prompt from its builtins' use of the line editor.
 	Depth uint64 `json:"depth,omitempty"`
+	// Besides is what else the reader waits for. A keeper of the first release leaves it empty.
+	Besides Besides `json:"besides,omitzero"`
+	// Delegating is true if a member waits for a Unix socket. The program at its other end may be the one that
+	// reads the terminal, as with gpg's pinentry and the tmux server.
+	Delegating bool `json:"delegating,omitempty"`
 }
 
 // Program describes a process well enough to recognise an interactive shell, and to know it again.
@@ -53,12 +59,15 @@ type Program struct {
 // tty. Under Yama the kernel tells only an ancestor, so the keeper calls it. Its cost grows with the
 // terminal's own processes, not with the machine's.
 func Probe(tty uint64, pgrp int) Foreground {
-	var fg Foreground
+	r := newReader()
+	defer r.release()
+	return r.probe(tty, pgrp)
+}
+
+func (r *procReader) probe(tty uint64, pgrp int) (fg Foreground) {
 	if pgrp <= 1 {
 		return fg
 	}
-	r := newReader()
-	defer r.release()
 	session := r.sessionOn(tty, pgrp)
 	if session == 0 {
 		return fg
@@ -66,27 +75,54 @@ func Probe(tty uint64, pgrp int) Foreground {
 	shell := r.groupCreator(session, pgrp)
 	fg.Launching = shell != 0 && r.launching(shell)
 
-	firstAlive := 0
+	program, stackPointer := 0, uint64(0)
 	for _, pid := range r.groupMembers(session, shell, pgrp) {
-		tids, _ := r.threads(pid) // A process that has just ended has none.
-		for _, tid := range tids {
-			thread := r.inspectThread(pid, tid, tty)
-			if thread.activity == Reading {
-				fg.Activity, fg.ReadSize, fg.Buffered = Reading, thread.readSize, thread.buffered
-				fg.Program, fg.Leader = r.describeProgram(pid), r.describeProgram(session)
-				fg.Depth = fg.Program.Stack - thread.stackPointer
-				return fg
+		threads := r.inspectThreads(pid, tty)
+		i := slices.IndexFunc(threads, func(t thread) bool { return t.activity == Reading })
+		if i < 0 {
+			r.addBystander(&fg, pid, threads)
+			if program == 0 && len(threads) > 0 {
+				program = pid
 			}
-			if firstAlive == 0 && thread.activity != Absent {
-				firstAlive = pid
-			}
-			if activityRank[thread.activity] > activityRank[fg.Activity] {
-				fg.Activity = thread.activity
-			}
+			continue
+		}
+		// Of several readers the last one counts, which is the child if its parent still listens.
+		program, stackPointer = pid, threads[i].call.stackPointer
+		r.addReader(&fg, pid, threads, threads[i], tty)
+		if fg.Besides == (Besides{}) {
+			break
 		}
 	}
-	fg.Program, fg.Leader = r.describeProgram(firstAlive), r.describeProgram(session)
+	fg.Program, fg.Leader = r.describeProgram(program), r.describeProgram(session)
+	if fg.Activity == Reading {
+		fg.Depth = fg.Program.Stack - stackPointer
+	}
 	return fg
+}
+
+func (r *procReader) addReader(fg *Foreground, pid int, threads []thread, reader thread, tty uint64) {
+	fg.Activity, fg.ReadSize, fg.Buffered, fg.Besides = Reading, 0, false, Besides{}
+	if call := reader.call; call.kind == callRead {
+		fg.ReadSize, fg.Buffered = call.args[2], call.args[1] < call.stackPointer
+	}
+	if reader.input&fromMaster == 0 || !r.relayedReader(pid, tty) {
+		fg.Besides = r.besides(pid, threads, reader)
+	}
+}
+
+// addBystander takes account of a member that does not read the terminal, as far as the kernel says.
+func (r *procReader) addBystander(fg *Foreground, pid int, threads []thread) {
+	for _, t := range threads {
+		if activityRank[t.activity] > activityRank[fg.Activity] {
+			fg.Activity = t.activity
+		}
+		fg.Delegating = fg.Delegating || t.input&fromUnixSocket != 0
+	}
+	// sudo runs its command in a session of its own. The kernel shows anyone whether that is asleep.
+	hidden := len(threads) > 0 && threads[0].activity == Hidden
+	if hidden && fg.Activity == Hidden && slices.ContainsFunc(r.outsideGroup(pid), procStat.working) {
+		fg.Activity = Working
+	}
 }
 
 // describeProgram returns the zero Program for a process that is gone.

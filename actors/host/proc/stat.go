@@ -14,17 +14,18 @@ import (
 type procStat struct {
 	pid, ppid, group, session int
 
-	name      string
-	state     byte
-	tty       uint64 // the device number of the controlling terminal, or 0
-	flags     int64
-	threads   int64
-	start     int64  // ticks since boot
-	cpu       int64  // ticks used
-	rss       int64  // pages
-	stackBase uint64 // 0 if we may not inspect the process
-	emptyEnv  bool   // a program is fully loaded, and was given no environment
-	status    syscall.WaitStatus
+	name       string
+	state      byte
+	tty        uint64 // the device number of the controlling terminal, or 0
+	foreground int    // the foreground group of that terminal
+	flags      int64
+	threads    int64
+	start      int64  // ticks since boot
+	cpu        int64  // ticks used
+	rss        int64  // pages
+	stackBase  uint64 // 0 if we may not inspect the process
+	emptyEnv   bool   // a program is fully loaded, and was given no environment
+	status     syscall.WaitStatus
 }
 
 // Bits of procStat.flags.
@@ -65,15 +66,16 @@ func parseProcStat(line []byte) (procStat, error) {
 	}
 	return procStat{
 		pid: int(decimal(line)), ppid: int(field[4]), group: int(field[5]), session: int(field[6]),
-		name:      string(line[open+1 : shut]),
-		state:     line[shut+2],
-		tty:       uint64(field[7]),
-		flags:     field[9],
-		cpu:       field[14] + field[15],
-		threads:   field[20],
-		start:     field[22],
-		rss:       field[24],
-		stackBase: uint64(field[28]),
+		name:       string(line[open+1 : shut]),
+		state:      line[shut+2],
+		tty:        uint64(field[7]),
+		foreground: int(field[8]),
+		flags:      field[9],
+		cpu:        field[14] + field[15],
+		threads:    field[20],
+		start:      field[22],
+		rss:        field[24],
+		stackBase:  uint64(field[28]),
 		// An exec sets the start of the code only after the bounds of the environment.
 		emptyEnv: field[26] != 0 && field[50] == field[51],
 		status:   syscall.WaitStatus(field[52]),
