@@ -3,6 +3,10 @@ package supervisor
 import (
 	"cmp"
 	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
 
 	"github.com/deskbrid/deskbrid/actors"
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -75,12 +79,32 @@ func (s terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 		return
 	}
 	spec := actors.Spec{Program: programOf(call), Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols}}
-	// The daemon's own TERM describes the terminal that it was started in, and not our emulator.
-	spec.Env = map[string]string{"TERM": "xterm-256color"}
-	maps.Copy(spec.Env, r.Env)
+	spec.Env = terminalEnv(spec.Command, r.Env)
 	plan := spec.Plan(actors.KindTerminal, actors.NewID(messages.TerminalPrefix))
 	plan.Buffer = cmp.Or(r.BufferSize, t.env.Config.Terminal.BufferSize)
 	t.spawn(plan, orFail(call, func(child *actors.Child) {
 		call.Reply(&messages.Created{ID: plan.Key, Pid: child.Handle.Pid})
 	}))
+}
+
+// terminalEnv returns the variables that a terminal gets on top of the daemon's: ours, and then those asked for.
+func terminalEnv(command string, asked map[string]string) map[string]string {
+	env := map[string]string{
+		// The daemon's own TERM describes the terminal that it was started in, and not our emulator.
+		"TERM": "xterm-256color",
+		// With these, a shell leaves the user's history file alone.
+		"HISTFILE": os.DevNull, "fish_history": "",
+	}
+	if strings.HasPrefix(path.Base(command), "zsh") {
+		env["HISTFILE"] = "" // zsh would lock /dev/null and replace it, as it does any history file.
+	}
+	isSet := func(name string) bool {
+		value, given := asked[name]
+		return value != "" || !given && os.Getenv(name) != ""
+	}
+	maps.Copy(env, asked)
+	if !slices.ContainsFunc([]string{"LC_ALL", "LC_CTYPE", "LANG"}, isSet) {
+		env["LANG"] = "C.UTF-8"
+	}
+	return env
 }

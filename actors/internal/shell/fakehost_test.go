@@ -44,7 +44,8 @@ func newFakeHost() *fakeHost {
 func (h *fakeHost) Terminal() Terminal         { return h.terminal }
 func (h *fakeHost) Screen() *screen.Screen     { return h.screen }
 func (h *fakeHost) Drained() (bool, bool)      { return true, !h.behind }
-func (h *fakeHost) Kept(from int64) []byte     { return h.stream[from:] }
+func (h *fakeHost) Kept(from, to int64) []byte { return h.stream[from:to] }
+func (h *fakeHost) OwnHistory() bool           { return false }
 func (h *fakeHost) Type([]byte)                {}
 func (h *fakeHost) SetLocalModes(lflag uint32) { h.terminal.Lflag = lflag }
 func (h *fakeHost) Probe(int)                  { h.probed = true }

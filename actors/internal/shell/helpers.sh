@@ -5,6 +5,7 @@
 #   __dk_n  the nonce          __dk_t  the command's text   __dk_d  what to show instead, if anything
 #   __dk_s  $?                 __dk_u  $_                   __dk_g  the printf format that shows it
 #   __dk_c  what eval gets     __dk_k  its status, once it has reached its end
+#   __dk_y  the terminal's settings before the command, or nothing if they must be saved again
 
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
 # The empty line resets bash's parser after an open quote in an eval of the command's own.
@@ -27,6 +28,7 @@ __dk_prepare() {
 	set +x;
 	__dk_c=;
 	case $__dk_l in :) ;; true) __dk_l=$__dk_t __dk_t= __dk_p=; EVAL "$__dk_l" || return;; *) return 1;; esac;
+	[ -n "${__dk_y-}" ] || __dk_y=$(command -p stty -g) ||:;
 	# The last line must not complete a command that is unfinished.
 	if __dk_parses; then __dk_c=$__dk_t; else __dk_c='EVAL "$__dk_t" && :'; fi;
 	__dk_c='{ '${__dk_o:+"set -$__dk_o;"}' __dk_status "$__dk_u" && : "$__dk_u";} QUIET && { : "$__dk_u";} QUIET; '$__dk_c$__dk_z;
@@ -52,8 +54,17 @@ __dk_parses() { EVAL "return 0; { $__dk_t$__dk_nl}"; };
 
 __dk_status() { return $__dk_s; };
 
+# A command that has failed may have left the terminal in any state. Settings that leave it usable were meant.
+__dk_clean() {
+	__dk_say 'CLEANUP';
+	case ${__dk_y:+$(command -p stty -a)} in *-icanon*|*-echo[!a-z]*|*-isig*|*-icrnl*|*-opost*) command -p stty "$__dk_y" ||:;; esac;
+};
+
+# A command may read the startup files again, so __dk_private undoes their history file each time.
 __dk_end() {
 	__dk_s=${__dk_k:-$?} __dk_l=${PWD-};
+	__dk_private;
+	case $__dk_s in 0) ;; *) __dk_clean;; esac;
 	case $__dk_l in *[[:cntrl:]]*) __dk_l=;; esac;
 	__dk_say "\033]7717;$__dk_n;e;$__dk_s;%s\007" "$__dk_l";
 	return $__dk_s;

@@ -32,6 +32,11 @@ type Machine struct {
 	wantsInput     bool      // the command was seen waiting for input, and has had no Enter since
 	launching      bool      // no probe since the start mark has shown the launch to be finished
 	promptDrawn    bool      // the last output since the end mark may have completed a prompt
+	lastPrompt     []byte    // the prompt in the last gap
+	promptModes    Terminal  // the terminal's settings when the last command was typed
+	sawStty        bool      // the last command may have changed them on purpose
+
+	observed
 
 	lastInput, lastOutput, lastEnd time.Time
 
@@ -126,11 +131,16 @@ func (m *Machine) Input(p []byte) {
 	interrupts := m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt))
 	m.External = before.after(p, m.lastKey, m.wantsInput)
 	m.lastKey, m.lastInput = p[len(p)-1], time.Now()
+	m.echoLines = max(1, bytes.Count(p, []byte("\n")), bytes.Count(p, []byte("\r")))
+	answers := m.Job != nil && m.Job.Asked != nil
+	if answers {
+		m.Job.Asked = nil
+	}
 	m.wantsInput = m.wantsInput && !bytes.ContainsAny(p, "\r\n"+interrupt)
 	if interrupts {
 		m.Job.Interrupted = true
 	}
-	if interrupts || m.External != before {
+	if interrupts || answers || m.External != before {
 		m.save()
 	}
 	m.probeIn(firstProbeDelay)
@@ -170,6 +180,7 @@ func (m *Machine) Output(p []byte, offset int64) {
 		m.handleMark(mark)
 	}
 	m.partial = append([]byte(nil), p...)
+	m.notePromptEnd()
 	m.advance()
 }
 
@@ -184,6 +195,10 @@ func (m *Machine) handleText(p []byte) {
 	switch {
 	case m.collecting():
 		m.Job.Out.add(p, m.Offset)
+		m.Job.Asked = nil
+		if m.echoLines >= 0 {
+			m.echoLines -= bytes.Count(p, []byte("\n"))
+		}
 		m.match(p)
 		m.probeBy(m.lastOutput.Add(quietPeriod))
 	case m.Phase == measuringPrompt && len(m.prompt) < maxPrompt:
@@ -209,11 +224,13 @@ func (m *Machine) handleMark(mark mark) {
 		m.host.Type([]byte("\n"))
 	case answer && mark.kind == markEnd && state == settingUp:
 		m.finishHandshake()
-		m.Status = mark.status
+		m.Status, m.Gap = mark.status, &gap{From: m.Offset, OnlyPrompt: true}
 		m.enter(idle)
 		m.save()
 	case state == opening && ours && mark.kind == markReady:
 		m.typePieces(nil)
+	case state == loading && ours && mark.kind == markReady:
+		m.closeGap() // Without a line editor the command is typed ahead of the prompt.
 	case state == loading && ours && mark.kind == markLoaded:
 		m.restoreModes()
 		m.enter(starting)
@@ -221,7 +238,7 @@ func (m *Machine) handleMark(mark mark) {
 	case (state == opening || state == loading || state == starting) && ours && mark.kind == markStart:
 		m.commandStarted()
 	case (state == running || state == stopping || state == askingStatus) && ours && mark.kind == markEnd:
-		m.Job.End, m.promptDrawn = m.jobEndFrom(mark), false
+		m.Job.End, m.promptDrawn, m.Gap = m.jobEndFrom(mark), false, &gap{From: m.Offset}
 		if state == running {
 			m.finish()
 		}
@@ -343,7 +360,7 @@ func (m *Machine) serve(w *waiter) {
 // surelyAtPrompt reports whether the shell that ran the last command is ready for the next. This is the
 // fast path: nobody else has typed, so the terminal's settings are proof enough.
 func (m *Machine) surelyAtPrompt() bool {
-	if m.External.Typed || m.Shell.PID == 0 {
+	if m.External.Typed || m.Shell.Helpers != helpersVersion {
 		return false
 	}
 	if !m.Shell.Editor {
@@ -375,7 +392,7 @@ func (m *Machine) dispatch(result probeResult) {
 		m.refuseBusy(w) // The shell is in a `read -e` that somebody else typed.
 	case m.lineNeedsCancelling(result.shell):
 		m.cancelLine()
-	case m.Shell.is(result.shell) && m.Shell.comparableTo(result.shell) && !m.External.Cleared:
+	case m.Shell.hasHelpers(result.shell) && m.Shell.comparableTo(result.shell) && !m.External.Cleared:
 		m.typeCommand(w)
 	default:
 		setStatus := ""
@@ -424,7 +441,7 @@ func (m *Machine) atContinuationPrompt(shell shellProcess) bool {
 
 func (m *Machine) commandStarted() {
 	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
-	m.pieces, m.tries = nil, 0
+	m.pieces, m.tries, m.observed = nil, 0, observed{}
 	m.enter(running)
 	m.launching = true
 	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
@@ -462,14 +479,14 @@ func (m *Machine) checkAnswered(result probeResult) {
 // attachToProgram follows a program that someone else started, so that input can be sent to it.
 func (m *Machine) attachToProgram(w *waiter) {
 	previous := m.Job
-	m.Job = m.newJob(w)
+	m.Job, m.observed = m.newJob(w), observed{}
 	m.enter(running)
 	if !m.send(w) {
 		m.Job = previous
 		m.enter(idle)
 		return
 	}
-	m.Last = nil
+	m.Last, m.Gap = nil, nil
 	m.save()
 }
 
@@ -480,7 +497,8 @@ func (m *Machine) checkJob(result probeResult) {
 		return
 	}
 	m.launching = m.launching && !result.launchFinished()
-	m.wantsInput = result.Activity == proc.Reading || result.Activity == proc.Hidden && result.secret
+	m.wantsInput = result.Activity == proc.Reading || result.verdict.asks
+	m.observe(result)
 	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
 		m.stop()
 		return
@@ -496,11 +514,11 @@ func (m *Machine) checkJob(result probeResult) {
 				return
 			}
 			m.send(w)
-			result.quiet = false
+			result.asking = false
 		}
 	}
-	if result.quiet && m.wantsInput && !m.Job.Killed {
-		m.reportInput(result.secret)
+	if result.asking && !m.Job.Killed {
+		m.reportInput(question{Secret: m.AtSecret(m.observer.Terminal()), Guessed: result.verdict.guessed})
 	}
 }
 
@@ -553,6 +571,7 @@ func (m *Machine) stop() {
 
 func (m *Machine) finishMeasuring() {
 	m.Job.Out.dropPrompt(m.prompt)
+	m.lastPrompt, m.Gap = m.prompt, &gap{From: m.Offset, PromptEnd: m.Offset}
 	m.prompt, m.tries = nil, 0
 	m.finish()
 	m.save() // A replay of the output could not find this end again.

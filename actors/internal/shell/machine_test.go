@@ -300,7 +300,7 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 
 func TestTheGreetingFitsInALine(t *testing.T) {
 	for name, d := range dialects {
-		if size := len(d.helpersLine(newNonce(), "")); size > 3900 {
+		if size := len(d.helpersLine(newNonce(), "", false)); size > 3900 {
 			t.Errorf("%s is sent %d bytes, which with the wipe and the status is more than the kernel takes",
 				name, size)
 		}

@@ -3,8 +3,6 @@ package shell
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 )
 
@@ -28,8 +26,9 @@ type probeResult struct {
 	shell    shellProcess
 	atPrompt bool
 	caughtUp bool // all output has arrived, or all from before the prompt if a background job keeps printing
-	quiet    bool // nothing has been typed or printed for a while
-	secret   bool
+	quiet    bool // nothing has been typed or printed for a moment
+	verdict  verdict
+	asking   bool // the verdict is that it asks, and the silence has lasted long enough
 }
 
 // launchFinished reports whether the shell has finished starting what is in the foreground.
@@ -88,7 +87,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	if fg.Activity == proc.Reading && (!input || !m.inputWasRead) {
 		fg.Activity = proc.Working
 	}
-	result = probeResult{Foreground: fg, secret: t.Lflag&(unix.ICANON|unix.ECHO) == unix.ICANON}
+	result = probeResult{Foreground: fg}
 	result.shell, result.atPrompt = shellAtPrompt(fg, t)
 	if !result.atPrompt {
 		m.flushedOffset = 0
@@ -98,13 +97,14 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	result.caughtUp = output ||
 		m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout && m.Offset >= m.flushedOffset
 
-	quietAt := m.lastOutput.Add(quietPeriod)
-	if m.lastInput.After(m.lastOutput) {
-		quietAt = m.lastInput.Add(quietPeriod)
-	}
-	result.quiet = input && output && !now.Before(quietAt)
-	if quietAt.After(now) && m.Phase == running {
-		m.probeBy(quietAt)
+	silence := min(now.Sub(m.lastOutput), now.Sub(m.lastInput))
+	result.quiet = input && output && silence >= quietPeriod
+	if m.Phase == running {
+		result.verdict = m.judge(fg, t)
+		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after
+		if left := max(quietPeriod, result.verdict.after) - silence; left > 0 {
+			m.probeBy(now.Add(left))
+		}
 	}
 	return result, true
 }

@@ -19,11 +19,20 @@ type shellProcess struct {
 	Group   int    `json:"Group"`
 	Editor  bool   `json:"Editor"` // its line editor is on
 	Depth   uint64 `json:"Depth"`
+	// PromptRows is how many line ends its prompt had after the handshake.
+	PromptRows int `json:"PromptRows,omitempty"`
+	// Helpers is the version of the helpers that it has been given.
+	Helpers int `json:"Helpers,omitempty"`
 }
 
 // is reports whether both are the same process, with no exec between.
 func (s shellProcess) is(other shellProcess) bool {
 	return s.PID == other.PID && s.Started == other.Started && s.Stack == other.Stack && s.Exe == other.Exe
+}
+
+// hasHelpers reports whether other is s, and has the helpers of this worker rather than those of an earlier one.
+func (s shellProcess) hasHelpers(other shellProcess) bool {
+	return s.is(other) && s.Helpers == helpersVersion
 }
 
 // waitsElsewhere reports whether other is the same program as s, waiting at another place than the prompt at which

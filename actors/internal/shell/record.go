@@ -21,6 +21,9 @@ type record struct {
 	External externalInput         `json:"Others"`
 	Job      *job                  `json:"Job"`
 	Last     *messages.TerminalRan `json:"Last"` // how the last command ended, once that has been reported
+
+	Gap        *gap   `json:"Gap,omitempty"`        // unless a command is in flight or being typed
+	Background string `json:"Background,omitempty"` // of the last gap, until it has been reported
 }
 
 func (m *Machine) save() {
@@ -65,7 +68,7 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 	case idle, settingUp, running, askingStatus, ended:
 		m.enter(m.Phase)
 	}
-	missed := m.host.Kept(m.Offset)
+	missed := m.host.Kept(m.Offset, end)
 	m.Output(missed, end-int64(len(missed)))
 	return err
 }

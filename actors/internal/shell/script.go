@@ -11,6 +11,9 @@ import (
 //go:embed helpers.sh
 var helpers string
 
+// helpersVersion grows when the helpers change, so that a shell which met an earlier worker is given the new ones.
+const helpersVersion = 1
+
 // These are typed at the prompt. The handshake and the trigger each read a second line straight from the terminal,
 // where the line editor does not see it, and are then erased from the screen. Their leading blank keeps them out
 // of many histories.
@@ -32,6 +35,7 @@ const maxPiece = 1000
 type dialect struct {
 	handshake, setup string
 	forget           string // takes the handshake out of the history
+	noHistoryFile    string // keeps the shell from writing one
 	words            *strings.Replacer
 	quote            func(rune) string // inside the quotes that open begins
 	open             string
@@ -56,7 +60,10 @@ var dialects = map[kind]dialect{
 			`__dk_forget() { __dk_l=$(HISTTIMEFORMAT= builtin history 1); [[ $__dk_l != *'read -r __dk;'* ]] ||` +
 			`builtin history -d $((${__dk_l%%[!\ 0-9]*})); };`,
 		forget: "__dk_forget;",
-		open:   "$'", extend: "+=", quote: quoteANSIC, enter: "\n",
+		// With an empty name, `history -a` in a prompt hook would complain. An assignment to a variable that is
+		// read-only would abort the line, where printf only fails.
+		noHistoryFile: "builtin printf -v HISTFILE /dev/null || set +o history",
+		open:          "$'", extend: "+=", quote: quoteANSIC, enter: "\n",
 		// Through builtin, eval would forget that `set -e` is suspended.
 	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
 		"QUIET", "2>&-", "RESUME", `&&: "$_"`,
@@ -71,6 +78,8 @@ var dialects = map[kind]dialect{
 			`[[ $1 != ' __dk'[[:space:]]* ]]; };` +
 			`typeset -ga zshaddhistory_functions; ` +
 			`zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
+		// zsh would lock /dev/null and replace it, as it does any history file.
+		noHistoryFile: "SAVEHIST=0; [[ ${(t)HISTFILE} = *readonly* ]] || HISTFILE=",
 		// zsh's line editor has the kernel swap CR and LF.
 		open: "$'", extend: "+=", quote: quoteANSIC, enter: "\r",
 		// zsh needs other words because its printf does not report a failed write, it complains of a closed
@@ -78,8 +87,9 @@ var dialects = map[kind]dialect{
 	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
 		"QUIET", "2>/dev/null", "RESUME", "||:;set +x", "REMEMBER", `builtin print -rs -- "$__dk_t"`),
 	posix: dialect{
-		setup: `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
-		open:  "'", extend: "=$NAME", quote: quotePOSIX, enter: "\n",
+		setup:         `__dk_nl=$(command printf '\n.'); __dk_nl=${__dk_nl%.};`,
+		noHistoryFile: "command eval HISTFILE=/dev/null",
+		open:          "'", extend: "=$NAME", quote: quotePOSIX, enter: "\n",
 	}.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
 		"QUIET", "2>&-", "RESUME", "||:", "REMEMBER", ":"),
 }
@@ -92,9 +102,17 @@ func (d dialect) with(words ...string) dialect {
 			d.setup += line + " "
 		}
 	}
-	d.words = strings.NewReplacer(words...)
+	d.words = strings.NewReplacer(append(words, "CLEANUP", `\033]7717;;clean\007`)...)
 	d.handshake, d.setup = d.words.Replace(handshake), d.words.Replace(sayFunction+d.setup)
 	return d
+}
+
+// install returns the code that defines the helpers.
+func (d dialect) install(ownHistory bool) string {
+	if ownHistory {
+		return d.setup + "__dk_private() { :; };"
+	}
+	return d.setup + "__dk_private() { " + d.noHistoryFile + "; };"
 }
 
 // quoteANSIC quotes for $'…'. No control character is typed, since the terminal would act on it.
@@ -143,9 +161,12 @@ func (d dialect) assign(variable, text string) (lines []string) {
 }
 
 // commandPieces returns the lines that put a command in the shell's variables, with a printable copy to show if it
-// has control characters.
-func (d dialect) commandPieces(command string) []string {
+// has control characters. With saveModes, the shell saves the terminal's settings before it runs the command.
+func (d dialect) commandPieces(command string, saveModes bool) []string {
 	lines := d.assign("__dk_t", command)
+	if saveModes {
+		lines[0] += " __dk_y="
+	}
 	shown := strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' {
 			return '?'
@@ -198,9 +219,9 @@ func (d dialect) bootstrapLine(nonce, erase string) string {
 
 // helpersLine installs the helpers, waits for an Enter, and then reports as reportLine does. The wait lets the
 // Machine turn echo back on first, or the line editor would take it that the user wants echo off.
-func (d dialect) helpersLine(nonce, erase string) string {
+func (d dialect) helpersLine(nonce, erase string, ownHistory bool) string {
 	awaitEnter := fmt.Sprintf(d.words.Replace(`__dk_say '%s'; BUILTIN read -r __dk;`), markFormat(nonce, markLoaded))
-	return d.setup + awaitEnter + d.reportLine(nonce, erase)
+	return d.install(ownHistory) + awaitEnter + d.reportLine(nonce, erase)
 }
 
 // The next three lines follow the trigger. If the alias is gone, the shell runs the line as a command that does

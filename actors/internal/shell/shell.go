@@ -28,8 +28,10 @@ type Host interface {
 	// Drained reports whether programs have read all that was typed, and whether Output has had all
 	// that they printed.
 	Drained() (input, output bool)
-	// Kept returns as much as the stream still has of the output from an offset on.
-	Kept(from int64) []byte
+	// Kept returns as much as the stream still has of the output between two offsets.
+	Kept(from, to int64) []byte
+	// OwnHistory reports whether the terminal was created with a history file, which its shells then keep.
+	OwnHistory() bool
 
 	// Type queues bytes of the Machine's own.
 	Type(p []byte)
@@ -62,8 +64,9 @@ type Observer interface {
 
 // Terminal is a terminal's foreground and modes.
 type Terminal struct {
-	Group        int // the foreground process group
-	Iflag, Lflag uint32
+	Group               int // the foreground process group
+	Iflag, Oflag, Lflag uint32
+	Keys                string // the special characters, such as that for an interrupt
 }
 
 // A state is where a Machine is in the life of a command. The values are saved, so they never change.
@@ -84,9 +87,6 @@ const (
 )
 
 const (
-	// quietPeriod is how long a program that is blocked on the terminal must have printed nothing before it counts
-	// as waiting for input.
-	quietPeriod = 30 * time.Millisecond
 	// Probes start soon after something happens, and slow down to a pace that finds a prompt in time.
 	firstProbeDelay, maxProbeInterval = time.Millisecond, 100 * time.Millisecond
 	// lateProbeDelay applies where a mark or a prompt usually comes first, and makes a probe needless.
@@ -114,6 +114,13 @@ type job struct {
 	Interrupted bool        `json:"Interrupted"` // C-c was typed
 	End         *jobEnd     `json:"End"`
 	Out         *transcript `json:"Out"`
+	// Asked is the last input reply, until something is typed or printed.
+	Asked *question `json:"Asked,omitempty"`
+}
+
+type question struct {
+	Secret  bool `json:"Secret"`
+	Guessed bool `json:"Guessed"`
 }
 
 type jobEnd struct {

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,8 +12,10 @@ import (
 // startHandshake asks a shell for $?, and installs the helpers if it may lack them. The shell code setStatus, if
 // any, runs first.
 func (m *Machine) startHandshake(next state, shell shellProcess, setStatus string) {
+	m.closeGap()
 	m.Pending, m.Nonce = shell, newNonce()
-	d, hasHelpers := dialects[shell.Kind], m.Shell.is(shell) && m.tries == 0
+	m.Pending.Helpers = helpersVersion
+	d, hasHelpers := dialects[shell.Kind], m.Shell.hasHelpers(shell) && m.tries == 0
 	typed, erase, enter := m.clearKeys()+d.handshake, `\r\033[K`, "\n"
 	if shell.Editor {
 		typed, erase = m.erasableLine(d.handshake, false)
@@ -21,11 +24,16 @@ func (m *Machine) startHandshake(next state, shell shellProcess, setStatus strin
 	line := d.reportLine(m.Nonce, erase)
 	switch {
 	case hasHelpers:
+		m.Pending.PromptRows = m.Shell.PromptRows
 	case shell.Editor:
 		// The line editor would turn echo on again before a line as long as the helpers had arrived.
 		line = d.bootstrapLine(m.Nonce, erase)
 	default:
-		line = d.setup + line
+		line = d.install(m.host.OwnHistory()) + line
+	}
+	endsOurs := next == askingStatus && m.Job.Nonce != "" && m.Shell.is(shell)
+	if !endsOurs {
+		setStatus += "__dk_y=;" // The settings that the shell has saved may be older than a person's stty.
 	}
 	m.External = externalInput{}
 	m.enter(next)
@@ -33,6 +41,9 @@ func (m *Machine) startHandshake(next state, shell shellProcess, setStatus strin
 		m.save()
 	} else {
 		m.disableEcho()
+		if endsOurs && m.promptModes.Group != 0 {
+			*m.Modes = m.promptModes.Lflag // The shell is about to undo the modes that the command has left.
+		}
 	}
 	m.host.Type([]byte(typed + enter + setStatus + line + enter))
 }
@@ -45,12 +56,12 @@ func (m *Machine) typeHelpers() {
 	if *m.Modes&unix.ECHO != 0 {
 		erase = `\033[A`
 	}
-	m.host.Type([]byte(dialects[m.Pending.Kind].helpersLine(m.Nonce, erase) + "\n"))
+	m.host.Type([]byte(dialects[m.Pending.Kind].helpersLine(m.Nonce, erase, m.host.OwnHistory()) + "\n"))
 }
 
 func (m *Machine) finishHandshake() {
 	m.restoreModes()
-	m.Shell, m.promptDrawn = m.Pending, false
+	m.Shell, m.promptDrawn, m.promptModes = m.Pending, false, Terminal{}
 }
 
 // typeCommand types a caller's command at the prompt of m.Shell.
@@ -62,21 +73,23 @@ func (m *Machine) typeCommand(w *waiter) {
 	}
 	w.job = m.Job
 	d, command, nonce := dialects[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
+	saveModes := m.modesMayHaveChanged(command)
 	if !m.Shell.Editor {
 		typed := m.clearKeys() + trigger + "\n" + readyLine(nonce, "") + "\n"
-		m.pieces, m.External = d.commandPieces(command), externalInput{}
+		m.pieces, m.External = d.commandPieces(command, saveModes), externalInput{}
 		m.typePieces([]byte(typed))
 		return
 	}
 
 	// The editor has echo off, and leaves what follows its line to the shell's read.
+	m.closeGap()
 	typed, erase := m.erasableLine(trigger, true)
 	next := starting
 	var line string
-	if m.Shell.Kind == bash && isPlain(command) {
+	if m.Shell.Kind == bash && isPlain(command) && !saveModes {
 		line = plainLine(nonce, erase, command)
 	} else {
-		m.pieces = d.commandPieces(command)
+		m.pieces = d.commandPieces(command, saveModes)
 		if len(m.pieces) == 1 {
 			line = startLine(nonce, erase, m.pieces[0])
 		} else {
@@ -87,6 +100,16 @@ func (m *Machine) typeCommand(w *waiter) {
 	m.enter(next)
 	m.save()
 	m.host.Type([]byte(typed + d.enter + line + d.enter))
+}
+
+// modesMayHaveChanged reports whether the shell must save the terminal's settings before a command, to put them
+// back if the command fails. That takes a fork, so it is not done every time. The daemon cannot save them itself,
+// since it sees only the line editor's, which override echo and line mode but show any other change.
+func (m *Machine) modesMayHaveChanged(command string) bool {
+	t := m.observer.Terminal()
+	changed := t != m.promptModes || m.sawStty || m.External.EnteredLine
+	m.promptModes, m.sawStty = t, strings.Contains(command, "stty")
+	return changed
 }
 
 // typePieces types typed and then the pieces of the command, with echo off.
@@ -107,6 +130,7 @@ func (m *Machine) typePieces(typed []byte) {
 // cancelLine empties the shell's line with C-c, the only key that also gets out of a search, vi's command mode or
 // an open quote.
 func (m *Machine) cancelLine() {
+	m.closeGap()
 	m.External.Typed, m.External.Cleared, m.lastInput = true, true, time.Now()
 	m.host.Type([]byte(interrupt))
 	m.probeIn(firstProbeDelay)

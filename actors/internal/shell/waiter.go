@@ -36,6 +36,8 @@ func newWaiter(call *messages.Call) *waiter {
 
 func (w *waiter) onlyKeys() bool { return w.unsent && w.Command == "" && w.Data == "" }
 
+func (w *waiter) present() bool { return !w.gone && !w.call.Peer.Gone() }
+
 func (w *waiter) onInput() bool {
 	if w.OnInput != nil {
 		return *w.OnInput
@@ -78,7 +80,7 @@ func (m *Machine) admit(w *waiter) error {
 	if !w.unsent && w.Pattern != "" {
 		w.matcher = m.newMatcher(w)
 		if m.collecting() {
-			w.backlog = m.host.Kept(m.Job.Out.From)
+			w.backlog = m.host.Kept(m.Job.Out.From, m.Offset+int64(len(m.partial)))
 		}
 	}
 	return nil
@@ -165,7 +167,7 @@ func (m *Machine) expire() {
 			w.call.Cancel()
 		case now.Before(w.deadline()), m.Phase == ended:
 		case m.Job != nil && m.Phase != idle && (w.job == m.Job || !w.unsent):
-			m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonTimeout})
+			m.reportTimeout(w)
 		case w.unsent:
 			m.refuseBusy(w)
 		case m.Phase != idle:
@@ -174,25 +176,51 @@ func (m *Machine) expire() {
 	}
 }
 
-func (m *Machine) reportInput(secret bool) {
+// reportInput answers the callers who wait for a question. One who has had this question already waits for a
+// change first, or a caller that only repeats its call would spin.
+func (m *Machine) reportInput(q question) {
+	repeated := m.Job.Asked != nil
 	for _, w := range slices.Clone(m.waiters) {
-		if !w.unsent && w.onInput() {
-			prompt := m.host.Screen().CursorLine()
-			m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonInput, Prompt: &prompt, Secret: &secret})
+		if !w.unsent && w.onInput() && (!repeated || time.Since(w.call.Began) >= repeatAfter) {
+			m.reportQuestion(w, q)
 		}
 	}
 }
 
+func (m *Machine) reportQuestion(w *waiter, q question) {
+	if w.present() {
+		m.Job.Asked = &q
+	}
+	m.reportProgress(w, messages.TerminalRan{
+		Reason: messages.ReasonInput, Prompt: new(m.host.Screen().CursorLine()), Secret: &q.Secret, Guessed: q.Guessed,
+	})
+}
+
+func (m *Machine) reportTimeout(w *waiter) {
+	if q := m.Job.Asked; q != nil && w.onInput() && m.Phase == running && !m.movedOn && !m.Job.Killed {
+		m.reportQuestion(w, *q)
+		return
+	}
+	listening := m.Phase == running && m.listening
+	m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonTimeout, Listening: listening})
+}
+
 // reportProgress answers a caller while the command runs on.
 func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
-	if w.gone || w.call.Peer.Gone() {
+	if !w.present() {
 		m.removeWaiter(w)
 		w.call.Cancel()
 		return
 	}
-	m.Job.Out.take(&reply, w.Budget, false)
+	m.takeOutput(m.Job, &reply, w, false)
 	m.reply(w, reply)
 	m.save()
+}
+
+// takeOutput puts what a job has printed since the last reply in the next, and in its first what came before it.
+func (m *Machine) takeOutput(j *job, reply *messages.TerminalRan, w *waiter, final bool) {
+	j.Out.take(reply, w.Budget, final)
+	reply.BackgroundOutput, m.Background = m.Background, ""
 }
 
 // reportEnd answers a caller with how the last command ended.
@@ -207,7 +235,7 @@ func (m *Machine) reportEnd(w *waiter) {
 		if j.Killed {
 			m.Last.Reason = messages.ReasonKilled
 		}
-		j.Out.take(m.Last, w.Budget, true)
+		m.takeOutput(j, m.Last, w, true)
 	}
 	if m.Last == nil {
 		m.fail(w, messages.InvalidParams.Errorf(
@@ -227,7 +255,7 @@ func (m *Machine) reportExit(w *waiter) {
 		defer m.save()
 		m.Job = nil
 		m.Last = &messages.TerminalRan{Reason: messages.ReasonExit, ExitCode: new(m.exitCode)}
-		j.Out.take(m.Last, w.Budget, true)
+		m.takeOutput(j, m.Last, w, true)
 	}
 	m.reportEnd(w)
 }

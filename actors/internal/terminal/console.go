@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"os"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -32,12 +33,17 @@ func (c *console) Drained() (input, output bool) {
 	return input, c.display.shown == h.Streams[0].End() && !h.PTY.HasOutput()
 }
 
-func (c *console) Kept(from int64) (kept []byte) {
+func (c *console) Kept(from, to int64) (kept []byte) {
 	stream := c.self.Handle.Streams[0]
 	// What follows the last snapshot is kept even if it has left the ring.
 	from = max(from, min(c.display.savedAt, stream.Start()))
-	child.Replay(stream, from, c.display.shown, func(p []byte, _ int64) { kept = append(kept, p...) })
+	child.Replay(stream, from, to, func(p []byte, _ int64) { kept = append(kept, p...) })
 	return kept
+}
+
+func (c *console) OwnHistory() bool {
+	file := c.self.Spec.Env["HISTFILE"]
+	return file != "" && file != os.DevNull
 }
 
 func (c *console) SetLocalModes(lflag uint32) {

@@ -22,8 +22,15 @@ func (*kernelObserver) Cwd(pid int) string  { return proc.Cwd(pid) }
 
 func (k *kernelObserver) Terminal() shell.Terminal {
 	pty := k.self.Handle.PTY
-	settings := pty.Termios()
-	return shell.Terminal{Group: pty.Foreground(), Iflag: settings.Iflag, Lflag: settings.Lflag}
+	t := modesOf(pty.Termios())
+	t.Group = pty.Foreground()
+	return t
+}
+
+func modesOf(settings unix.Termios) shell.Terminal {
+	return shell.Terminal{
+		Iflag: settings.Iflag, Oflag: settings.Oflag, Lflag: settings.Lflag, Keys: string(settings.Cc[:]),
+	}
 }
 
 func (k *kernelObserver) Probe(group int) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
 	"github.com/deskbrid/deskbrid/messages"
@@ -78,8 +79,11 @@ func (p *printer) showRan(ran *messages.Ran) {
 }
 
 func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
+	for line := range strings.Lines(ran.BackgroundOutput) {
+		p.note("before this command: %s", strings.TrimSuffix(line, "\n"))
+	}
 	p.write(p.stdout, view.Text(ran.Output))
-	if ran.AltScreen {
+	if ran.Lines != nil {
 		p.endLine()
 		p.showScreen(&messages.Screen{Lines: ran.Lines})
 	}
@@ -98,9 +102,16 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		if ran.Secret != nil && *ran.Secret {
 			what = "a password"
 		}
+		if ran.Guessed {
+			what += ", judging by the screen"
+		}
 		p.note("waiting for %s; answer with --data or --keys", what)
 	default:
-		p.note("still running (%s); terminal.run without a command keeps waiting", ran.Reason)
+		why := string(ran.Reason)
+		if ran.Listening {
+			why += ", and listening for keys"
+		}
+		p.note("still running (%s); terminal.run without a command keeps waiting", why)
 	}
 }
 

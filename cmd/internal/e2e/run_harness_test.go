@@ -4,6 +4,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -84,7 +85,9 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 	s.writeFile(s.file(s.pick(".bashrc", ".zshrc", ".shrc")), "PS1='ready> '\n"+startup+"\n")
 	s.writeFile(s.file(".zshenv"), "skip_global_compinit=1\n")
 	create.Cwd = s.dir
-	create.Env = map[string]string{"HOME": s.dir, "ENV": s.file(".shrc"), "PATH": "/usr/local/bin:/usr/bin:/bin"}
+	env := map[string]string{"HOME": s.dir, "ENV": s.file(".shrc"), "PATH": "/usr/local/bin:/usr/bin:/bin"}
+	maps.Copy(env, create.Env)
+	create.Env = env
 	id := must(s.daemon, &create).ID
 	s.id = id
 	s.t.Cleanup(func() {
@@ -145,6 +148,12 @@ func summarize(r *ran) string {
 	}
 	if r.Secret != nil && *r.Secret {
 		summary += " secret"
+	}
+	if r.Guessed {
+		summary += " guessed"
+	}
+	if r.Listening {
+		summary += " listening"
 	}
 	if r.Prompt != nil {
 		summary += " " + *r.Prompt

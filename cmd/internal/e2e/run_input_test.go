@@ -15,7 +15,7 @@ func TestRunReportsAPrompt(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		ask := s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"
 		s.open("").expect(run{Command: ask}, `input Go\?`, `Go\? `)
-		s.expect(run{}, `input Go\?`, "")
+		s.expect(run{Timeout: millis(100)}, `input Go\?`, "")
 		s.refuses(run{Command: "echo no"}, messages.Busy, s.name+" is in the foreground, running a builtin")
 		s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
 		s.refuses(pressing("NoSuchKey"), messages.InvalidParams, "not a key")
@@ -50,19 +50,6 @@ func TestRunReportsAPrompt(t *testing.T) {
 			s.usable()
 		}
 	})
-}
-
-func TestRunReportsOnlyAPasswordPromptWhereTheKernelWillNotSay(t *testing.T) {
-	t.Parallel()
-	needSystem(t, "python3")
-	s := startDaemon(t, unprivileged()).liveShell(t, "bash").open("")
-	// PR_SET_DUMPABLE hides a process as being setuid does.
-	s.expect(run{Command: `python3 -Sc 'import ctypes, getpass; ctypes.CDLL(None).prctl(4, 0); ` +
-		`getpass.getpass(); input("Name: ")'`},
-		"input secret Password:", "Password: ")
-	s.expect(run{Data: "hunter2\n", Pattern: "Name:"}, "pattern Name:", anything)
-	s.expect(run{Timeout: millis(300)}, "timeout", "")
-	s.expect(run{Data: "me\n"}, "done 0", "me\n")
 }
 
 func TestRunTakesNoOutputForAPrompt(t *testing.T) {

@@ -82,7 +82,7 @@ func TestRunDrivesATerminalsOwnREPL(t *testing.T) {
 	s.refuses(run{Data: "1\n", KillAfter: 100}, messages.InvalidParams, "kill_after")
 	s.expect(run{Data: "import time; print('a' * 3); time.sleep(60)\n", Pattern: "aaa"}, "pattern aaa", anything)
 	s.expect(pressing("C-c"), "input >>>", `(?s).*KeyboardInterrupt\n>>> `)
-	s.expect(run{}, "input >>>", "")
+	s.expect(run{Timeout: millis(100)}, "input >>>", "")
 	s.expect(run{Data: "exit(5)\n"}, "exit 5", `exit\(5\)\n`)
 }
 

@@ -113,9 +113,9 @@ func TestRunSurvivesAFault(t *testing.T) {
 
 		s.expect(run{Command: "stty -echo; read x; stty echo; echo $x; cat"}, "input secret", "")
 		fault()
-		s.expect(run{}, "input secret", "")
+		s.expect(run{Timeout: millis(100)}, "input secret", "")
 		s.expect(run{Data: "word\n"}, "input", "word\n")
-		s.expect(run{KillAfter: 100, Timeout: millis(0)}, "timeout", "")
+		s.expect(run{KillAfter: 100, Timeout: millis(0), OnInput: new(false)}, "timeout", "")
 		fault()
 		s.expect(run{OnInput: new(false)}, "killed 143", anything)
 		s.usable()

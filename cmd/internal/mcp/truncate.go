@@ -15,7 +15,7 @@ const (
 )
 
 // outputFields are the fields that hold what a program printed.
-var outputFields = []string{"data", "output", "stdout", "stderr", "output_tail"}
+var outputFields = []string{"data", "output", "stdout", "stderr", "output_tail", "background_output"}
 
 // truncationHints says how to get at what was left out of an array.
 var truncationHints = map[string]string{
