@@ -90,6 +90,9 @@ func (s *Screen) osc(body []byte, terminator byte) {
 	if terminator == bel {
 		end = "\a"
 	}
+	if string(body) == cleanUpCommand {
+		s.cleanUp()
+	}
 	code, rest, _ := bytes.Cut(body, []byte(";"))
 	switch string(code) {
 	case "0", "2":

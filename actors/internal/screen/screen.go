@@ -81,12 +81,30 @@ func (s *Screen) softReset() {
 	s.resetRegion()
 }
 
+// CleanUp is the output that drops every mode which a dead program may have left on. It changes no text, and moves
+// the cursor only if it has to leave the alternate screen.
+const CleanUp = "\x1b]" + cleanUpCommand + "\a"
+
+const cleanUpCommand = "7717;;clean"
+
+func (s *Screen) cleanUp() {
+	if s.AltScreen() {
+		s.leaveAlt(true)
+	}
+	s.resetModes()
+}
+
+func (s *Screen) resetModes() {
+	s.mode, s.mouse = defaultModes, 0
+	s.cursor = cursor{x: s.x, y: s.y}
+	s.resetRegion()
+}
+
 // reset is RIS. The scrollback and the title survive it.
 func (s *Screen) reset() {
 	s.leaveAlt(false)
-	s.mode, s.mouse, s.last = defaultModes, 0, 0
-	s.cursor, s.saved = cursor{}, cursor{}
-	s.resetRegion()
+	s.resetModes()
+	s.cursor, s.saved, s.last = cursor{}, cursor{}, 0
 	s.resetTabs()
 	s.clearScreen()
 }

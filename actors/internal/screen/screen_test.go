@@ -65,6 +65,8 @@ var sequences = []struct{ name, in, want string }{
 	{"alignment test", "\x1b#8\x1b[2H\x1b[J", "EEEEEEEEEE @1,0"},
 	{"soft reset", "ab\x1b[4h\x1b(0\x1b[!p\rq", "qb @0,1"},
 	{"full reset", "a\x1b[?1049h\x1b[2;3r\x1b[?6h\x1b(0\x1bcq", "q @0,1"},
+	{"cleaning up leaves the alternate screen", "a\x1b[?1049h\r\nb" + CleanUp + "c", "ac @0,2"},
+	{"but restores no old cursor", "\x1b[?1049h\x1b[?1049la\r\nb" + CleanUp + "c", "a|bc @1,2"},
 	{"control inside a sequence", "abc\x1b[\r2Cx", "abx @0,3"},
 	{"cancelled sequences", "\x1b[3\x18a\x1b]0;t\x1ab", "ab @0,2"},
 	{"strings are skipped", "\x1bPq\a#0\x1b\\a\x1b_G\x1b\\b\x1b]52;c;eA==\ac", "abc @0,3"},
@@ -115,6 +117,14 @@ func TestModes(t *testing.T) {
 	expect(t, "cursor visible", look(s).Visible, false)
 	s.Feed([]byte("\x1b[?1;1002;1004;1006;2004l\x1b>"))
 	expect(t, "reset", s.Modes(), Modes{})
+}
+
+func TestCleanUpLeavesNoMode(t *testing.T) {
+	const left = "\x1b[?1;1003;1004;1006;2004h\x1b=\x1b[?7;25l\x1b[4;20h\x1b[2;3r\x1b[?6h\x1b[1;41m\x1b)0\x0e"
+	for _, cut := range []string{"", "\x1b[3", "\x1bPq", "\x1b]9;"} {
+		got := fed(fourRows + left + "\x1b[2;2H" + cut + CleanUp)
+		expect(t, fmt.Sprintf("after %q", cut), got.Save(), fed(fourRows+"\x1b[3;2H").Save())
+	}
 }
 
 func TestTitle(t *testing.T) {
