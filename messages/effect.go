@@ -14,9 +14,9 @@ type Program struct {
 
 // Input is what a request types, or writes to a stdin.
 type Input struct {
-	Command string // a line for a shell, which unlike Data may be logged
-	Data    string // decoded
-	Keys    []string
+	Command string   // a line for a shell, which unlike Data may be logged
+	Data    string   // decoded
+	Keys    []string // a click counts as one more key
 }
 
 // Effect is what confirmation and the audit log see of a request. A part that the request lacks is zero.
@@ -75,8 +75,20 @@ func (w *Write) input() *Input {
 	return &Input{Data: string(data)}
 }
 
-func (r *TerminalWrite) input() *Input { return &Input{Data: r.Write.input().Data, Keys: r.Keys} }
-func (r *TerminalRun) input() *Input   { return &Input{Command: r.Command, Data: r.Data, Keys: r.Keys} }
+func (r *TerminalWrite) input() *Input {
+	return &Input{Data: r.Write.input().Data, Keys: withClick(r.Click, r.Keys)}
+}
+
+func (r *TerminalRun) input() *Input {
+	return &Input{Command: r.Command, Data: r.Data, Keys: withClick(r.Click, r.Keys)}
+}
+
+func withClick(click *Click, keys []string) []string {
+	if click == nil {
+		return keys
+	}
+	return append([]string{"Click"}, keys...)
+}
 
 func (r *ProcessRun) input() *Input {
 	if r.Data == nil {

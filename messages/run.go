@@ -7,8 +7,10 @@ type TerminalRun struct {
 	returns[TerminalRan]
 	Terminal
 	Command   string   `json:"command,omitempty" doc:"a command for the shell at its prompt; it may span lines"`
-	Data      string   `json:"data,omitempty" doc:"input for the program that is running; end a line with \\n"`
+	Data      string   `json:"data,omitempty" doc:"input for the program that is running; \\n is the Enter key"`
 	Keys      []string `json:"keys,omitempty" doc:"keys to press after data, by tmux's names: Enter, Escape, Up, C-c"`
+	Paste     bool     `json:"paste,omitempty" doc:"send data unchanged, and bracketed as a paste if the program asked for that"`
+	Click     *Click   `json:"click,omitempty" doc:"click the left mouse button, before data and keys: on a text, or at a row and col"`
 	Timeout   *Millis  `json:"timeout,omitempty" default:"30000" doc:"return after this long, and leave the command running"`
 	Pattern   Pattern  `json:"pattern,omitempty" doc:"return when the output matches, and leave the command running"`
 	OnInput   *bool    `json:"on_input,omitempty" doc:"return when the program waits for input; by default true, and false with pattern"`
@@ -24,6 +26,8 @@ func (r *TerminalRun) check(has given) error {
 		return invalid("command", "must not contain a NUL byte")
 	case r.Command != "" && (r.Data != "" || len(r.Keys) > 0):
 		return invalid("command", "cannot go with data or keys: run it first, then answer it")
+	case r.Command != "" && r.Click != nil:
+		return invalid("command", "cannot go with click: run it first, then click")
 	}
 	return nil
 }

@@ -63,8 +63,10 @@ type Modes struct {
 	AppKeypad      bool `json:"app_keypad"`
 	BracketedPaste bool `json:"bracketed_paste"`
 	FocusEvents    bool `json:"focus_events"`
-	Mouse          int  `json:"mouse" doc:"0, or xterm's tracking mode: 1000, 1002 or 1003"`
+	Mouse          int  `json:"mouse" doc:"0, or xterm's tracking mode: 9, 1000, 1002 or 1003"`
 	MouseSGR       bool `json:"mouse_sgr"`
+	MouseURXVT     bool `json:"mouse_urxvt,omitempty" doc:"mode 1015"`
+	MouseUTF8      bool `json:"mouse_utf8,omitempty" doc:"mode 1005"`
 }
 
 // Color is a palette index or a true colour. The zero Color is the terminal's default.

@@ -55,11 +55,26 @@ type TerminalWrite struct {
 	Write
 	Keys  []string `json:"keys,omitempty" doc:"keys to press after data, by tmux's names: Enter, Tab, Escape, Up, F5, C-c, M-x"`
 	Paste bool     `json:"paste,omitempty" doc:"bracket data as a paste, if the program asked for that"`
+	Click *Click   `json:"click,omitempty" doc:"click the left mouse button, before data and keys: on a text, or at a row and col"`
 }
 
 func (r *TerminalWrite) check(has given) error {
-	if !has("data") && !has("keys") {
-		return invalid("data", "is required, unless there are keys")
+	if !has("data") && !has("keys") && !has("click") {
+		return invalid("data", "is required, unless there are keys or a click")
+	}
+	return nil
+}
+
+// Click is a place on the screen: either Text, or Row and Col.
+type Click struct {
+	Text string `json:"text,omitempty" doc:"the text to click, which must be on the screen exactly once"`
+	Row  *int   `json:"row,omitempty" doc:"the row to click, from 0"`
+	Col  *int   `json:"col,omitempty" doc:"the column to click, from 0"`
+}
+
+func (c *Click) check(has given) error {
+	if has("row") != has("col") || has("row") == has("text") || has("text") && c.Text == "" {
+		return invalid("click", "takes either a text that is not empty, or both row and col")
 	}
 	return nil
 }

@@ -25,3 +25,11 @@ func lookUpWidth(r rune) int {
 	}
 	return widths.RuneWidth(r)
 }
+
+// TextWidth returns how many cells printable text takes.
+func TextWidth(text string) (cells int) {
+	for _, r := range text {
+		cells += RuneWidth(r)
+	}
+	return cells
+}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/actors/internal/screen"
 )
 
 const esc = 0x1b
@@ -63,19 +65,25 @@ var (
 		"S- goes with a letter or a named key; send the shifted character itself")
 )
 
-// Encode returns the bytes for pressing each key in turn. appCursor is the terminal's application cursor mode.
-func Encode(names []string, appCursor bool) ([]byte, error) {
+// Keyboard encodes keys and clicks for a program's modes.
+type Keyboard struct {
+	screen.Modes
+	Row, Col int // the cell that the mouse is on
+}
+
+// Press returns the bytes for pressing each key in turn.
+func (k Keyboard) Press(names []string) ([]byte, error) {
 	var out []byte
 	for i, name := range names {
 		var err error
-		if out, err = appendKey(out, name, appCursor); err != nil {
+		if out, err = k.appendKey(out, name); err != nil {
 			return nil, fmt.Errorf("keys[%d] %w", i, err)
 		}
 	}
 	return out, nil
 }
 
-func appendKey(out []byte, name string, appCursor bool) ([]byte, error) {
+func (k Keyboard) appendKey(out []byte, name string) ([]byte, error) {
 	mods, name := cutModifiers(name)
 	if r, size := utf8.DecodeRuneInString(name); size == len(name) && r != utf8.RuneError {
 		return appendCharacter(out, r, mods)
@@ -95,7 +103,7 @@ func appendKey(out []byte, name string, appCursor bool) ([]byte, error) {
 		return fmt.Appendf(out, "\x1b[%d;%d%c", f.number, mods+1, f.final), nil
 	case f.final == '~':
 		return fmt.Appendf(out, "\x1b[%d~", f.number), nil
-	case f.cursor && !appCursor:
+	case f.cursor && !k.AppCursor:
 		return append(out, esc, '[', f.final), nil
 	}
 	return append(out, esc, 'O', f.final), nil
@@ -169,8 +177,21 @@ func Paste(data []byte) ([]byte, error) {
 	return fmt.Appendf(nil, "%s%s%s", pasteStart, data, pasteEnd), nil
 }
 
+// Lines returns text with the Enter key in place of each LF or CR LF, other than those between the brackets of a paste.
+func (k Keyboard) Lines(text []byte) (out []byte) {
+	enter, _ := k.appendKey(nil, "Enter") // Every mode has this key.
+	for len(text) > 0 {
+		typed, _, _ := bytes.Cut(text, []byte(pasteStart))
+		pasted, _, _ := bytes.Cut(text[len(typed):], []byte(pasteEnd))
+		text = text[len(typed)+len(pasted):]
+		typed = bytes.ReplaceAll(typed, []byte("\r\n"), []byte("\n"))
+		out = append(append(out, bytes.ReplaceAll(typed, []byte("\n"), enter)...), pasted...)
+	}
+	return out
+}
+
 // IsInterrupt reports whether the keys are one C-c, however it is spelled.
 func IsInterrupt(names []string) bool {
-	typed, _ := Encode(names, false)
+	typed, _ := Keyboard{}.Press(names)
 	return string(typed) == "\x03"
 }

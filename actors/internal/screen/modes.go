@@ -2,9 +2,11 @@ package screen
 
 // Modes is what a program has asked of the keyboard and the mouse.
 type Modes struct {
-	AppCursor, AppKeypad, BracketedPaste, FocusEvents, MouseSGR bool
+	AppCursor, AppKeypad, BracketedPaste, FocusEvents bool
 
-	Mouse int // the tracking mode: 0, 1000, 1002 or 1003
+	Mouse int // the tracking mode: 0, 9, 1000, 1002 or 1003
+	// These are the encodings of mouse reports. Of those that are on, the first applies.
+	MouseSGR, MouseURXVT, MouseUTF8 bool
 }
 
 // Modes returns the current input modes.
@@ -15,11 +17,13 @@ func (s *Screen) Modes() Modes {
 		BracketedPaste: s.has(modePaste),
 		FocusEvents:    s.has(modeFocus),
 		MouseSGR:       s.has(modeMouseSGR),
+		MouseURXVT:     s.has(modeMouseURXVT),
+		MouseUTF8:      s.has(modeMouseUTF8),
 		Mouse:          s.mouse,
 	}
 }
 
-// mode is a set of the modes that are plain switches.
+// mode is a set of the modes that are plain switches. Its bits are saved, so new ones go at the end.
 type mode int
 
 const (
@@ -32,6 +36,8 @@ const (
 	modePaste
 	modeFocus
 	modeMouseSGR
+	modeMouseURXVT
+	modeMouseUTF8
 
 	defaultModes = modeWrap | modeCursor
 )
@@ -40,7 +46,7 @@ var (
 	ansiModes    = map[int]mode{4: modeInsert, 20: modeNewline}
 	privateModes = map[int]mode{
 		1: modeAppCursor, 7: modeWrap, 25: modeCursor, 66: modeAppKeypad,
-		1004: modeFocus, 1006: modeMouseSGR, 2004: modePaste,
+		1004: modeFocus, 1005: modeMouseUTF8, 1006: modeMouseSGR, 1015: modeMouseURXVT, 2004: modePaste,
 	}
 )
 
@@ -73,7 +79,7 @@ func (s *Screen) setPrivateMode(code int, on bool) {
 		} else {
 			s.restoreCursor(s.saved)
 		}
-	case 1000, 1002, 1003:
+	case 9, 1000, 1002, 1003:
 		s.mouse = 0
 		if on {
 			s.mouse = code
@@ -90,7 +96,7 @@ func (s *Screen) privateMode(code int) (on, known bool) {
 		return s.origin, true
 	case 47, 1047, 1049:
 		return s.AltScreen(), true
-	case 1000, 1002, 1003:
+	case 9, 1000, 1002, 1003:
 		return s.mouse == code, true
 	}
 	m, known := privateModes[code]

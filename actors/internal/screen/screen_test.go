@@ -113,7 +113,9 @@ func TestQueries(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	s := fed("\x1b[?1;1002;1004;1006;2004h\x1b=\x1b[?25l")
-	expect(t, "set", s.Modes(), Modes{true, true, true, true, true, 1002})
+	expect(t, "set", s.Modes(), Modes{
+		AppCursor: true, AppKeypad: true, BracketedPaste: true, FocusEvents: true, MouseSGR: true, Mouse: 1002,
+	})
 	expect(t, "cursor visible", look(s).Visible, false)
 	s.Feed([]byte("\x1b[?1;1002;1004;1006;2004l\x1b>"))
 	expect(t, "reset", s.Modes(), Modes{})

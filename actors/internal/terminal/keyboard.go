@@ -10,7 +10,6 @@ import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/approval"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
-	"github.com/deskbrid/deskbrid/actors/internal/keys"
 	"github.com/deskbrid/deskbrid/actors/internal/process"
 	"github.com/deskbrid/deskbrid/actors/internal/shell"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
@@ -119,7 +118,8 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Inpu
 			return nil, input, errEnded("write to", h)
 		}
 		if data, err = r.Bytes(); err == nil {
-			data, err = k.press(data, r.Paste, r.Keys)
+			in := keystrokes{click: r.Click, data: data, paste: r.Paste, keys: r.Keys}
+			data, err = in.encode(k.display.screen, k.settings)
 		}
 		input.Data = data
 	case *messages.TerminalRun:
@@ -128,25 +128,10 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Inpu
 			input.Line, input.Data = approval.Line{}, []byte(r.Command)
 			break
 		}
-		data, err = k.press([]byte(r.Data), false, r.Keys)
+		data, err = keystrokesOf(r).encode(k.display.screen, k.settings)
 		input.Data = data
 	}
 	return data, input, err
-}
-
-// press returns data and then keys, encoded for the program's current modes.
-func (k *keyboard) press(data []byte, paste bool, names []string) ([]byte, error) {
-	modes := k.display.screen.Modes()
-	pressed, err := keys.Encode(names, modes.AppCursor)
-	if err != nil {
-		return nil, messages.InvalidParams.Errorf(`parameter "keys": %v`, err)
-	}
-	if paste && modes.BracketedPaste && len(data) > 0 {
-		if data, err = keys.Paste(data); err != nil {
-			return nil, messages.InvalidParams.Errorf(`parameter "data": %v`, err)
-		}
-	}
-	return append(data, pressed...), nil
 }
 
 func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
@@ -223,16 +208,16 @@ func (k *keyboard) typeForShell(p []byte) {
 	k.input.Injected = append(k.input.Injected, p...)
 }
 
-// sendForRun queues a run's data and keys, and returns their bytes.
+// sendForRun queues a run's click, data and keys, and returns their bytes.
 func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
-	data, err := k.press([]byte(r.Data), false, r.Keys)
+	k.settings = k.self.Handle.PTY.Termios()
+	data, err := keystrokesOf(r).encode(k.display.screen, k.settings)
 	if err != nil {
 		return nil, err
 	}
 	if len(k.input.Injected) > maxInjected {
 		return nil, messages.Busy.Errorf("cannot send input: the program has not read what was sent before")
 	}
-	k.settings = k.self.Handle.PTY.Termios()
 	if delivered, err := k.checkOrSignal(data); delivered || err != nil {
 		return data, err
 	}

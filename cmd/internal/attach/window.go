@@ -130,6 +130,8 @@ func (w *window) setModes(to messages.Modes) (sequence string) {
 	}
 	change(1, from.AppCursor, to.AppCursor)
 	change(1004, from.FocusEvents, to.FocusEvents)
+	change(1005, from.MouseUTF8, to.MouseUTF8)
+	change(1015, from.MouseURXVT, to.MouseURXVT)
 	change(1006, from.MouseSGR, to.MouseSGR)
 	change(2004, from.BracketedPaste, to.BracketedPaste)
 	if from.Mouse != to.Mouse {

@@ -73,8 +73,8 @@ func (f *paramFlag) usage() string {
 		return p.Doc + "; a `list` with commas"
 	case p.Kind == messages.KindMap:
 		return p.Doc + "; one `NAME=value` a flag"
-	case f.parent != "":
-		return f.parent + " when " + p.Doc
+	case f.parent == "ready":
+		return "ready when " + p.Doc
 	default:
 		return p.Doc
 	}

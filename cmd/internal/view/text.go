@@ -39,12 +39,7 @@ func Text(s string) string {
 }
 
 // Width returns how many cells printable text takes.
-func Width(s string) (cells int) {
-	for _, r := range s {
-		cells += messages.RuneWidth(r)
-	}
-	return cells
-}
+func Width(s string) int { return messages.TextWidth(s) }
 
 // Truncate cuts printable text to at most width cells, and marks a cut with an ellipsis.
 func Truncate(s string, width int) string {
