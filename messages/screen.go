@@ -67,6 +67,7 @@ type Modes struct {
 	MouseSGR       bool `json:"mouse_sgr"`
 	MouseURXVT     bool `json:"mouse_urxvt,omitempty" doc:"mode 1015"`
 	MouseUTF8      bool `json:"mouse_utf8,omitempty" doc:"mode 1005"`
+	CursorShape    int  `json:"cursor_shape,omitempty" doc:"1 or 2 for a block, 3 or 4 for an underline, 5 or 6 for a bar; the odd ones blink"`
 }
 
 // Color is a palette index or a true colour. The zero Color is the terminal's default.

@@ -3,18 +3,21 @@ package screen
 // control carries out a C0 control, which may come in the middle of a sequence.
 func (s *Screen) control(c byte) {
 	s.closeRow()
+	if c != esc {
+		s.last = 0
+	}
 	switch c {
 	case '\b':
-		s.backspace()
+		s.moveLeft(1)
 	case '\t':
 		s.tabForward(1)
 	case '\n', '\v', '\f':
-		s.lineFeed(s.pen.erased())
+		s.lineFeed()
 		if s.has(modeNewline) {
-			s.x = 0
+			s.carriageReturn()
 		}
 	case '\r':
-		s.x = 0
+		s.carriageReturn()
 	case so:
 		s.shift = 1
 	case si:
@@ -29,6 +32,9 @@ func (s *Screen) control(c byte) {
 // escape carries out "ESC inter final".
 func (s *Screen) escape(inter []byte, final byte) {
 	s.closeRow()
+	if final != '[' {
+		s.last = 0
+	}
 	switch string(inter) {
 	case "(", ")":
 		s.graphics[inter[0]-'('] = final == '0'
@@ -52,35 +58,57 @@ func (s *Screen) plainEscape(final byte) {
 	case '7': // DECSC
 		s.saved = s.cursor
 	case '8': // DECRC
-		s.restoreCursor(s.saved)
+		s.restoreCursor()
 	case '=', '>': // DECKPAM, DECKPNM
 		s.set(modeAppKeypad, final == '=')
 	case 'D': // IND
-		s.lineFeed(s.pen.erased())
+		s.lineFeed()
 	case 'E': // NEL
-		s.x = 0
-		s.lineFeed(s.pen.erased())
+		s.lineFeed()
+		s.carriageReturn()
 	case 'H': // HTS
-		s.setTab(s.x, true)
+		s.setTab(s.col(), true)
 	case 'M': // RI
 		s.reverseLineFeed()
 	case 'Z': // DECID
 		s.answer(primaryAttributes)
 	case 'c': // RIS
 		s.reset()
+	case 'l': // Memory lock keeps the rows above the cursor from scrolling.
+		if s.y < s.bottom {
+			s.top = s.y
+		}
+	case 'm': // Memory unlock.
+		s.top = 0
 	}
 }
 
 // csi carries out a control sequence.
 func (s *Screen) csi(a *args) {
+	last := s.last
+	s.last = 0
 	if a.final == 'm' && a.prefix|a.inter == 0 {
 		s.pen = s.pen.apply(a) // the row stays open, so a redraw in many colours cuts it once
 		return
 	}
 	s.closeRow()
 	switch [3]byte{a.prefix, a.inter, a.final} {
+	case [3]byte{0, 0, 'b'}: // REP
+		s.repeat(last, a.get(0, 1))
 	case [3]byte{0, 0, a.final}:
 		s.plainCSI(a)
+	case [3]byte{0, ' ', '@'}: // SL
+		s.shiftColumns(s.deleteCells, s.left, a.get(0, 1))
+	case [3]byte{0, ' ', 'A'}: // SR
+		s.shiftColumns(s.insertCells, s.left, a.get(0, 1))
+	case [3]byte{0, '\'', '}'}: // DECIC
+		s.shiftColumns(s.insertCells, s.col(), a.get(0, 1))
+	case [3]byte{0, '\'', '~'}: // DECDC
+		s.shiftColumns(s.deleteCells, s.col(), a.get(0, 1))
+	case [3]byte{0, ' ', 'q'}: // DECSCUSR
+		if shape := a.get(0, 0); shape <= maxCursorShape {
+			s.cursorShape = shape
+		}
 	case [3]byte{'?', 0, 'h'}, [3]byte{'?', 0, 'l'}: // DECSET, DECRST
 		for _, code := range a.v[:a.n] {
 			s.setPrivateMode(int(code), a.final == 'h')
@@ -106,28 +134,28 @@ func (s *Screen) csi(a *args) {
 
 func (s *Screen) plainCSI(a *args) {
 	n := a.get(0, 1)
+	y, x := s.position()
 	switch a.final {
 	case '@': // ICH
-		s.insertCells(n)
+		s.editCells(s.insertCells, n)
 	case 'A': // CUU
 		s.moveRows(-n)
-	case 'B', 'e': // CUD, VPR
+	case 'B': // CUD
 		s.moveRows(n)
-	case 'C', 'a': // CUF, HPR
-		s.setColumn(s.x + n)
+	case 'C': // CUF
+		s.setColumn(min(s.col()+n, s.rowEnd()-1))
 	case 'D': // CUB
-		s.setColumn(s.x - n)
+		s.moveLeft(n)
 	case 'E': // CNL
-		s.x = 0
 		s.moveRows(n)
+		s.carriageReturn()
 	case 'F': // CPL
-		s.x = 0
 		s.moveRows(-n)
+		s.carriageReturn()
 	case 'G', '`': // CHA, HPA
-		s.setColumn(n - 1)
+		s.moveTo(y, n-1)
 	case 'H', 'f': // CUP, HVP
-		s.setRow(n - 1)
-		s.setColumn(a.get(1, 1) - 1)
+		s.moveTo(n-1, a.get(1, 1)-1)
 	case 'I': // CHT
 		s.tabForward(n)
 	case 'J': // ED
@@ -135,44 +163,69 @@ func (s *Screen) plainCSI(a *args) {
 	case 'K': // EL
 		s.eraseInLine(a.get(0, 0))
 	case 'L': // IL
-		s.insertRows(s.y, s.editBottom(), n)
+		s.editRows(s.insertRows, n)
 	case 'M': // DL
-		s.deleteRows(s.y, s.editBottom(), n)
+		s.editRows(s.deleteRows, n)
 	case 'P': // DCH
-		s.deleteCells(n)
+		s.editCells(s.deleteCells, n)
 	case 'S': // SU
-		s.scrollUp(min(n, s.bottom-s.top+1), s.pen.erased())
+		s.scrollUp(min(n, s.bottom-s.top+1))
 	case 'T': // SD
-		s.insertRows(s.top, s.bottom, n)
+		s.insertRows(s.top, n)
 	case 'X': // ECH
+		s.cancelWrap()
 		s.eraseCells(s.x, s.x+n)
 	case 'Z': // CBT
 		s.tabBack(n)
-	case 'b': // REP
-		if s.x < s.cols {
-			s.put(s.last, n)
-		}
+	case 'a': // HPR
+		s.moveTo(y, x+n)
 	case 'c': // DA1
 		if a.get(0, 0) == 0 {
 			s.answer(primaryAttributes)
 		}
 	case 'd': // VPA
-		s.setRow(n - 1)
+		s.moveTo(n-1, x)
+	case 'e': // VPR
+		s.moveTo(y+n, x)
 	case 'g': // TBC
 		s.clearTabs(a.get(0, 0))
 	case 'h', 'l': // SM, RM
 		for _, code := range a.v[:a.n] {
 			s.set(ansiModes[int(code)], a.final == 'h')
 		}
+	case 'i': // MC
+		if n == 5 {
+			s.enter(inPrinter)
+		}
 	case 'n': // DSR
 		s.reportStatus(n)
 	case 'r': // DECSTBM
-		s.setRegion(n-1, min(a.get(1, s.rows), s.rows)-1)
-	case 's': // SCOSC
-		s.saved = s.cursor
+		s.setTopAndBottom(n-1, min(a.get(1, s.rows), s.rows)-1)
+	case 's': // DECSLRM, SCOSC
+		if s.has(modeSideMargins) {
+			s.setLeftAndRight(n-1, min(a.get(1, s.cols), s.cols)-1)
+		} else {
+			s.saved = s.cursor
+		}
 	case 't': // XTWINOPS
 		s.windowOp(n, a.get(1, 0))
 	case 'u': // SCORC
-		s.restoreCursor(s.saved)
+		s.restoreCursor()
+	}
+}
+
+// editCells inserts or deletes n cells at the cursor, if that is between the side margins.
+func (s *Screen) editCells(edit func(y, x, n int), n int) {
+	if s.betweenSides() {
+		s.cancelWrap()
+		edit(s.y, s.x, n)
+	}
+}
+
+// editRows inserts or deletes n rows at the cursor, if that is inside the region.
+func (s *Screen) editRows(edit func(top, n int), n int) {
+	if s.inRegion() {
+		s.setColumn(s.left)
+		edit(s.y, n)
 	}
 }

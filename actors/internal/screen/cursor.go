@@ -1,19 +1,35 @@
 package screen
 
-func (s *Screen) setColumn(x int) { s.x = clamp(x, 0, s.cols-1) }
-
-// setRow moves to row y, which in origin mode counts from the top of the region and stays inside it.
-func (s *Screen) setRow(y int) {
-	if s.origin {
-		s.y = min(s.top+y, s.bottom)
-	} else {
-		s.y = min(y, s.rows-1)
+// col is the column that the cursor is on.
+func (c *cursor) col() int {
+	if c.pending {
+		return c.x - 1
 	}
+	return c.x
 }
 
-func (s *Screen) home() {
-	s.x = 0
-	s.setRow(0)
+func (c *cursor) setColumn(x int) { c.x, c.pending = x, false }
+
+// cancelWrap leaves the cursor on its cell. In xterm nearly everything but text does this first.
+func (c *cursor) cancelWrap() { c.setColumn(c.col()) }
+
+// position returns the cursor as a program counts it, which in origin mode is from the margins.
+func (s *Screen) position() (y, x int) {
+	if s.origin {
+		return max(s.y-s.top, 0), max(s.col()-s.left, 0)
+	}
+	return s.y, s.col()
+}
+
+// moveTo sets the position. In origin mode it stays inside the margins.
+func (s *Screen) moveTo(y, x int) {
+	if s.origin {
+		s.y = min(s.top+y, s.bottom)
+		s.setColumn(min(s.left+x, s.right))
+	} else {
+		s.y = min(y, s.rows-1)
+		s.setColumn(min(x, s.cols-1))
+	}
 }
 
 // moveRows moves down by n, or up. A margin stops the cursor only on its way out of the region.
@@ -26,36 +42,61 @@ func (s *Screen) moveRows(n int) {
 		bottom = s.rows - 1
 	}
 	s.y = clamp(s.y+n, top, bottom)
-	s.setColumn(s.x)
+	s.cancelWrap()
 }
 
-// backspace follows a wrapped line back up, so that erasing typed input in line mode works.
-func (s *Screen) backspace() {
-	if s.x > 0 {
-		s.x--
-	} else if s.y > 0 && s.row(s.y-1).wrapped {
-		s.x, s.y = s.cols-1, s.y-1
+// rowStart is the column at which moving left stops.
+func (s *Screen) rowStart() int {
+	if s.col() < s.left {
+		return 0
+	}
+	return s.left
+}
+
+// rowEnd is the column before which moving right stops, and text wraps.
+func (s *Screen) rowEnd() int {
+	if s.col() > s.right {
+		return s.cols
+	}
+	return s.right + 1
+}
+
+func (s *Screen) carriageReturn() {
+	if s.origin {
+		s.setColumn(s.left)
+	} else {
+		s.setColumn(s.rowStart())
 	}
 }
 
-func (s *Screen) restoreCursor(c cursor) {
-	s.cursor = c
-	s.x, s.y = min(c.x, s.cols-1), min(c.y, s.rows-1)
+// moveLeft stops at the margin. With reverse wrapping it goes on in the row above, and from the top row in the last.
+func (s *Screen) moveLeft(n int) {
+	start := s.rowStart()
+	if !s.has(modeWrap) || !s.has(modeReverseWrap) {
+		s.setColumn(max(s.col()-n, start))
+		return
+	}
+	x := s.x - n
+	if x < start {
+		width := s.right + 1 - start
+		cells := width * s.rows
+		cell := ((s.y*width+x-start)%cells + cells) % cells
+		s.y, x = cell/width, start+cell%width
+	}
+	s.setColumn(x)
 }
 
-func (s *Screen) setRegion(top, bottom int) {
-	if top < bottom {
-		s.top, s.bottom = top, bottom
-		s.home()
-	}
+func (s *Screen) restoreCursor() {
+	s.cursor = s.saved
+	s.cancelWrap()
+	s.keepCursorInside()
 }
 
-// editBottom is the last row that inserting or deleting rows at the cursor moves.
-func (s *Screen) editBottom() int {
-	if s.y < s.top || s.y > s.bottom {
-		return s.rows - 1
+func (s *Screen) keepCursorInside() {
+	s.y = min(s.y, s.rows-1)
+	if s.col() >= s.cols {
+		s.setColumn(s.cols - 1)
 	}
-	return s.bottom
 }
 
 func (s *Screen) resetTabs() {
@@ -75,26 +116,27 @@ func (s *Screen) setTab(x int, on bool) {
 func (s *Screen) clearTabs(which int) {
 	switch which {
 	case 0:
-		s.setTab(s.x, false)
+		s.setTab(s.col(), false)
 	case 3:
 		clear(s.tabs[:])
 	}
 }
 
+// tabForward, like tabBack, leaves a pending wrap pending.
 func (s *Screen) tabForward(n int) {
-	for n > 0 && s.x < s.cols-1 {
+	for n > 0 && s.col() < s.right {
 		s.x++
-		if s.isTab(s.x) {
+		if s.isTab(s.col()) {
 			n--
 		}
 	}
+	s.x -= max(s.col()-s.right, 0)
 }
 
 func (s *Screen) tabBack(n int) {
-	s.setColumn(s.x)
-	for n > 0 && s.x > 0 {
+	for n > 0 && s.col() > 0 && (!s.origin || s.col() > s.left) {
 		s.x--
-		if s.isTab(s.x) {
+		if s.isTab(s.col()) {
 			n--
 		}
 	}

@@ -18,7 +18,7 @@ func checkInvariants(t *testing.T, s *Screen) {
 			t.Fatalf("row %d of width %d is %+v, and reads back as %+v", y, s.cols, *l, read)
 		}
 	}
-	if s.x < 0 || s.x > s.cols || s.y < 0 || s.y >= s.rows {
+	if s.col() < 0 || s.col() >= s.cols || s.y < 0 || s.y >= s.rows {
 		t.Fatalf("cursor at %d,%d on a screen of %dx%d", s.y, s.x, s.rows, s.cols)
 	}
 }

@@ -22,8 +22,6 @@ func (g *grid) swap(y1, y2 int) {
 	*a, *b = *b, *a
 }
 
-func (s *Screen) resetRegion() { s.top, s.bottom = 0, s.rows-1 }
-
 // unwrapAbove notes that row y no longer continues the line before it.
 func (s *Screen) unwrapAbove(y int) {
 	if y > 0 {
@@ -33,34 +31,41 @@ func (s *Screen) unwrapAbove(y int) {
 	}
 }
 
-// lineFeed moves down a row. At the bottom of the region it scrolls, and the new row gets fill.
-func (s *Screen) lineFeed(fill style) {
-	if s.y == s.bottom {
-		s.scrollUp(1, fill)
-	} else if s.y < s.rows-1 {
-		s.y++
+// lineFeed moves down a row. At the bottom of the region it scrolls.
+func (s *Screen) lineFeed() {
+	s.cancelWrap()
+	if s.y != s.bottom {
+		s.y = min(s.y+1, s.rows-1)
+	} else if s.betweenSides() {
+		s.scrollUp(1)
 	}
 }
 
 func (s *Screen) reverseLineFeed() {
-	if s.y == s.top {
-		s.insertRows(s.top, s.bottom, 1)
-	} else if s.y > 0 {
-		s.y--
+	if s.y != s.top || !s.betweenSides() {
+		s.moveRows(-1)
+	} else {
+		s.cancelWrap()
+		s.insertRows(s.top, 1)
 	}
 }
 
-// scrollUp moves the top n rows of the region, at most all of them, to the scrollback.
-func (s *Screen) scrollUp(n int, fill style) {
-	for y := s.top; y < s.top+n; y++ {
+// scrollUp removes the top n rows of the region, at most all of them. Whole rows that leave the top of the primary
+// screen go to the scrollback.
+func (s *Screen) scrollUp(n int) {
+	if s.top > 0 || s.narrowed() {
+		s.deleteRows(s.top, n)
+		return
+	}
+	for y := range n {
 		l := s.row(y)
 		if !s.AltScreen() {
 			s.history.push(l)
 		}
-		l.reset(fill)
+		l.reset(s.pen.erased())
 	}
-	if s.bottom-s.top+1 < s.rows {
-		for y := s.top; y+n <= s.bottom; y++ {
+	if s.bottom+1 < s.rows {
+		for y := 0; y+n <= s.bottom; y++ {
 			s.swap(y, y+n)
 		}
 		return
@@ -71,8 +76,13 @@ func (s *Screen) scrollUp(n int, fill style) {
 	}
 }
 
-// insertRows opens n blank rows at top, pushing rows out past bottom.
-func (s *Screen) insertRows(top, bottom, n int) {
+// insertRows opens n blank rows at top, pushing rows out of the region.
+func (s *Screen) insertRows(top, n int) {
+	if s.narrowed() {
+		s.scrollNarrow(top, -n)
+		return
+	}
+	bottom := s.bottom
 	n = min(n, bottom-top+1)
 	for y := bottom; y-n >= top; y-- {
 		s.swap(y, y-n)
@@ -81,8 +91,13 @@ func (s *Screen) insertRows(top, bottom, n int) {
 	s.clearRows(top, top+n)
 }
 
-// deleteRows removes n rows at top, pulling blank ones in at bottom.
-func (s *Screen) deleteRows(top, bottom, n int) {
+// deleteRows removes n rows at top, pulling blank ones in at the region's bottom.
+func (s *Screen) deleteRows(top, n int) {
+	if s.narrowed() {
+		s.scrollNarrow(top, n)
+		return
+	}
+	bottom := s.bottom
 	n = min(n, bottom-top+1)
 	for y := top; y+n <= bottom; y++ {
 		s.swap(y, y+n)
@@ -101,7 +116,7 @@ func (s *Screen) clearRows(from, to int) {
 	}
 }
 
-// clearScreen blanks every row. As in tmux, what the primary screen showed goes to the scrollback.
+// clearScreen blanks every row. What the primary screen showed goes to the scrollback, so that clearing hides nothing.
 func (s *Screen) clearScreen() {
 	used := s.rows
 	for used > 0 && s.row(used-1).width == 0 {
@@ -117,6 +132,9 @@ func (s *Screen) clearScreen() {
 }
 
 func (s *Screen) eraseInDisplay(which int) {
+	if which <= 2 {
+		s.cancelWrap()
+	}
 	switch {
 	case which == 2, which == 0 && s.x == 0 && s.y == 0:
 		s.clearScreen()
@@ -132,6 +150,9 @@ func (s *Screen) eraseInDisplay(which int) {
 }
 
 func (s *Screen) eraseInLine(which int) {
+	if which <= 2 {
+		s.cancelWrap()
+	}
 	switch which {
 	case 0:
 		s.eraseCells(s.x, s.cols)
@@ -142,9 +163,9 @@ func (s *Screen) eraseInLine(which int) {
 	}
 }
 
-// cut ends the cursor's row at column x, padding it if it is shorter, and leaves what it held in s.old.
-func (s *Screen) cut(x int) *line {
-	l := s.row(s.y)
+// cut ends row y at column x, padding it if it is shorter, and leaves what it held in s.old.
+func (s *Screen) cut(y, x int) *line {
+	l := s.row(y)
 	room := s.old.text[:0]
 	s.old = *l
 	l.text, l.pen, l.width = room, 0, 0
@@ -163,44 +184,48 @@ func (s *Screen) eraseCells(from, to int) {
 		if width > 0 || l.fill != pen {
 			s.clearRows(s.y, s.y+1)
 		}
-	case from >= s.cols, from >= width && l.fill == pen:
+	case from >= width && l.fill == pen:
 	case to >= s.cols || to >= width && l.fill == pen:
-		s.cut(from).pad(width, pen)
+		s.cut(s.y, from).pad(width, pen)
 		l.fill = pen
 	default:
-		s.cut(from).pad(to, pen)
+		s.cut(s.y, from).pad(to, pen)
 		l.copyCells(&s.old, to, s.cols)
 	}
 }
 
-// insertCells opens n blanks at the cursor, pushing cells out past the margin.
-func (s *Screen) insertCells(n int) {
-	n = min(n, s.cols-s.x)
-	if n > 0 {
-		l := s.cut(s.x)
-		l.pad(s.x+n, s.pen.erased())
-		l.copyCells(&s.old, s.x, s.cols-n)
-		l.pad(s.cols, l.fill)
-	}
+// insertCells opens n blanks at a cell, pushing cells out past the right margin.
+func (s *Screen) insertCells(y, x, n int) {
+	end := s.right + 1
+	n = min(n, end-x)
+	l := s.cut(y, x)
+	l.pad(x+n, s.pen.erased())
+	l.copyCells(&s.old, x, end-n)
+	l.pad(end, l.fill)
+	l.copyCells(&s.old, end, s.cols)
 }
 
-// deleteCells removes n cells at the cursor, pulling blanks in at the margin.
-func (s *Screen) deleteCells(n int) {
-	if n >= s.cols-s.x {
-		s.eraseCells(s.x, s.cols)
+// deleteCells removes n cells, pulling blanks in at the right margin.
+func (s *Screen) deleteCells(y, x, n int) {
+	end := s.right + 1
+	n = min(n, end-x)
+	l := s.cut(y, x)
+	l.copyCells(&s.old, x+n, end)
+	l.pad(end-n, l.fill)
+	if end == s.cols {
+		l.fill = s.pen.erased()
+		l.pad(int(s.old.width), l.fill)
 		return
 	}
-	l := s.cut(s.x)
-	l.copyCells(&s.old, s.x+n, s.cols)
-	l.pad(s.cols-n, l.fill)
-	l.fill = s.pen.erased()
-	l.pad(int(s.old.width), l.fill)
+	l.pad(end, s.pen.erased())
+	l.copyCells(&s.old, end, s.cols)
 }
 
 // alignmentTest is DECALN: a screen full of E.
 func (s *Screen) alignmentTest() {
 	s.resetRegion()
-	s.x, s.y = 0, 0
+	s.origin = false
+	s.moveTo(0, 0)
 	first := s.row(0)
 	first.reset(0)
 	for range s.cols {

@@ -1,13 +1,17 @@
 package screen
 
-// Modes is what a program has asked of the keyboard and the mouse.
+// Modes is what a program has asked of the keyboard, the mouse and the cursor.
 type Modes struct {
 	AppCursor, AppKeypad, BracketedPaste, FocusEvents bool
 
 	Mouse int // the tracking mode: 0, 9, 1000, 1002 or 1003
 	// These are the encodings of mouse reports. Of those that are on, the first applies.
 	MouseSGR, MouseURXVT, MouseUTF8 bool
+
+	CursorShape int // as DECSCUSR numbers them; 0 is the terminal's own
 }
+
+const maxCursorShape = 6
 
 // Modes returns the current input modes.
 func (s *Screen) Modes() Modes {
@@ -20,6 +24,7 @@ func (s *Screen) Modes() Modes {
 		MouseURXVT:     s.has(modeMouseURXVT),
 		MouseUTF8:      s.has(modeMouseUTF8),
 		Mouse:          s.mouse,
+		CursorShape:    s.cursorShape,
 	}
 }
 
@@ -38,6 +43,11 @@ const (
 	modeMouseSGR
 	modeMouseURXVT
 	modeMouseUTF8
+	modeReverseWrap
+	modeSideMargins
+	modeAllowColumns
+	modeReverseVideo
+	modeBlink
 
 	defaultModes = modeWrap | modeCursor
 )
@@ -45,7 +55,8 @@ const (
 var (
 	ansiModes    = map[int]mode{4: modeInsert, 20: modeNewline}
 	privateModes = map[int]mode{
-		1: modeAppCursor, 7: modeWrap, 25: modeCursor, 66: modeAppKeypad,
+		1: modeAppCursor, 5: modeReverseVideo, 7: modeWrap, 12: modeBlink, 25: modeCursor, 40: modeAllowColumns,
+		45: modeReverseWrap, 66: modeAppKeypad, 69: modeSideMargins,
 		1004: modeFocus, 1005: modeMouseUTF8, 1006: modeMouseSGR, 1015: modeMouseURXVT, 2004: modePaste,
 	}
 )
@@ -62,22 +73,30 @@ func (s *Screen) set(m mode, on bool) {
 func (s *Screen) setPrivateMode(code int, on bool) {
 	switch code {
 	case 3: // DECCOLM clears the screen; its width is not the program's to change
-		s.home()
-		s.clearScreen()
+		if s.has(modeAllowColumns) {
+			s.resetRegion()
+			s.moveTo(0, 0)
+			s.clearScreen()
+		}
 	case 6:
 		s.origin = on
-		s.home()
+		s.moveTo(0, 0)
+	case 69:
+		s.set(modeSideMargins, on)
+		if !on {
+			s.left, s.right = 0, s.cols-1
+		}
 	case 47, 1047, 1049:
 		if on {
-			s.enterAlt(code == 1049)
+			s.enterAlt(code)
 		} else {
-			s.leaveAlt(code == 1049)
+			s.leaveAlt(code)
 		}
 	case 1048:
 		if on {
 			s.saved = s.cursor
 		} else {
-			s.restoreCursor(s.saved)
+			s.restoreCursor()
 		}
 	case 9, 1000, 1002, 1003:
 		s.mouse = 0
@@ -103,27 +122,40 @@ func (s *Screen) privateMode(code int) (on, known bool) {
 	return s.has(m), known
 }
 
-func (s *Screen) enterAlt(saveCursor bool) {
-	if s.AltScreen() {
-		return
+// enterAlt shows the alternate screen. Mode 1049 also saves the cursor, and clears that screen.
+func (s *Screen) enterAlt(code int) {
+	if code == 1049 {
+		s.saved = s.cursor
 	}
-	if saveCursor {
-		s.altSaved = new(s.cursor)
+	if !s.AltScreen() {
+		if s.alternate.rows != s.rows || s.alternate.cols != s.cols {
+			s.alternate = newGrid(s.rows, s.cols)
+		}
+		s.unwrapAbove(0)
+		s.primary, s.grid, s.alternate = s.grid, s.alternate, grid{}
+		s.saved, s.otherSaved = s.otherSaved, s.saved
 	}
-	s.unwrapAbove(0)
-	s.primary, s.grid = s.grid, newGrid(s.rows, s.cols)
+	if code == 1049 {
+		s.eraseInDisplay(2)
+	}
 }
 
-// leaveAlt brings the primary screen back, and only now fits it to any new size.
-func (s *Screen) leaveAlt(restoreCursor bool) {
+// leaveAlt brings the primary screen back, and only now fits it to any new size. Mode 1049 also restores the cursor.
+func (s *Screen) leaveAlt(code int) {
 	rows, cols := s.Size()
 	if s.AltScreen() {
+		if code == 47 {
+			s.alternate = s.grid
+		}
 		s.grid, s.primary = s.primary, grid{}
+		s.saved, s.otherSaved = s.otherSaved, s.saved
 	}
-	if restoreCursor && s.altSaved != nil {
-		s.cursor = *s.altSaved
+	if code == 1049 {
+		s.cursor = s.saved
 	}
-	s.x, s.y = min(s.x, s.cols), min(s.y, s.rows-1)
+	s.keepCursorInside()
 	s.Resize(rows, cols)
-	s.setColumn(s.x)
+	if code == 1049 {
+		s.cancelWrap()
+	}
 }

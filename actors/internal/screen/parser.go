@@ -23,12 +23,13 @@ const (
 type state int
 
 const (
-	ground   state = iota
-	inRune         // seq is the start of a UTF-8 character
-	inEscape       // seq is the intermediate bytes
-	inCSI          // seq is what followed "ESC ["
-	inOSC          // seq is what followed "ESC ]"
-	inString       // a DCS, SOS, PM or APC, which is skipped
+	ground    state = iota
+	inRune          // seq is the start of a UTF-8 character
+	inEscape        // seq is the intermediate bytes
+	inCSI           // seq is what followed "ESC ["
+	inOSC           // seq is what followed "ESC ]"
+	inString        // a DCS, SOS, PM or APC, which is skipped
+	inPrinter       // output for a printer, which is skipped; seq is the start of what may end it
 )
 
 // parser is where a Feed stopped. An unfinished sequence is kept as its bytes, so it is simple to save.
@@ -74,8 +75,9 @@ func (s *Screen) Feed(p []byte) {
 			n = s.print(p)
 		case c == '\r' && len(p) > 1 && p[1] == '\n':
 			s.closeRow()
-			s.x, n = 0, 2
-			s.lineFeed(s.pen.erased())
+			s.carriageReturn()
+			s.lineFeed()
+			s.last, n = 0, 2
 		case c == esc && len(p) > 1 && p[1] == '[':
 			// Nearly every CSI arrives whole, and is parsed where it lies.
 			n = 2 + s.args.parse(p[2:])
@@ -102,6 +104,8 @@ func (s *Screen) resume(p []byte) int {
 		return s.resumeRune(c)
 	case s.state == inOSC || s.state == inString:
 		return s.resumeString(p)
+	case s.state == inPrinter:
+		s.resumePrinter(c)
 	case c < ' ':
 		s.control(c)
 	case c >= del:
@@ -126,11 +130,11 @@ func (s *Screen) resumeRune(c byte) int {
 	}
 	s.state = ground
 	if r, size := utf8.DecodeRune(s.seq); size == len(s.seq) {
-		s.put(r, 1)
+		s.put(r)
 		return 1
 	}
 	for range len(s.seq) - 1 {
-		s.put(utf8.RuneError, 1)
+		s.put(utf8.RuneError)
 	}
 	return 0
 }
@@ -154,6 +158,24 @@ func (s *Screen) resumeString(p []byte) int {
 		}
 	}
 	return len(p)
+}
+
+// resumePrinter heeds the resets too, so that a binary file which happens to turn the printer on does no lasting harm.
+func (s *Screen) resumePrinter(c byte) {
+	if c == esc || len(s.seq) >= len(CleanUp) {
+		s.seq = s.seq[:0]
+	}
+	s.seq = append(s.seq, c)
+	switch string(s.seq) {
+	case "\x1b[4i":
+	case "\x1bc":
+		s.reset()
+	case CleanUp:
+		s.cleanUp()
+	default:
+		return
+	}
+	s.state = ground
 }
 
 // parse reads what follows "ESC [" and returns its length, or 0 if p does not start with all of it.

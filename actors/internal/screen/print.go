@@ -11,11 +11,13 @@ import (
 // maxCluster is the most bytes that a character and its combining marks may take, as in tmux.
 const maxCluster = 21
 
+const maxRepeatRows = 16
+
 // print draws text from the start of p, which is not a control byte, and returns how many bytes it took.
 // Whatever fits the row and needs no translation goes in as one copy.
 func (s *Screen) print(p []byte) int {
-	if !s.graphics[s.shift] {
-		if n, width, last := measure(p, s.cols-s.x); n > 0 {
+	if !s.graphics[s.shift] && !s.pending {
+		if n, width, last := measure(p, s.rowEnd()-s.x); n > 0 {
 			l := s.openRow()
 			l.setPen(s.pen)
 			l.text = append(l.text, p[:n]...)
@@ -32,7 +34,7 @@ func (s *Screen) print(p []byte) int {
 	if s.graphics[s.shift] && r >= '_' && r <= '~' {
 		r = lineDrawing[r-'_']
 	}
-	s.put(r, 1)
+	s.put(r)
 	return size
 }
 
@@ -42,7 +44,7 @@ func (s *Screen) print(p []byte) int {
 func (s *Screen) printLines(p []byte) int {
 	l := s.row(s.y)
 	if s.y != s.rows-1 || s.top != 0 || s.bottom != s.y || l.width != 0 || l.fill != 0 || l.wrapped ||
-		s.pen != 0 || s.graphics[s.shift] || !s.has(modeWrap) || s.AltScreen() {
+		s.pen != 0 || s.graphics[s.shift] || !s.has(modeWrap) || s.AltScreen() || s.narrowed() {
 		return 0
 	}
 	var widths [256]uint16
@@ -58,10 +60,10 @@ func (s *Screen) printLines(p []byte) int {
 	if count == 0 {
 		return 0
 	}
-	s.last = rune(p[size-3])
+	s.last = 0
 
 	stay := min(count, s.rows-1)
-	s.scrollUp(stay, 0)
+	s.scrollUp(stay)
 	p = s.history.pushPlain(p, widths[:count-stay])
 	for i, width := range widths[count-stay : count] {
 		l := s.row(s.rows - 1 - stay + i)
@@ -117,42 +119,70 @@ func asciiRun(p []byte, enough int) (n int) {
 	return n
 }
 
-// put draws one character, wrapping first if it must, and repeats it up to count times within the row.
-func (s *Screen) put(r rune, count int) {
-	w := messages.RuneWidth(r)
-	switch {
-	case isControl(r) || w > s.cols:
-		return
+// put draws one character.
+func (s *Screen) put(r rune) {
+	switch w := messages.RuneWidth(r); {
+	case isControl(r):
 	case w == 0:
 		s.combine(r)
+	case s.makeRoom(w):
+		s.draw(r, w, 1)
+	}
+}
+
+// repeat is REP. So that a few bytes cannot ask for much work, it leaves out whole rows beyond maxRepeatRows.
+func (s *Screen) repeat(r rune, count int) {
+	w := messages.RuneWidth(r)
+	if isControl(r) || w == 0 {
 		return
-	case s.x+w > s.cols:
+	}
+	perRow := max((s.right+1-s.left)/w, 1)
+	for count = min(count, maxRepeatRows*perRow+count%perRow); count > 0 && s.makeRoom(w); {
+		n := min(count, (s.rowEnd()-s.x)/w)
+		s.draw(r, w, n)
+		count -= n
 		if !s.has(modeWrap) {
 			return
 		}
-		s.closeRow()
-		s.row(s.y).wrapped = true
-		s.x = 0
-		s.lineFeed(0)
 	}
-	count = min(count, (s.cols-s.x)/w)
+}
+
+// makeRoom wraps if the next width cells do not fit the row, and reports whether they then do.
+func (s *Screen) makeRoom(width int) bool {
+	if !s.pending && s.x+width <= s.rowEnd() {
+		return true
+	}
+	s.closeRow()
+	switch {
+	case width > s.cols:
+		return false
+	case s.has(modeWrap):
+		s.row(s.y).wrapped = !s.narrowed()
+		s.lineFeed()
+		s.x = s.left
+	default:
+		s.cancelWrap()
+	}
+	return s.x+width <= s.rowEnd()
+}
+
+// draw puts count copies of a character at the cursor. They must fit.
+func (s *Screen) draw(r rune, width, count int) {
 	l := s.openRow()
 	l.setPen(s.pen)
 	for range count {
 		l.text = utf8.AppendRune(l.text, r)
 	}
-	s.advance(l, w*count)
+	s.advance(l, width*count)
 	s.last = r
 }
 
 // advance accounts for text that was just appended to the open row.
 func (s *Screen) advance(l *line, width int) {
+	end := s.rowEnd()
 	l.width += int32(width)
 	s.x += width
-	if s.x == s.cols && !s.has(modeWrap) {
-		s.closeRow()
-		s.x--
-	}
+	s.pending = s.x == end
 }
 
 // combine adds a character of no width to the one before the cursor.
@@ -196,7 +226,7 @@ func (s *Screen) endRowAtCursor(l *line) {
 		l.pad(s.x, l.fill)
 		return
 	}
-	s.cut(s.x)
+	s.cut(s.y, s.x)
 	s.editing, s.editedAt = true, s.x
 }
 
@@ -211,9 +241,11 @@ func (s *Screen) restoreTail() {
 	l := s.row(s.y)
 	from := int(l.width)
 	if s.has(modeInsert) {
-		from = s.editedAt
+		end := s.rowEnd()
+		l.copyCells(&s.old, s.editedAt, s.editedAt+end-from)
+		from = end
 	}
-	l.copyCells(&s.old, from, from+s.cols-int(l.width))
+	l.copyCells(&s.old, from, s.cols)
 	s.editing = false
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -16,9 +15,6 @@ const (
 	// The version is low, so that editors do not turn on xterm's extended key reports.
 	secondaryAttributes = "\x1b[>1;10;0c"
 	terminalName        = "\x1bP>|deskbrid\x1b\\"
-
-	foreground = 0xe5e5e5
-	background = 0x000000
 )
 
 // Answers drains the replies to the program's queries, to be written to its input. Past 16 KiB without a drain,
@@ -45,10 +41,7 @@ func (s *Screen) reportStatus(which int) {
 }
 
 func (s *Screen) reportCursor(prefix string) {
-	row, col, _ := s.Cursor()
-	if s.origin {
-		row = max(row-s.top, 0)
-	}
+	row, col := s.position()
 	s.answer(fmt.Sprintf("\x1b[%s%d;%dR", prefix, row+1, col+1))
 }
 
@@ -99,20 +92,8 @@ func (s *Screen) osc(body []byte, terminator byte) {
 		if string(rest) != s.title {
 			s.title = printable(string(rest))
 		}
-	case "4":
-		for pair := range slices.Chunk(strings.Split(string(rest), ";"), 2) {
-			if i, err := strconv.ParseUint(pair[0], 10, 8); err == nil && pair[len(pair)-1] == "?" {
-				s.reportColor(fmt.Sprint("4;", i), paletteRGB(int(i)), end)
-			}
-		}
-	case "10", "11", "12": // each further argument is for the next of text, background and cursor
-		colors, i := [...]int{foreground, background, foreground}, int(code[1]-'0')
-		for arg := range bytes.SplitSeq(rest, []byte(";")) {
-			if i < len(colors) && string(arg) == "?" {
-				s.reportColor(strconv.Itoa(10+i), colors[i], end)
-			}
-			i++
-		}
+	default:
+		s.colorCommand(string(code), strings.Split(string(rest), ";"), end)
 	}
 }
 
@@ -123,24 +104,4 @@ func printable(text string) string {
 		}
 		return r
 	}, strings.ToValidUTF8(text, ""))
-}
-
-func (s *Screen) reportColor(name string, rgb int, end string) {
-	const widen = 0x101 // from 8 bits to 16
-	s.answer(fmt.Sprintf("\x1b]%s;rgb:%04x/%04x/%04x%s", name, rgb>>16*widen, rgb>>8&0xff*widen, rgb&0xff*widen, end))
-}
-
-// paletteRGB is xterm's default palette: 16 named colours, a 6x6x6 cube and 24 greys.
-func paletteRGB(i int) int {
-	switch {
-	case i < 16:
-		return [...]int{
-			0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5,
-			0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
-		}[i]
-	case i < 232:
-		level, i := [...]int{0, 95, 135, 175, 215, 255}, i-16
-		return level[i/36]<<16 | level[i/6%6]<<8 | level[i%6]
-	}
-	return (8 + 10*(i-232)) * 0x010101
 }

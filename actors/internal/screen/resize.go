@@ -16,6 +16,7 @@ func (s *Screen) Resize(rows, cols int) {
 	} else {
 		s.reflow(cols)
 	}
+	s.pending, s.left, s.right = s.x == cols, 0, cols-1
 	s.resetTabs()
 }
 

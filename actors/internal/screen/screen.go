@@ -14,12 +14,15 @@ const maxScrollback = 1 << 30
 type Screen struct {
 	grid
 	cursor
-	top, bottom int // the scroll region, inclusive
+	region
 	mode        mode
 	mouse       int
+	cursorShape int
+	colors      colors
 	tabs        [(maxSize + 63) / 64]uint64
-	last        rune // what REP repeats
+	last        rune // what REP repeats: the character just printed, or else 0
 	history     history
+	shifted     bool
 
 	// While editing, the cursor's row ends at the cursor, so that printing can append. What the row held is in
 	// old, and closeRow puts back the part that was not overwritten.
@@ -27,9 +30,10 @@ type Screen struct {
 	old      line
 	editedAt int
 
-	saved    cursor  // by DECSC
-	primary  grid    // set aside, at the size it had, while the alternate screen shows
-	altSaved *cursor // by mode 1049, if it has been set
+	// Each of the two screens has a saved cursor of its own.
+	saved, otherSaved cursor
+	primary           grid // set aside, at the size it had, while the alternate screen shows
+	alternate         grid // set aside by mode 47, which does not clear it
 
 	title   string
 	titles  []string
@@ -39,7 +43,8 @@ type Screen struct {
 
 // cursor is the position, and everything else that DECSC saves with it.
 type cursor struct {
-	x, y     int // x is cols after the last column is written: the next character wraps
+	x, y     int
+	pending  bool // a row's last cell was written, so the next character wraps; x is one past the cursor's column
 	pen      style
 	graphics [2]bool // whether G0 and G1 hold the line-drawing set
 	shift    int     // which of the two is in use
@@ -64,7 +69,7 @@ func (s *Screen) Size() (rows, cols int) { return s.rows, s.cols }
 
 // Cursor returns the cell that the cursor is on, counted from 0.
 func (s *Screen) Cursor() (row, col int, visible bool) {
-	return s.y, min(s.x, s.cols-1), s.has(modeCursor)
+	return s.y, s.col(), s.has(modeCursor)
 }
 
 // AltScreen reports whether the alternate screen is showing.
@@ -75,9 +80,9 @@ func (s *Screen) Title() string { return s.title }
 
 // softReset is DECSTR: modes and pen go back to their defaults, and the text stays.
 func (s *Screen) softReset() {
-	s.mode = s.mode&^(modeInsert|modeAppCursor|modeAppKeypad) | defaultModes
-	s.cursor = cursor{x: s.x, y: s.y}
-	s.saved = cursor{}
+	s.mode = s.mode&^(modeInsert|modeAppCursor|modeAppKeypad|modeReverseWrap|modeSideMargins) | defaultModes
+	s.cursor = cursor{x: s.x, y: s.y, pending: s.pending}
+	s.saved, s.cursorShape = cursor{}, 0
 	s.resetRegion()
 }
 
@@ -89,22 +94,23 @@ const cleanUpCommand = "7717;;clean"
 
 func (s *Screen) cleanUp() {
 	if s.AltScreen() {
-		s.leaveAlt(true)
+		s.leaveAlt(1049)
 	}
 	s.resetModes()
 }
 
 func (s *Screen) resetModes() {
-	s.mode, s.mouse = defaultModes, 0
-	s.cursor = cursor{x: s.x, y: s.y}
+	s.mode, s.mouse, s.cursorShape = defaultModes, 0, 0
+	s.cursor = cursor{x: s.x, y: s.y, pending: s.pending}
 	s.resetRegion()
 }
 
 // reset is RIS. The scrollback and the title survive it.
 func (s *Screen) reset() {
-	s.leaveAlt(false)
+	s.leaveAlt(1047)
 	s.resetModes()
-	s.cursor, s.saved, s.last = cursor{}, cursor{}, 0
+	s.cursor, s.saved, s.otherSaved = cursor{}, cursor{}, cursor{}
+	s.alternate, s.colors = grid{}, nil
 	s.resetTabs()
 	s.clearScreen()
 }

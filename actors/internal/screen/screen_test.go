@@ -29,7 +29,28 @@ const fourRows = "a\r\nb\r\nc\r\nd"
 
 var sequences = []struct{ name, in, want string }{
 	{"wrap waits for the next character", "0123456789", "0123456789 @0,9"},
-	{"backspace follows a wrap", "0123456789a\b\bX", "012345678X|a @0,9"},
+	{"backspace leaves the last column", "0123456789\bX", "01234567X9 @0,9"},
+	{"backspace stops at the margin", "0123456789a\b\bX", "0123456789|X @1,1"},
+	{"unless wrapping is reversed", "\x1b[?45h0123456789a\b\bX", "012345678X|a @0,9"},
+	{"which goes from the top to the bottom", "\x1b[?45h\x1b[2DX", "|||        X @3,9"},
+	{"a line feed cancels a wrap", "0123456789\nX", "0123456789|         X @1,9"},
+	{"so does erasing, from the last column", "0123456789\x1b[K", "012345678 @0,9"},
+	{"a tab does not", "0123456789\tX", "0123456789|X @1,1"},
+	{"inserting a row returns the carriage", "abc\x1b[LX", "X|abc @0,1"},
+	{"repeating wraps", "x\x1b[11b", "xxxxxxxxxx|xx @1,2"},
+	{"only text is repeated", "x\r\n\x1b[3by\x1b[C\x1b[3b", "x|y @1,2"},
+	{"scroll left and right", "abc\r\ndef\x1b[2 @\x1b[ A", " c| f @1,3"},
+	{"insert and delete columns", "abc\r\ndef\x1b[2G\x1b[2'}\x1b[G\x1b['~", "  bc|  ef @1,0"},
+	{"text wraps between side margins", "\x1b[?69h\x1b[3;5s\x1b[3Gabcde\rD", "  abc|  De @1,3"},
+	{"and scrolls there", "\x1b#8\x1b[?69h\x1b[3;5s\x1b[4;3Habcd", "EEEEEEEEEE|EEEEEEEEEE|EEabcEEEEE|EEd  EEEEE @3,3"},
+	{"rows are inserted there", "abcd\r\nefgh\x1b[?69h\x1b[2;3s\x1b[C\x1b[L", "a  d|ebch| fg @0,1"},
+	{"cells are moved there", "abcdefg\x1b[?69h\x1b[2;5s\x1b[C\x1b[2P\x1b[@\x1b[4hXY", "aXY dfg @0,3"},
+	{"origin mode counts from them", "\x1b[?69h\x1b[3;5s\x1b[?6ha\x1b[9Gb", "  a b @0,4"},
+	{"mode 47 keeps the alternate screen", "\x1b[?47ha\x1b[?47l\x1b[?1047hb", "ab @0,2"},
+	{"mode 1047 does not", "\x1b[?1047ha\x1b[?1047l\x1b[?47hb", " b @0,2"},
+	{"each screen has its saved cursor", "a\x1b7\x1b[?47h\n\x1b7\x1b[?47l\x1b8b", "ab @0,2"},
+	{"the number of columns clears only if allowed", "a\x1b[?40h\x1b[?3lb\x1b[?40l\x1b[?3lc", "bc @0,2"},
+	{"a reset turns the printer off", "\x1b[5ia\x1bcb", "b @0,1"},
 	{"no wrap", "\x1b[?7l0123456789ab日", "012345678b @0,9"},
 	{"wide at the margin", "012345678日", "012345678|日 @1,2"},
 	{"left half overwritten", "日本\rx", "x 本 @0,1"},
@@ -50,10 +71,11 @@ var sequences = []struct{ name, in, want string }{
 	{"erase below", fourRows + "\x1b[2;2H\x1b[?J", "a|b @1,1"},
 	{"insert rows", fourRows + "\x1b[1;3r\x1b[2H\x1b[L", "a||b|d @1,0"},
 	{"delete rows", fourRows + "\x1b[1;3r\x1b[M", "b|c||d @0,0"},
-	{"delete rows below the region", fourRows + "\x1b[1;2r\x1b[3H\x1b[M", "a|b|d @2,0"},
+	{"delete rows below the region", fourRows + "\x1b[1;2r\x1b[3H\x1b[M", "a|b|c|d @2,0"},
 	{"scroll a region", fourRows + "\x1b[2;3r\x1b[3H\n", "a|c||d @2,0"},
 	{"scroll a region back", fourRows + "\x1b[2;3r\x1b[2H\x1bM", "a||b|d @1,0"},
-	{"huge counts", fourRows + "\x1b[99999999999999999999T\x1b[Hx\x1b[99999999999b", "xxxxxxxxxx @0,9"},
+	{"huge counts", fourRows + "\x1b[99999999999999999999T\x1b[Hx\x1b[99999999999b",
+		strings.Repeat("xxxxxxxxxx|", 3) + "xxxxxx @3,6"},
 	{"origin mode", "\x1b[2;3r\x1b[?6ha\x1b[9;2Hb", "|a| b @2,2"},
 	{"relative moves", "\x1b[2e\x1b[3aa\x1b[Fb\x1b[2Ec\x1b[9A\x1b[5`d", "    d|b|   a|c @0,5"},
 	{"tab stops", "\x1b[3g\x1b[3G\x1bH\x1b[6G\x1bH\r\x1b[2Ia\x1b[2Zb\t\tc", "  b  a   c @0,9"},
@@ -98,6 +120,8 @@ var queries = []struct{ in, want string }{
 		"\x1b]4;1;?;67;?;255;?;256;?\a",
 		"\x1b]4;1;rgb:cdcd/0000/0000\a\x1b]4;67;rgb:5f5f/8787/afaf\a\x1b]4;255;rgb:eeee/eeee/eeee\a",
 	},
+	{"\x1b]4;1;rgb:f/80/1234;1;?\a\x1b]104;1\a\x1b]4;1;?\a", "\x1b]4;1;rgb:ffff/8080/1212\a\x1b]4;1;rgb:cdcd/0000/0000\a"},
+	{"\x1b]11;#010203\a\x1b]11;rgb:1/2\a\x1b]11;rgb://\a\x1b]104\a\x1b]11;?\a", "\x1b]11;rgb:0101/0202/0303\a"},
 	// Nothing that a program chose comes back as input, and an echoed answer is not a question.
 	{"\x1b]2;rm\a\x1b[21t\x1b]52;c;?\a", ""},
 	{"\x1b[0n\x1b[?62;22c\x1b[>1;10;0c\x1b[8;4;10t\x1b]11;rgb:0000/0000/0000\a", ""},
@@ -122,8 +146,9 @@ func TestModes(t *testing.T) {
 }
 
 func TestCleanUpLeavesNoMode(t *testing.T) {
-	const left = "\x1b[?1;1003;1004;1006;2004h\x1b=\x1b[?7;25l\x1b[4;20h\x1b[2;3r\x1b[?6h\x1b[1;41m\x1b)0\x0e"
-	for _, cut := range []string{"", "\x1b[3", "\x1bPq", "\x1b]9;"} {
+	const left = "\x1b[?1;1003;1004;1006;2004h\x1b=\x1b[?7;25l\x1b[4;20h\x1b[2;3r\x1b[?6h\x1b[1;41m\x1b)0\x0e" +
+		"\x1b[?5;45;69h\x1b[1;5s\x1b[5 q"
+	for _, cut := range []string{"", "\x1b[3", "\x1bPq", "\x1b]9;", "\x1b[5i"} {
 		got := fed(fourRows + left + "\x1b[2;2H" + cut + CleanUp)
 		expect(t, fmt.Sprintf("after %q", cut), got.Save(), fed(fourRows+"\x1b[3;2H").Save())
 	}
@@ -210,6 +235,8 @@ func TestScrollbackKeepsTheNewestLines(t *testing.T) {
 func TestWhatReachesTheScrollback(t *testing.T) {
 	for in, want := range map[string][]string{
 		"\x1b[31ma\x1b[m \r\nb\x1b[2J":         {"a", "b"},
+		fourRows + "\x1b[1;2r\x1b[S":           {"a"},
+		fourRows + "\x1b[2;3r\x1b[S":           {},
 		fourRows + "\n\x1b[3J":                 {},
 		"\x1b[?1049h" + fourRows + "\n\x1b[2J": {},
 	} {

@@ -4,12 +4,14 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"unicode/utf8"
 )
 
 // snapshotVersion is a snapshot's first byte. Raise it when serialize or the form of a record changes.
-const snapshotVersion = 1
+const snapshotVersion = 2
 
 var errDamaged = errors.New("screen snapshot is damaged")
 
@@ -21,7 +23,7 @@ func (s *Screen) Save() []byte {
 			size += len(lines[i].text) + 2
 		}
 	}
-	c := codec{buf: append(make([]byte, 0, size), snapshotVersion)}
+	c := codec{buf: append(make([]byte, 0, size), snapshotVersion), version: snapshotVersion}
 	s.serialize(&c)
 	return c.buf
 }
@@ -31,10 +33,11 @@ func Restore(snapshot []byte) (*Screen, error) {
 	if len(snapshot) == 0 {
 		return nil, errDamaged
 	}
-	if snapshot[0] != snapshotVersion {
-		return nil, fmt.Errorf("screen snapshot has format %d, and this build reads %d", snapshot[0], snapshotVersion)
+	if snapshot[0] < 1 || snapshot[0] > snapshotVersion {
+		return nil, fmt.Errorf("screen snapshot has format %d, and this build reads 1 to %d",
+			snapshot[0], snapshotVersion)
 	}
-	s, c := new(Screen), codec{buf: snapshot[1:], reading: true}
+	s, c := new(Screen), codec{buf: snapshot[1:], version: snapshot[0], reading: true}
 	s.serialize(&c)
 	if c.failed || len(c.buf) > 0 {
 		return nil, errDamaged
@@ -45,20 +48,13 @@ func Restore(snapshot []byte) (*Screen, error) {
 // serialize lists the state once, for both saving and restoring, with the bounds that the emulator relies on.
 func (s *Screen) serialize(c *codec) {
 	c.grid(&s.grid)
-	alt := s.AltScreen()
-	c.flag(&alt)
-	if alt {
-		c.grid(&s.primary)
-	}
+	c.optionalGrid(&s.primary)
 	c.cursor(&s.cursor, s.rows, s.cols)
 	c.cursor(&s.saved, maxSize, maxSize)
-	altSaved := s.altSaved != nil
-	c.flag(&altSaved)
-	if altSaved {
-		if c.reading {
-			s.altSaved = new(cursor)
-		}
-		c.cursor(s.altSaved, maxSize, maxSize)
+	otherSaved := s.otherSaved != cursor{}
+	c.flag(&otherSaved)
+	if otherSaved {
+		c.cursor(&s.otherSaved, maxSize, maxSize)
 	}
 	number(c, &s.bottom, s.rows-1)
 	number(c, &s.top, s.bottom)
@@ -80,17 +76,28 @@ func (s *Screen) serialize(c *codec) {
 	}
 	c.bytes(&s.answers, maxAnswers)
 
-	number(c, &s.state, inString)
+	number(c, &s.state, inPrinter)
 	if s.state != ground {
 		c.bytes(&s.seq, maxOSC)
 	}
 	c.check(s.state != inRune || len(s.seq) > 0 && !utf8.FullRune(s.seq))
 	c.history(&s.history)
+	if c.version == 1 {
+		s.right = s.cols - 1
+		return
+	}
+
+	number(c, &s.right, s.cols-1)
+	number(c, &s.left, s.right)
+	number(c, &s.cursorShape, maxCursorShape)
+	c.optionalGrid(&s.alternate)
+	c.colors(&s.colors)
 }
 
 // codec writes values to buf, or reads them from it. After a failure it reads zeros.
 type codec struct {
 	buf             []byte
+	version         byte
 	reading, failed bool
 }
 
@@ -150,6 +157,12 @@ func (c *codec) cursor(v *cursor, rows, cols int) {
 	c.flag(&v.graphics[0])
 	c.flag(&v.graphics[1])
 	c.flag(&v.origin)
+	if c.version == 1 {
+		v.pending = v.x == cols
+	} else {
+		c.flag(&v.pending)
+	}
+	c.check(v.col() >= 0 && v.col() < cols)
 }
 
 func (c *codec) line(l *line, cols int) {
@@ -171,6 +184,29 @@ func (c *codec) grid(g *grid) {
 	}
 	for y := range g.rows {
 		c.line(g.row(y), g.cols)
+	}
+}
+
+func (c *codec) optionalGrid(g *grid) {
+	present := g.lines != nil
+	c.flag(&present)
+	if present {
+		c.grid(g)
+	}
+}
+
+func (c *codec) colors(v *colors) {
+	indexes := slices.Sorted(maps.Keys(*v))
+	n := len(indexes)
+	number(c, &n, cursorColor+1)
+	if c.reading {
+		*v, indexes = colors{}, make([]int, n)
+	}
+	for _, i := range indexes {
+		rgb := (*v)[i]
+		number(c, &i, cursorColor)
+		number(c, &rgb, 0xffffff)
+		(*v)[i] = rgb
 	}
 }
 

@@ -85,7 +85,7 @@ func (s *Screen) Spans() []Span {
 				return
 			}
 			if pen != 0 && col > start {
-				spans = append(spans, pen.span(y, start, col-start))
+				spans = append(spans, s.span(pen, y, start, col-start))
 			}
 			pen, start = next, col
 		}
@@ -108,9 +108,9 @@ func (s *Screen) Spans() []Span {
 	return spans
 }
 
-func (st style) span(row, col, n int) Span {
+func (s *Screen) span(st style, row, col, n int) Span {
 	return Span{
-		Row: row, Col: col, Len: n, Fg: st.color(fgShift), Bg: st.color(bgShift),
+		Row: row, Col: col, Len: n, Fg: s.colors.shown(st.color(fgShift)), Bg: s.colors.shown(st.color(bgShift)),
 		Bold: st&bold != 0, Dim: st&dim != 0, Italic: st&italic != 0, Underline: st&underline != 0,
 		Blink: st&blink != 0, Inverse: st&inverse != 0, Hidden: st&hidden != 0, Strike: st&strike != 0,
 	}

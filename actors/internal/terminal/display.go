@@ -87,7 +87,7 @@ func (d *display) describe(r *messages.TerminalScreen) *messages.Screen {
 	reply.Modes = &messages.Modes{
 		AppCursor: m.AppCursor, AppKeypad: m.AppKeypad, BracketedPaste: m.BracketedPaste,
 		FocusEvents: m.FocusEvents, Mouse: m.Mouse, MouseSGR: m.MouseSGR,
-		MouseURXVT: m.MouseURXVT, MouseUTF8: m.MouseUTF8,
+		MouseURXVT: m.MouseURXVT, MouseUTF8: m.MouseUTF8, CursorShape: m.CursorShape,
 	}
 	reply.Styles = []messages.Span{}
 	for _, span := range s.Spans() {

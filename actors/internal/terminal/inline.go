@@ -18,7 +18,7 @@ func (a *actor) CanRunInline(msg any) bool {
 	case *messages.Call:
 		return a.isQuick(msg.Request)
 	case child.Woken:
-		return a.life.CanWakeInline()
+		return a.life.CanWakeInline() && !a.display.screen.ShiftsCells()
 	}
 	return false
 }

@@ -38,7 +38,9 @@ func (a *actor) show(p []byte, offset int64) {
 func (a *actor) workPerByte() int {
 	const cellsPerStep = 256
 	work := a.shell.PatternSize()
-	if cells := a.display.size.Rows * a.display.size.Cols; cells > maxInlineCells {
+	if cells := a.display.size.Rows * a.display.size.Cols; a.display.screen.ShiftsCells() {
+		work += cells
+	} else if cells > maxInlineCells {
 		work += cells / cellsPerStep
 	}
 	return work

@@ -139,6 +139,9 @@ func (w *window) setModes(to messages.Modes) (sequence string) {
 		change(from.Mouse, from.Mouse != 0, false)
 		change(to.Mouse, false, to.Mouse != 0)
 	}
+	if from.CursorShape != to.CursorShape {
+		sequence += fmt.Sprintf("\x1b[%d q", to.CursorShape)
+	}
 	if to.AppKeypad && !from.AppKeypad {
 		sequence += "\x1b="
 	} else if from.AppKeypad && !to.AppKeypad {
