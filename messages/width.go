@@ -1,11 +1,17 @@
 package messages
 
-import "github.com/mattn/go-runewidth"
+import (
+	"strings"
+	"unicode"
+
+	"github.com/clipperhouse/uax29/v2/graphemes"
+	"github.com/mattn/go-runewidth"
+)
 
 // widths is set here because the library's default depends on the locale, which daemon and client may not share.
 var widths = runewidth.Condition{StrictEmojiNeutral: true}
 
-// RuneWidth returns how many cells r takes on a terminal's screen: 0, 1 or 2. Cursor and Span count in these cells.
+// RuneWidth returns how many cells r alone takes on a terminal's screen: 0, 1 or 2. Cursor and Span count in these cells.
 func RuneWidth(r rune) int {
 	if r >= 0x4e00 && r <= 0x9fff || r >= 0xac00 && r <= 0xd7a3 { // Han and Hangul are common enough for a fast path.
 		return 2
@@ -28,8 +34,33 @@ func lookUpWidth(r rune) int {
 
 // TextWidth returns how many cells printable text takes.
 func TextWidth(text string) (cells int) {
-	for _, r := range text {
-		cells += RuneWidth(r)
+	for text != "" {
+		size, width := FirstCharacter(text)
+		text, cells = text[size:], cells+width
 	}
 	return cells
+}
+
+// FirstCharacter returns the bytes and the cells that the first character of text takes. A character is a grapheme
+// cluster, with anything of no width that follows it. It takes two cells at most, however many runes it has.
+func FirstCharacter(text string) (size, cells int) {
+	const emojiPresentation = 0xfe0f
+	cluster := len(graphemes.FromString(text).First())
+	var previous rune
+	for i, r := range text {
+		width := RuneWidth(r)
+		switch {
+		case i >= cluster && width > 0:
+			return i, cells
+		case r == emojiPresentation && hasEmojiForm(previous):
+			width = 1
+		}
+		cells, previous = min(cells+width, 2), r
+	}
+	return len(text), cells
+}
+
+// hasEmojiForm errs on the side of symbols that have none, which nobody asks to see as emoji.
+func hasEmojiForm(r rune) bool {
+	return r > unicode.MaxASCII && unicode.IsSymbol(r) || strings.ContainsRune("#*0123456789‼⁉ℹ", r)
 }

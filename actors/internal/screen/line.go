@@ -12,9 +12,12 @@ import (
 // styleMarker, followed by a style as a uvarint, changes the style in the middle of a line's text.
 const styleMarker = 0x01
 
+// clusterMarker stands on both sides of a character that takes two cells, whatever its runes would take alone.
+const clusterMarker = 0x02
+
 // line is one row. It can only be appended to: an edit builds the row anew from pieces of the old one.
 type line struct {
-	text    []byte // printable UTF-8 and style markers; a character with a width follows each marker
+	text    []byte // printable UTF-8 and markers; a character with a width follows each style marker
 	pen     style  // the style at the end of text
 	fill    style  // the style of the blank cells after text
 	width   int32  // cells that text covers
@@ -74,16 +77,23 @@ func (l *line) seek(p pos, col int) pos {
 			off, pen = off+n, st
 		}
 		size, w := 1, 1
-		if l.text[off] >= utf8.RuneSelf {
-			var r rune
-			r, size = utf8.DecodeRune(l.text[off:])
-			w = messages.RuneWidth(r)
+		if c := l.text[off]; c >= utf8.RuneSelf || c == clusterMarker {
+			size, w = measureFirst(l.text[off:])
 		}
 		if p.col+w > col {
 			return p
 		}
 		p = pos{off + size, p.col + w, pen}
 	}
+}
+
+// measureFirst returns the bytes and the cells of the rune or the marked cluster that starts text.
+func measureFirst(text []byte) (size, width int) {
+	if text[0] == clusterMarker {
+		return bytes.IndexByte(text[1:], clusterMarker) + 2, 2
+	}
+	r, size := utf8.DecodeRune(text)
+	return size, messages.RuneWidth(r)
 }
 
 // extend appends what src holds between a and b.
@@ -114,17 +124,21 @@ func (l *line) copyCells(src *line, from, to int) {
 	l.pad(width, 0)
 }
 
-// writePlain writes a line's text without its styles.
+// writePlain writes a line's text without its markers.
 func writePlain(b *strings.Builder, text []byte) {
 	for {
-		i := bytes.IndexByte(text, styleMarker)
-		if i < 0 {
-			b.Write(text)
+		end := bytes.IndexByte(text, styleMarker)
+		if end < 0 {
+			end = len(text)
+		}
+		for part := range bytes.SplitSeq(text[:end], []byte{clusterMarker}) {
+			b.Write(part)
+		}
+		if end == len(text) {
 			return
 		}
-		b.Write(text[:i])
-		_, n := readStyle(text[i:])
-		text = text[i+n:]
+		_, n := readStyle(text[end:])
+		text = text[end+n:]
 	}
 }
 
@@ -179,15 +193,25 @@ func (l *line) unpack(rec record) bool {
 			}
 			l.pen, i, needBase = st, i+n, true
 		}
-		r, size := utf8.DecodeRune(text[i:])
-		w := messages.RuneWidth(r)
-		if isControl(r) || r == utf8.RuneError && size == 1 || w == 0 && needBase {
+		size, w := measureFirst(text[i:])
+		char, marked := text[i:i+size], text[i] == clusterMarker && size > 2
+		if marked {
+			char = char[1 : size-1]
+		}
+		if !isPrintable(char) || w == 0 && needBase {
 			return false
 		}
-		l.width, i, needBase = l.width+int32(w), i+size, false
+		l.width, i, needBase = l.width+int32(w), i+size, marked
 	}
 	l.text = append(l.text, text...)
 	return true
+}
+
+func isPrintable(text []byte) bool {
+	if len(text) == 1 {
+		return text[0] >= ' ' && text[0] < del
+	}
+	return utf8.Valid(text) && !bytes.ContainsFunc(text, isControl)
 }
 
 func isControl(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 }

@@ -8,16 +8,14 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// maxCluster is the most bytes that a character and its combining marks may take, as in tmux.
-const maxCluster = 21
-
+// maxRepeatRows bounds the rows that one REP fills.
 const maxRepeatRows = 16
 
 // print draws text from the start of p, which is not a control byte, and returns how many bytes it took.
 // Whatever fits the row and needs no translation goes in as one copy.
 func (s *Screen) print(p []byte) int {
 	if !s.graphics[s.shift] && !s.pending {
-		if n, width, last := measure(p, s.rowEnd()-s.x); n > 0 {
+		if n, width, last := measure(p, s.rowEnd()-s.x); n > 0 && !s.continuesEmoji(p[0]) {
 			l := s.openRow()
 			l.setPen(s.pen)
 			l.text = append(l.text, p[:n]...)
@@ -72,7 +70,7 @@ func (s *Screen) printLines(p []byte) int {
 	return size
 }
 
-// measure finds the longest start of p that is whole characters, each with a width, and fits in room cells.
+// measure finds the longest start of p that is whole characters, each with a width of its own, and fits in room cells.
 func measure(p []byte, room int) (n, width int, last rune) {
 	for n < len(p) && width < room {
 		if c := p[n]; c >= utf8.RuneSelf {
@@ -85,7 +83,7 @@ func measure(p []byte, room int) (n, width int, last rune) {
 				r, size = utf8.DecodeRune(q)
 			}
 			w := messages.RuneWidth(r)
-			if size == 1 || w == 0 || width+w > room {
+			if size == 1 || w == 0 || width+w > room || mayExtend(r) {
 				break
 			}
 			n, width, last = n+size, width+w, r
@@ -124,7 +122,8 @@ func (s *Screen) put(r rune) {
 	switch w := messages.RuneWidth(r); {
 	case isControl(r):
 	case w == 0:
-		s.combine(r)
+		s.addMark(r)
+	case s.mayJoin(r) && s.join(r):
 	case s.makeRoom(w):
 		s.draw(r, w, 1)
 	}
@@ -183,33 +182,6 @@ func (s *Screen) advance(l *line, width int) {
 	l.width += int32(width)
 	s.x += width
 	s.pending = s.x == end
-}
-
-// combine adds a character of no width to the one before the cursor.
-func (s *Screen) combine(mark rune) {
-	if s.x == 0 {
-		return
-	}
-	x, l := s.x, s.row(s.y)
-	if x < int(l.width) && l.seek(pos{}, x).col < x {
-		s.x++ // step out of a wide character, which opening the row would destroy
-	}
-	s.openRow()
-	size := utf8.RuneLen(mark)
-	for rest := l.text; ; {
-		r, n := utf8.DecodeLastRune(rest)
-		size, rest = size+n, rest[:len(rest)-n]
-		if messages.RuneWidth(r) > 0 {
-			break
-		}
-	}
-	if size <= maxCluster {
-		l.text = utf8.AppendRune(l.text, mark)
-	}
-	if s.x != x {
-		s.closeRow()
-		s.x = x
-	}
 }
 
 // openRow returns the cursor's row, made to end at the cursor. Anything but printing must call closeRow first.

@@ -11,6 +11,8 @@ const (
 	maxAnswers = 16 << 10 // enough for a program that asks for the whole palette at once
 	maxTitles  = 10
 
+	graphemeClusters = 2027 // the mode
+
 	primaryAttributes = "\x1b[?62;22c" // a VT220 with colour
 	// The version is low, so that editors do not turn on xterm's extended key reports.
 	secondaryAttributes = "\x1b[>1;10;0c"
@@ -53,7 +55,9 @@ func (s *Screen) reportMode(private bool, code int) {
 		on, known = s.privateMode(code)
 	}
 	setting := 0
-	if on {
+	if private && code == graphemeClusters {
+		setting = 3 // It cannot be turned off.
+	} else if on {
 		setting = 1
 	} else if known {
 		setting = 2

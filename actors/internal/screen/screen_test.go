@@ -25,7 +25,10 @@ func expect[T any](t *testing.T, what string, got, want T) {
 	}
 }
 
-const fourRows = "a\r\nb\r\nc\r\nd"
+const (
+	fourRows = "a\r\nb\r\nc\r\nd"
+	family   = "👨\u200d👩\u200d👧\u200d👦"
+)
 
 var sequences = []struct{ name, in, want string }{
 	{"wrap waits for the next character", "0123456789", "0123456789 @0,9"},
@@ -60,6 +63,20 @@ var sequences = []struct{ name, in, want string }{
 	{"mark with nothing before it", "\u0301a", "a @0,1"},
 	{"marks are capped", "e" + strings.Repeat("\u0301", 50), "e" + strings.Repeat("\u0301", 10) + " @0,1"},
 	{"decomposed Hangul", "\u1112\u1161\u11abx", "\u1112\u1161\u11abx @0,3"},
+	{"joined emoji", "🧑\u200d💻\x1b[3Gok", "🧑\u200d💻ok @0,4"},
+	{"a family", family + family + "\x1b[5Gx", family + family + "x @0,5"},
+	{"joining is capped", strings.Repeat("😀\u200d", 7), strings.Repeat("😀\u200d", 7) + " @0,4"},
+	{"a skin tone", "👍🏽x", "👍🏽x @0,3"},
+	{"flags", "🇩🇪🇫🇷\x1b[3Gx", "🇩🇪x @0,3"},
+	{"emoji presentation", "❤\ufe0f1\ufe0f\u20e3a\ufe0f", "❤\ufe0f1\ufe0f\u20e3a\ufe0f @0,5"},
+	{"a narrow emoji after a joiner", "🏃\u200d♀\ufe0fx", "🏃\u200d♀\ufe0fx @0,3"},
+	{"a joiner joins only emoji", "a\u200d💻é\u200dé", "a\u200d💻é\u200dé @0,5"},
+	{"an Indic conjunct", "क्षिx", "क्षिx @0,3"},
+	{"widening overwrites", "abc\r❤\ufe0f", "❤\ufe0fc @0,2"},
+	{"or inserts", "abc\r\x1b[4h❤\ufe0f", "❤\ufe0fabc @0,2"},
+	{"or wraps", "012345678❤\ufe0fx", "012345678|❤\ufe0fx @1,3"},
+	{"a cluster ends a row", "01234567" + family + "x", "01234567" + family + "|x @1,1"},
+	{"half of a cluster overwritten", family + "a\x1b[2Gx", " xa @0,2"},
 	{"invalid UTF-8", "a\xe6\x97b\x80\xc2\x85c", "a\ufffd\ufffdb\ufffdc @0,6"},
 	{"line drawing", "\x1b(0lqk\x1b(Bq\x1b)0\x0ex\x0fx", "┌─┐q│x @0,6"},
 	{"insert mode", "abcdefgh\r\x1b[4h1\x1b[1m23", "123abcdefg @0,3"},
@@ -102,6 +119,7 @@ var sequences = []struct{ name, in, want string }{
 func TestSequences(t *testing.T) {
 	for _, c := range sequences {
 		expect(t, c.name, picture(fed(c.in)), c.want)
+		expect(t, c.name+", a byte at a time", picture(bytewise(fed(""), []byte(c.in))), c.want)
 	}
 }
 
@@ -112,6 +130,7 @@ var queries = []struct{ in, want string }{
 	{"\x1b[2;4r\x1b[?6h\n\x1b[6n", "\x1b[2;1R"},
 	{"\x1b[c\x1b[>c", "\x1b[?62;22c\x1b[>1;10;0c"},
 	{"\x1b[>q", "\x1bP>|deskbrid\x1b\\"},
+	{"\x1b[?2027l\x1b[?2027$p", "\x1b[?2027;3$y"},
 	{"\x1b[18t", "\x1b[8;4;10t"},
 	{"\x1b[?2004h\x1b[?2004$p\x1b[?1049$p\x1b[?2026$p\x1b[4$p", "\x1b[?2004;1$y\x1b[?1049;2$y\x1b[?2026;0$y\x1b[4;2$y"},
 	{"\x1b]10;?;?\a", "\x1b]10;rgb:e5e5/e5e5/e5e5\a\x1b]11;rgb:0000/0000/0000\a"},
@@ -179,6 +198,7 @@ func TestSpans(t *testing.T) {
 		},
 		"\x1b[91;104ma\x1b[39;49mb":            {{Len: 1, Fg: red + 8, Bg: blue + 8}},
 		"\x1b[4:3ma\x1b[4:0;58;5;1;38;5;999mb": {{Len: 1, Underline: true}},
+		family + "\x1b[1m❤\x1b[m\ufe0fa":       {{Col: 2, Len: 2, Bold: true}},
 		"\x1b[>4;1ma":                          nil,
 		"\nab\x1b[1;44m\x1b[K\x1b[m\x1b[6Gx": {
 			{Row: 1, Col: 2, Len: 3, Bg: blue}, {Row: 1, Col: 6, Len: 4, Bg: blue},
@@ -254,6 +274,7 @@ func TestResize(t *testing.T) {
 		{"wider joins", "0123456789ab\r\n$ ", [][2]int{{4, 20}}, "", "0123456789ab|$ @1,2"},
 		{"narrower splits", "\n\n\n0123456789\x1b[8G", [][2]int{{4, 4}}, "", "|0123|4567|89 @2,3"},
 		{"wide characters stay whole", "\n\n\n日本語", [][2]int{{4, 5}}, "", "||日本|語 @3,2"},
+		{"so do clusters", "\n\n\n🇩🇪" + family + "❤\ufe0f", [][2]int{{4, 5}}, "", "||🇩🇪" + family + "|❤\ufe0f @3,2"},
 		{"there and back", fourRows + "日本語日本語", [][2]int{{2, 3}, {4, 10}}, "", "b|c|d日本語日|本語 @3,4"},
 		{"shorter drops what is below the cursor", fourRows + "\x1b[3H", [][2]int{{2, 10}}, "", "b|c @1,0"},
 		{"taller takes scrollback back", fourRows + "\r\ne", [][2]int{{6, 10}}, "", "a|b|c|d|e @4,1"},

@@ -2,9 +2,6 @@ package screen
 
 import (
 	"strings"
-	"unicode/utf8"
-
-	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Lines returns the text of each row, without trailing spaces.
@@ -91,15 +88,13 @@ func (s *Screen) Spans() []Span {
 		}
 		l := s.row(y)
 		for text := l.text; len(text) > 0; {
-			r, n := utf8.DecodeRune(text)
-			if r == styleMarker {
-				var next style
-				next, n = readStyle(text)
+			if text[0] == styleMarker {
+				next, n := readStyle(text)
 				change(next)
-			} else {
-				col += messages.RuneWidth(r)
+				text = text[n:]
 			}
-			text = text[n:]
+			size, width := measureFirst(text)
+			text, col = text[size:], col+width
 		}
 		change(l.fill)
 		col = s.cols

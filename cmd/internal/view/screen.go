@@ -25,7 +25,7 @@ func Paint(screen *messages.Screen, width int) []string {
 	}
 	rows := make([]string, len(screen.Lines))
 	for y, text := range screen.Lines {
-		row := painter{text: []rune(text), width: width}
+		row := painter{text: text, width: width}
 		for _, span := range spans[y] {
 			if span.Col >= width {
 				break
@@ -53,23 +53,24 @@ func PaintTrimmed(screen *messages.Screen) []string {
 // painter copies a row's text from left to right.
 type painter struct {
 	out        strings.Builder
-	text       []rune // what is left
+	text       string // what is left
 	col, width int
 }
 
-// copyTo copies the characters that end by the given column, with their combining marks.
+// copyTo copies the characters that end by the given column.
 func (p *painter) copyTo(col int) {
-	for ; len(p.text) > 0; p.text = p.text[1:] {
-		r := p.text[0]
-		cells := messages.RuneWidth(r)
+	for p.text != "" {
+		size, cells := messages.FirstCharacter(p.text)
 		if p.col+cells > col {
 			return
 		}
-		// A control character is left out, because its escaped form would take up the cells of other characters.
-		if !unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
-			p.out.WriteRune(r)
+		for _, r := range p.text[:size] {
+			// A control character is left out, because its escaped form would take up the cells of other characters.
+			if !unicode.In(r, unicode.Cc, unicode.Bidi_Control) {
+				p.out.WriteRune(r)
+			}
 		}
-		p.col += cells
+		p.text, p.col = p.text[size:], p.col+cells
 	}
 }
 

@@ -49,14 +49,13 @@ func Truncate(s string, width int) string {
 	if width < 1 {
 		return ""
 	}
-	for i, r := range s {
-		width -= messages.RuneWidth(r)
-		if width < 1 {
-			s = s[:i]
-			break
+	for end := 0; ; {
+		size, cells := messages.FirstCharacter(s[end:])
+		if cells >= width {
+			return s[:end] + "…"
 		}
+		end, width = end+size, width-cells
 	}
-	return s + "…"
 }
 
 // Bytes writes a size briefly: 512B, 1.5K, 20M.

@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -42,6 +43,16 @@ func TestPaint(t *testing.T) {
 		if got := Paint(screen, width); !slices.Equal(got, want) {
 			t.Errorf("at %d got %q, want %q", width, got, want)
 		}
+	}
+}
+
+func TestAClusterIsOneCharacter(t *testing.T) {
+	const text = "🧑\u200d💻🇩🇪❤\ufe0f"
+	screen := &messages.Screen{Lines: []string{text + "x"}, Styles: []messages.Span{{Col: 6, Len: 1, Bold: true}}}
+	got := []string{strconv.Itoa(Width(text)), Truncate(text, 4), Paint(screen, 0)[0], Paint(screen, 3)[0]}
+	want := []string{"6", "🧑\u200d💻…", text + "\x1b[1mx\x1b[m", "🧑\u200d💻"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

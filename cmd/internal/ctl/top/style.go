@@ -42,12 +42,12 @@ func (s style) all(lines []string, width int) (styled []string) {
 func wrap(text string, width int) (lines []string) {
 	text = messages.Printable(text)
 	start, used := 0, 0
-	for i, r := range text {
-		cells := view.Width(string(r))
+	for i := 0; i < len(text); {
+		size, cells := messages.FirstCharacter(text[i:])
 		if used+cells > width {
 			lines, start, used = append(lines, text[start:i]), i, 0
 		}
-		used += cells
+		i, used = i+size, used+cells
 	}
 	return append(lines, text[start:])
 }
