@@ -60,7 +60,7 @@ func BenchmarkHostile(b *testing.B) {
 	for name, seq := range map[string]string{
 		"repeat": "é\x1b[65535b", "insert": "\x1b[H\x1b[500L", "scroll": "\x1b[65535S", "align": "\x1b#8\x1b[2J",
 		"alternate": "\x1b[?47h\x1b[?47l", "marks": "\u0301", "overwrite": "x\b",
-		"margins": "\x1b[?69h\x1b[1;2s\x1b[S",
+		"update": "\x1b[?2026h\x1b[?2026l", "margins": "\x1b[?69h\x1b[1;2s\x1b[S",
 	} {
 		b.Run(name, func(b *testing.B) {
 			s := New(maxSize, maxSize, 1000)

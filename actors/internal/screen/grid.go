@@ -26,7 +26,7 @@ func (g *grid) swap(y1, y2 int) {
 func (s *Screen) unwrapAbove(y int) {
 	if y > 0 {
 		s.row(y - 1).wrapped = false
-	} else if !s.AltScreen() {
+	} else if !s.onAlt() {
 		s.history.unwrap()
 	}
 }
@@ -59,7 +59,7 @@ func (s *Screen) scrollUp(n int) {
 	}
 	for y := range n {
 		l := s.row(y)
-		if !s.AltScreen() {
+		if !s.onAlt() {
 			s.history.push(l)
 		}
 		l.reset(s.pen.erased())
@@ -122,7 +122,7 @@ func (s *Screen) clearScreen() {
 	for used > 0 && s.row(used-1).width == 0 {
 		used--
 	}
-	if used > 0 && !s.AltScreen() {
+	if used > 0 && !s.onAlt() {
 		for y := range used {
 			s.history.push(s.row(y))
 		}

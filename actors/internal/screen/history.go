@@ -13,12 +13,13 @@ const blockStep = 192
 // history is the scrollback. It grows a block at a time and then reuses its oldest, so it never copies its
 // lines and leaves no garbage.
 type history struct {
-	blocks []block // oldest first; none is empty
-	limit  int
-	n      int // lines in the scrollback, at most limit
-	held   int // lines in the blocks: those older than the n stay until their whole block can go
-	recent int // lines that a taller screen takes back: those that scrolled off since it was last cleared
-	newest int // where the last record starts in the last block
+	blocks   []block // oldest first; none is empty
+	limit    int
+	n        int // lines in the scrollback, at most limit
+	held     int // lines in the blocks: those older than the n stay until their whole block can go
+	recent   int // lines that a taller screen takes back: those that scrolled off since it was last cleared
+	withheld int // lines added since the last synchronized update began
+	newest   int // where the last record starts in the last block
 }
 
 type block struct {
@@ -56,6 +57,7 @@ func (h *history) pushPlain(p []byte, widths []uint16) []byte {
 func (h *history) added(b *block, lines int) {
 	b.lines += lines
 	h.held += lines
+	h.withheld += lines
 	h.n = min(h.n+lines, h.limit)
 	h.recent = min(h.recent+lines, h.n)
 }

@@ -48,6 +48,7 @@ const (
 	modeAllowColumns
 	modeReverseVideo
 	modeBlink
+	modeUpdate
 
 	defaultModes = modeWrap | modeCursor
 )
@@ -57,7 +58,8 @@ var (
 	privateModes = map[int]mode{
 		1: modeAppCursor, 5: modeReverseVideo, 7: modeWrap, 12: modeBlink, 25: modeCursor, 40: modeAllowColumns,
 		45: modeReverseWrap, 66: modeAppKeypad, 69: modeSideMargins,
-		1004: modeFocus, 1005: modeMouseUTF8, 1006: modeMouseSGR, 1015: modeMouseURXVT, 2004: modePaste,
+		1004: modeFocus, 1005: modeMouseUTF8, 1006: modeMouseSGR, 1015: modeMouseURXVT,
+		2004: modePaste, 2026: modeUpdate,
 	}
 )
 
@@ -92,6 +94,12 @@ func (s *Screen) setPrivateMode(code int, on bool) {
 		} else {
 			s.leaveAlt(code)
 		}
+	case 2026:
+		if on {
+			s.beginUpdate()
+		} else {
+			s.EndUpdate()
+		}
 	case 1048:
 		if on {
 			s.saved = s.cursor
@@ -114,7 +122,7 @@ func (s *Screen) privateMode(code int) (on, known bool) {
 	case 6:
 		return s.origin, true
 	case 47, 1047, 1049:
-		return s.AltScreen(), true
+		return s.onAlt(), true
 	case 9, 1000, 1002, 1003:
 		return s.mouse == code, true
 	}
@@ -127,7 +135,7 @@ func (s *Screen) enterAlt(code int) {
 	if code == 1049 {
 		s.saved = s.cursor
 	}
-	if !s.AltScreen() {
+	if !s.onAlt() {
 		if s.alternate.rows != s.rows || s.alternate.cols != s.cols {
 			s.alternate = newGrid(s.rows, s.cols)
 		}
@@ -143,7 +151,7 @@ func (s *Screen) enterAlt(code int) {
 // leaveAlt brings the primary screen back, and only now fits it to any new size. Mode 1049 also restores the cursor.
 func (s *Screen) leaveAlt(code int) {
 	rows, cols := s.Size()
-	if s.AltScreen() {
+	if s.onAlt() {
 		if code == 47 {
 			s.alternate = s.grid
 		}

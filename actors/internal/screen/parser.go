@@ -90,6 +90,7 @@ func (s *Screen) Feed(p []byte) {
 			s.control(c)
 		}
 		p = p[n:]
+		s.withheld += n
 	}
 	s.closeRow()
 }

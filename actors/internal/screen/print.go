@@ -42,7 +42,7 @@ func (s *Screen) print(p []byte) int {
 func (s *Screen) printLines(p []byte) int {
 	l := s.row(s.y)
 	if s.y != s.rows-1 || s.top != 0 || s.bottom != s.y || l.width != 0 || l.fill != 0 || l.wrapped ||
-		s.pen != 0 || s.graphics[s.shift] || !s.has(modeWrap) || s.AltScreen() || s.narrowed() {
+		s.pen != 0 || s.graphics[s.shift] || !s.has(modeWrap) || s.onAlt() || s.narrowed() {
 		return 0
 	}
 	var widths [256]uint16

@@ -4,6 +4,9 @@ package screen
 // scrollback are wrapped anew; the alternate screen is cropped, since its program will redraw.
 func (s *Screen) Resize(rows, cols int) {
 	rows, cols = clampSize(rows), clampSize(cols)
+	if s.has(modeUpdate) {
+		s.held.resize(rows, cols)
+	}
 	if rows != s.rows {
 		s.setHeight(rows)
 		s.resetRegion()
@@ -11,7 +14,7 @@ func (s *Screen) Resize(rows, cols int) {
 	if cols == s.cols {
 		return
 	}
-	if s.AltScreen() {
+	if s.onAlt() {
 		s.crop(cols)
 	} else {
 		s.reflow(cols)
@@ -24,7 +27,7 @@ func (s *Screen) Resize(rows, cols int) {
 func (s *Screen) setHeight(rows int) {
 	scroll := max(s.y+1-rows, 0)
 	next := newGrid(rows, s.cols)
-	if !s.AltScreen() {
+	if !s.onAlt() {
 		for y := range scroll {
 			s.history.push(s.row(y))
 		}
@@ -73,7 +76,7 @@ func (s *Screen) reflow(cols int) {
 		f.out.pop(s.row(y))
 	}
 	above := max(f.count-s.rows, 0)
-	f.out.limit = s.history.limit
+	f.out.limit, f.out.withheld = s.history.limit, s.history.withheld
 	f.out.recent = clamp(s.history.recent+above-s.history.n, 0, f.out.n)
 	s.history, s.cols = f.out, cols
 	s.x, s.y = f.x, f.y-above

@@ -10,7 +10,7 @@ const maxSize = 1000
 // maxScrollback keeps arithmetic on the limit from overflowing.
 const maxScrollback = 1 << 30
 
-// Screen is one terminal. It is not safe for concurrent use.
+// Screen is one terminal. It is not safe for concurrent use. What it shows is always a whole frame: see Withheld.
 type Screen struct {
 	grid
 	cursor
@@ -34,6 +34,9 @@ type Screen struct {
 	saved, otherSaved cursor
 	primary           grid // set aside, at the size it had, while the alternate screen shows
 	alternate         grid // set aside by mode 47, which does not clear it
+
+	held     frame // shown during a synchronized update
+	withheld int   // bytes of output since the last one began
 
 	title   string
 	titles  []string
@@ -69,14 +72,17 @@ func (s *Screen) Size() (rows, cols int) { return s.rows, s.cols }
 
 // Cursor returns the cell that the cursor is on, counted from 0.
 func (s *Screen) Cursor() (row, col int, visible bool) {
-	return s.y, s.col(), s.has(modeCursor)
+	f := s.shown()
+	return f.y, f.col(), f.visible
 }
 
 // AltScreen reports whether the alternate screen is showing.
-func (s *Screen) AltScreen() bool { return s.primary.lines != nil }
+func (s *Screen) AltScreen() bool { return s.shown().alt }
+
+func (s *Screen) onAlt() bool { return s.primary.lines != nil }
 
 // Title returns the window title: valid UTF-8 with no control characters.
-func (s *Screen) Title() string { return s.title }
+func (s *Screen) Title() string { return s.shown().title }
 
 // softReset is DECSTR: modes and pen go back to their defaults, and the text stays.
 func (s *Screen) softReset() {
@@ -93,14 +99,14 @@ const CleanUp = "\x1b]" + cleanUpCommand + "\a"
 const cleanUpCommand = "7717;;clean"
 
 func (s *Screen) cleanUp() {
-	if s.AltScreen() {
+	if s.onAlt() {
 		s.leaveAlt(1049)
 	}
 	s.resetModes()
 }
 
 func (s *Screen) resetModes() {
-	s.mode, s.mouse, s.cursorShape = defaultModes, 0, 0
+	s.mode, s.mouse, s.cursorShape, s.held = defaultModes, 0, 0, frame{}
 	s.cursor = cursor{x: s.x, y: s.y, pending: s.pending}
 	s.resetRegion()
 }

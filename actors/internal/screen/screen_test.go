@@ -106,6 +106,7 @@ var sequences = []struct{ name, in, want string }{
 	{"full reset", "a\x1b[?1049h\x1b[2;3r\x1b[?6h\x1b(0\x1bcq", "q @0,1"},
 	{"cleaning up leaves the alternate screen", "a\x1b[?1049h\r\nb" + CleanUp + "c", "ac @0,2"},
 	{"but restores no old cursor", "\x1b[?1049h\x1b[?1049la\r\nb" + CleanUp + "c", "a|bc @1,2"},
+	{"an update is not shown", "a\x1b[?2026hb\x1b[?2026l\x1b[?2026hc\x1b[?2026hd", "ab @0,2"},
 	{"control inside a sequence", "abc\x1b[\r2Cx", "abx @0,3"},
 	{"cancelled sequences", "\x1b[3\x18a\x1b]0;t\x1ab", "ab @0,2"},
 	{"strings are skipped", "\x1bPq\a#0\x1b\\a\x1b_G\x1b\\b\x1b]52;c;eA==\ac", "abc @0,3"},
@@ -131,8 +132,9 @@ var queries = []struct{ in, want string }{
 	{"\x1b[c\x1b[>c", "\x1b[?62;22c\x1b[>1;10;0c"},
 	{"\x1b[>q", "\x1bP>|deskbrid\x1b\\"},
 	{"\x1b[?2027l\x1b[?2027$p", "\x1b[?2027;3$y"},
+	{"\x1b[?2026hab\x1b[?2026$p\x1b[6n", "\x1b[?2026;1$y\x1b[1;3R"},
 	{"\x1b[18t", "\x1b[8;4;10t"},
-	{"\x1b[?2004h\x1b[?2004$p\x1b[?1049$p\x1b[?2026$p\x1b[4$p", "\x1b[?2004;1$y\x1b[?1049;2$y\x1b[?2026;0$y\x1b[4;2$y"},
+	{"\x1b[?2004h\x1b[?2004$p\x1b[?1049$p\x1b[?2026$p\x1b[4$p", "\x1b[?2004;1$y\x1b[?1049;2$y\x1b[?2026;2$y\x1b[4;2$y"},
 	{"\x1b]10;?;?\a", "\x1b]10;rgb:e5e5/e5e5/e5e5\a\x1b]11;rgb:0000/0000/0000\a"},
 	{"\x1b]12;?\x1b\\", "\x1b]12;rgb:e5e5/e5e5/e5e5\x1b\\"},
 	{
@@ -166,11 +168,27 @@ func TestModes(t *testing.T) {
 
 func TestCleanUpLeavesNoMode(t *testing.T) {
 	const left = "\x1b[?1;1003;1004;1006;2004h\x1b=\x1b[?7;25l\x1b[4;20h\x1b[2;3r\x1b[?6h\x1b[1;41m\x1b)0\x0e" +
-		"\x1b[?5;45;69h\x1b[1;5s\x1b[5 q"
+		"\x1b[?5;45;69h\x1b[1;5s\x1b[5 q\x1b[?2026h"
 	for _, cut := range []string{"", "\x1b[3", "\x1bPq", "\x1b]9;", "\x1b[5i"} {
 		got := fed(fourRows + left + "\x1b[2;2H" + cut + CleanUp)
 		expect(t, fmt.Sprintf("after %q", cut), got.Save(), fed(fourRows+"\x1b[3;2H").Save())
 	}
+}
+
+func TestAnUpdateIsShownWholeOrNotAtAll(t *testing.T) {
+	const before = fourRows + "\r\n\x1b[1m0123456789e"
+	const begin, update = "\x1b[?2026h", "\x1b[mx\r\n\n\x1b]2;t\a\x1b[?25l\x1b[?1049h\x1b[41my"
+	for name, feed := range map[string]feeder{"whole": whole, "through snapshots": restoring(t, 20)} {
+		s := feed(fed(before+begin), []byte(update))
+		expect(t, name, look(s), look(fed(before)))
+		expect(t, name, s.Withheld(), len(begin+update))
+		s.EndUpdate()
+		expect(t, name, look(s), look(fed(before+update)))
+		expect(t, name, s.Withheld(), 0)
+	}
+	s := fed("0123456789ab" + begin + "\x1b[2Jx")
+	s.Resize(3, 20)
+	expect(t, "resized", picture(restored(t, s)), "0123456789ab @0,12")
 }
 
 func TestTitle(t *testing.T) {

@@ -84,6 +84,7 @@ func (s *Screen) serialize(c *codec) {
 	c.history(&s.history)
 	if c.version == 1 {
 		s.right = s.cols - 1
+		s.EndUpdate()
 		return
 	}
 
@@ -92,6 +93,16 @@ func (s *Screen) serialize(c *codec) {
 	number(c, &s.cursorShape, maxCursorShape)
 	c.optionalGrid(&s.alternate)
 	c.colors(&s.colors)
+	if s.has(modeUpdate) {
+		c.grid(&s.held.grid)
+		c.check(s.held.rows == s.rows && s.held.cols == s.cols)
+		c.cursor(&s.held.cursor, s.rows, s.cols)
+		c.flag(&s.held.visible)
+		c.flag(&s.held.alt)
+		c.title(&s.held.title)
+		number(c, &s.withheld, math.MaxInt)
+		number(c, &s.history.withheld, math.MaxInt/2)
+	}
 }
 
 // codec writes values to buf, or reads them from it. After a failure it reads zeros.

@@ -6,30 +6,34 @@ import (
 
 // Lines returns the text of each row, without trailing spaces.
 func (s *Screen) Lines() []string {
-	size := 0
-	for i := range s.lines {
-		size += len(s.lines[i].text)
+	f, size := s.shown(), 0
+	for i := range f.lines {
+		size += len(f.lines[i].text)
 	}
 	var b strings.Builder
 	b.Grow(size)
-	lines := make([]string, s.rows)
+	lines := make([]string, f.rows)
 	for y := range lines {
-		lines[y] = trimmed(&b, s.row(y).text)
+		lines[y] = trimmed(&b, f.row(y).text)
 	}
 	return lines
 }
 
 // Scrollback returns the newest n lines that have left the primary screen, oldest first.
 func (s *Screen) Scrollback(n int) []string {
-	size := 0
+	size, withheld := 0, 0
+	if s.has(modeUpdate) {
+		withheld = min(s.history.withheld, s.history.n)
+	}
+	n = clamp(n, 0, s.history.n-withheld) + withheld
 	for records := range s.history.tail(n) {
 		size += len(records)
 	}
 	var b strings.Builder
 	b.Grow(size)
-	lines := make([]string, 0, clamp(n, 0, s.history.n))
+	lines := make([]string, 0, n)
 	s.history.each(n, func(rec record) { lines = append(lines, trimmed(&b, rec.text)) })
-	return lines
+	return lines[:n-withheld]
 }
 
 // trimmed returns a row's plain text as a piece of b, so that all the rows share one allocation.
@@ -42,22 +46,23 @@ func trimmed(b *strings.Builder, text []byte) string {
 // CursorLine returns the line that the cursor is on, with its wrapped rows joined. Trailing spaces are kept
 // up to the cursor, so that a prompt reads as it was printed. Rows that have scrolled off are left out.
 func (s *Screen) CursorLine() string {
-	y := s.y
-	for y > 0 && s.row(y-1).wrapped {
+	f := s.shown()
+	y := f.y
+	for y > 0 && f.row(y-1).wrapped {
 		y--
 	}
 	var b strings.Builder
-	for ; y < s.y; y++ {
-		writePlain(&b, s.row(y).text)
+	for ; y < f.y; y++ {
+		writePlain(&b, f.row(y).text)
 	}
-	l := s.row(y)
-	at := l.seek(pos{}, s.x)
+	l := f.row(y)
+	at := l.seek(pos{}, f.x)
 	writePlain(&b, l.text[:at.off])
-	b.WriteString(blanks[:max(s.x-int(l.width), 0)])
+	b.WriteString(blanks[:max(f.x-int(l.width), 0)])
 	keep := b.Len()
 	writePlain(&b, l.text[at.off:])
-	for ; y < s.rows-1 && s.row(y).wrapped; y++ {
-		writePlain(&b, s.row(y+1).text)
+	for ; y < f.rows-1 && f.row(y).wrapped; y++ {
+		writePlain(&b, f.row(y+1).text)
 	}
 	text := b.String()
 	return text[:max(keep, len(strings.TrimRight(text, " ")))]
@@ -74,6 +79,7 @@ type Span struct {
 // Spans returns the runs that are not in the default style, blank ones too, in reading order.
 func (s *Screen) Spans() []Span {
 	var spans []Span
+	f := s.shown()
 	for y := range s.rows {
 		var pen style
 		start, col := 0, 0
@@ -86,7 +92,7 @@ func (s *Screen) Spans() []Span {
 			}
 			pen, start = next, col
 		}
-		l := s.row(y)
+		l := f.row(y)
 		for text := l.text; len(text) > 0; {
 			if text[0] == styleMarker {
 				next, n := readStyle(text)

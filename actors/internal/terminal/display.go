@@ -3,6 +3,7 @@ package terminal
 import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/screen"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -18,6 +19,9 @@ type display struct {
 	stale     bool  // the screen could not be rebuilt after a crash
 	savedAt   int64 // the offset of the last snapshot
 	savedSize int64 // its length
+
+	updateAt      int64 // the offset at which the last synchronized update began
+	updateTimeout *node.Task
 }
 
 // restoreDisplay rebuilds the screen from the last snapshot and the output since.
@@ -67,14 +71,17 @@ func (d *display) feed(p []byte, offset int64) {
 	d.shown = offset + int64(len(p))
 }
 
+// visible is the offset up to which callers see the output. In a synchronized update, it is where that began.
+func (d *display) visible() int64 { return d.shown - int64(d.screen.Withheld()) }
+
 // revision grows whenever the screen may have changed.
-func (d *display) revision() int64 { return d.shown + d.resizes }
+func (d *display) revision() int64 { return d.visible() + d.resizes }
 
 func (d *display) describe(r *messages.TerminalScreen) *messages.Screen {
 	s := d.screen
 	reply := &messages.Screen{
 		Lines: s.Lines(), Rows: d.size.Rows, Cols: d.size.Cols, AltScreen: s.AltScreen(), Title: s.Title(),
-		NextOffset: d.shown, Revision: d.revision(), Stale: d.stale,
+		NextOffset: d.visible(), Revision: d.revision(), Stale: d.stale,
 	}
 	reply.Cursor.Row, reply.Cursor.Col, reply.Cursor.Visible = s.Cursor()
 	if r.Scrollback > 0 {

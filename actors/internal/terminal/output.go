@@ -65,7 +65,9 @@ func (a *actor) saveSnapshot() {
 }
 
 // answerQueries types the replies to the program's queries, such as the one for the cursor's position.
+// It runs whenever the screen has had output, so it also times the program's synchronized updates.
 func (a *actor) answerQueries() {
+	a.timeUpdate()
 	answers := a.display.screen.Answers()
 	if len(answers) == 0 || len(a.keyboard.input.Injected) >= maxInjected {
 		return

@@ -29,6 +29,7 @@ func (a *actor) awaitScreen(call *messages.Call, r *messages.TerminalScreen) {
 	}
 	w := &child.Waiter{Call: call, Quick: r.Scrollback == 0, Paced: true}
 	w.Try = func(expired bool) bool {
+		a.showLastOutput()
 		size := a.display.size
 		switch unchanged := r.Since != nil && *r.Since == a.display.revision(); {
 		case w.Searching(), unchanged && !expired && !a.ended:
@@ -80,6 +81,7 @@ func (a *actor) wait(call *messages.Call, r *messages.TerminalWait) {
 
 func (w *wait) try(expired bool) bool {
 	a := w.actor
+	a.showLastOutput()
 	reason, match := w.outcome(expired)
 	if reason == "" {
 		return false
