@@ -101,7 +101,8 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	result.quiet = input && output && silence >= quietPeriod
 	if m.Phase == running {
 		result.verdict = m.judge(fg, t)
-		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after
+		midUpdate := m.host.Screen().Withheld() > 0
+		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after && !midUpdate
 		if left := max(quietPeriod, result.verdict.after) - silence; left > 0 {
 			m.probeBy(now.Add(left))
 		}

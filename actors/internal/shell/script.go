@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/deskbrid/deskbrid/actors/internal/screen"
 )
 
 //go:embed helpers.sh
@@ -27,6 +29,9 @@ const (
 
 // sayFunction defines __dk_say, which prints on the terminal wherever the shell's output has been sent.
 const sayFunction = `__dk_say() { BUILTIN printf "$@" TERMINAL || BUILTIN printf "$@" FALLBACK; };`
+
+// cleanUpFormat is screen.CleanUp as a printf format.
+var cleanUpFormat = strings.NewReplacer("\x1b", `\033`, "\a", `\007`).Replace(screen.CleanUp)
 
 // maxPiece is how much of a command goes on one line. Quoted, it stays below the kernel's 4095 bytes.
 const maxPiece = 1000
@@ -102,7 +107,7 @@ func (d dialect) with(words ...string) dialect {
 			d.setup += line + " "
 		}
 	}
-	d.words = strings.NewReplacer(append(words, "CLEANUP", `\033]7717;;clean\007`)...)
+	d.words = strings.NewReplacer(append(words, "CLEANUP", cleanUpFormat)...)
 	d.handshake, d.setup = d.words.Replace(handshake), d.words.Replace(sayFunction+d.setup)
 	return d
 }

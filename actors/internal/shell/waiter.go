@@ -30,7 +30,7 @@ func newWaiter(call *messages.Call) *waiter {
 	r := call.Request.(*messages.TerminalRun)
 	return &waiter{
 		TerminalRun: r, call: call, patternSize: r.Pattern.Size() + r.Grep.Size(),
-		unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0,
+		unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0 || r.Click != nil,
 	}
 }
 
