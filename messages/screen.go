@@ -59,15 +59,17 @@ type Span struct {
 
 // Modes is what a viewer must mirror to type into a terminal.
 type Modes struct {
-	AppCursor      bool `json:"app_cursor"`
-	AppKeypad      bool `json:"app_keypad"`
-	BracketedPaste bool `json:"bracketed_paste"`
-	FocusEvents    bool `json:"focus_events"`
-	Mouse          int  `json:"mouse" doc:"0, or xterm's tracking mode: 9, 1000, 1002 or 1003"`
-	MouseSGR       bool `json:"mouse_sgr"`
-	MouseURXVT     bool `json:"mouse_urxvt,omitempty" doc:"mode 1015"`
-	MouseUTF8      bool `json:"mouse_utf8,omitempty" doc:"mode 1005"`
-	CursorShape    int  `json:"cursor_shape,omitempty" doc:"1 or 2 for a block, 3 or 4 for an underline, 5 or 6 for a bar; the odd ones blink"`
+	AppCursor       bool `json:"app_cursor"`
+	AppKeypad       bool `json:"app_keypad"`
+	BracketedPaste  bool `json:"bracketed_paste"`
+	FocusEvents     bool `json:"focus_events"`
+	Mouse           int  `json:"mouse" doc:"0, or xterm's tracking mode: 9, 1000, 1002 or 1003"`
+	MouseSGR        bool `json:"mouse_sgr"`
+	MouseURXVT      bool `json:"mouse_urxvt,omitempty" doc:"mode 1015"`
+	MouseUTF8       bool `json:"mouse_utf8,omitempty" doc:"mode 1005"`
+	KittyKeys       int  `json:"kitty_keys,omitempty" doc:"the flags of kitty's keyboard protocol"`
+	ModifyOtherKeys int  `json:"modify_other_keys,omitempty" doc:"the level of xterm's modifyOtherKeys"`
+	CursorShape     int  `json:"cursor_shape,omitempty" doc:"1 or 2 for a block, 3 or 4 for an underline, 5 or 6 for a bar; the odd ones blink"`
 }
 
 // Color is a palette index or a true colour. The zero Color is the terminal's default.

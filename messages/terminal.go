@@ -53,7 +53,7 @@ type TerminalWrite struct {
 	returns[Written]
 	Terminal
 	Write
-	Keys  []string `json:"keys,omitempty" doc:"keys to press after data, by tmux's names: Enter, Tab, Escape, Up, F5, C-c, M-x"`
+	Keys  []string `json:"keys,omitempty" doc:"keys to press after data, by tmux's names: Enter, Tab, Escape, Up, F5, C-c, M-x, S-Enter, WheelDown"`
 	Paste bool     `json:"paste,omitempty" doc:"bracket data as a paste, if the program asked for that"`
 	Click *Click   `json:"click,omitempty" doc:"click the left mouse button, before data and keys: on a text, or at a row and col"`
 }

@@ -11,7 +11,7 @@ import (
 // widths is set here because the library's default depends on the locale, which daemon and client may not share.
 var widths = runewidth.Condition{StrictEmojiNeutral: true}
 
-// RuneWidth returns how many cells r alone takes on a terminal's screen: 0, 1 or 2. Cursor and Span count in these cells.
+// RuneWidth returns how many cells r alone takes on a screen: 0, 1 or 2. Cursor and Span count in these cells.
 func RuneWidth(r rune) int {
 	if r >= 0x4e00 && r <= 0x9fff || r >= 0xac00 && r <= 0xd7a3 { // Han and Hangul are common enough for a fast path.
 		return 2

@@ -1,4 +1,4 @@
-// Package keys turns key names, as tmux spells them, into the bytes that xterm sends.
+// Package keys turns key names, as tmux spells them, into the bytes that a terminal sends.
 package keys
 
 import (
@@ -57,7 +57,7 @@ func tilde(number int) functionKey { return functionKey{number: number, final: '
 // Errors never quote a name: a password sent as a key by mistake would end up in logs.
 var (
 	errUnknown = errors.New("is not a key name: use one character, or Enter, Tab, BTab, Escape, Space, BSpace, " +
-		"Up, Down, Left, Right, Home, End, PageUp, PageDown, Insert, Delete or F1 to F12, " +
+		"Up, Down, Left, Right, Home, End, PageUp, PageDown, Insert, Delete, F1 to F12, WheelUp or WheelDown, " +
 		"after any of C-, M- and S-; send text as data")
 	errNoCtrl = errors.New("has no control code: " +
 		"C- goes with a letter, Space, one of @[\\]^_/?- or 2 to 8, or a named key")
@@ -86,19 +86,24 @@ func (k Keyboard) Press(names []string) ([]byte, error) {
 func (k Keyboard) appendKey(out []byte, name string) ([]byte, error) {
 	mods, name := cutModifiers(name)
 	if r, size := utf8.DecodeRuneInString(name); size == len(name) && r != utf8.RuneError {
-		return appendCharacter(out, r, mods)
+		return k.appendCharacter(out, r, mods)
 	}
 	name = strings.ToLower(name)
 	if name == "btab" {
 		name, mods = "tab", mods|shift
 	}
 	if r, ok := characterKeys[name]; ok {
-		return appendCharacter(out, r, mods)
+		return k.appendCharacter(out, r, mods)
+	}
+	if name == "wheelup" || name == "wheeldown" {
+		return k.appendWheel(out, strings.TrimPrefix(name, "wheel"), mods)
 	}
 	f, ok := functionKeys[name]
 	switch {
 	case !ok:
 		return nil, errUnknown
+	case k.kitty():
+		return k.appendKittyFunction(out, f, mods), nil
 	case mods != 0:
 		return fmt.Appendf(out, "\x1b[%d;%d%c", f.number, mods+1, f.final), nil
 	case f.final == '~':
@@ -129,7 +134,40 @@ func cutModifiers(name string) (mods modifiers, key string) {
 	return mods, name
 }
 
-func appendCharacter(out []byte, r rune, mods modifiers) ([]byte, error) {
+func (k Keyboard) appendCharacter(out []byte, r rune, mods modifiers) ([]byte, error) {
+	plain, err := appendPlain(out, r, mods)
+	switch {
+	case errors.Is(err, errNoShift), r < ' ' && !isNamed(r):
+		return plain, err
+	case k.kitty():
+		return k.appendKittyCharacter(out, r, mods), nil
+	case k.modifies(r, mods, err == nil):
+		if mods&shift != 0 {
+			r = unicode.ToUpper(r)
+		} else if mods&ctrl != 0 {
+			r = unicode.ToLower(r)
+		}
+		return fmt.Appendf(out, "\x1b[27;%d;%d~", mods+1, r), nil
+	}
+	return plain, err
+}
+
+// isNamed reports whether a control code is a key of its own.
+func isNamed(r rune) bool { return r == '\r' || r == '\t' || r == esc || r == 0x7f }
+
+// modifies reports whether modifyOtherKeys applies to a key. Its first level is only for modifiers that would be lost.
+func (k Keyboard) modifies(r rune, mods modifiers, hasPlainForm bool) bool {
+	switch {
+	case mods == 0, mods == shift && (r == '\t' || unicode.IsLetter(r)):
+		return false
+	case k.ModifyOtherKeys == 1:
+		return !hasPlainForm || (r == '\r' || r == '\t') && mods != meta
+	}
+	return k.ModifyOtherKeys > 1
+}
+
+// appendPlain encodes a key for a program that has asked for nothing.
+func appendPlain(out []byte, r rune, mods modifiers) ([]byte, error) {
 	if mods&meta != 0 {
 		out = append(out, esc)
 	}

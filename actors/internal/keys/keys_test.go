@@ -99,3 +99,49 @@ func TestClick(t *testing.T) {
 		}
 	}
 }
+
+func TestKeysFollowTheProtocolThatWasAskedFor(t *testing.T) {
+	// In the wanted bytes, ^ stands for "ESC [".
+	for _, c := range []struct{ setup, names, want string }{
+		{"\x1b[>1u", "a A S-a ! Space Enter Tab BSpace", "aAA! \r\t\x7f"},
+		{"\x1b[>1u", "Escape C-c ^C C-[ C-1 M-x M-X C-S-a", "^27u^99;5u^99;5u^91;5u^49;5u^120;3u^120;4u^97;6u"},
+		{"\x1b[>1u", "S-Enter C-Tab BTab M-BSpace C-Space", "^13;2u^9;5u^9;2u^127;3u^32;5u"},
+		{"\x1b[>1u\x1b[?1h", "Up C-Up F1 F3 S-F3 F5", "^A^1;5A^P^13~^13;2~^15~"},
+		{"\x1b[>3u", "a Enter C-c Up", "a\r^99;5u^99;5:3u^A^1;1:3A"},
+		{"\x1b[>5u", "C-S-a C-a", "^97:65;6u^97;5u"},
+		{"\x1b[>8u", "a A Enter", "^97u^97;2u^13u"},
+		{"\x1b[>24u", "a A Enter C-a", "^97;1;97u^97;2;65u^13u^97;5u"},
+		{"\x1b[>4u", "Escape C-c", "\x1b\x03"},
+		{"\x1b[>4;1m", "C-c M-x BTab S-Enter C-Tab C-1", "\x03\x1bx^Z^27;2;13~^27;5;9~^27;5;49~"},
+		{"\x1b[>4;2m", "A S-a Escape Enter BTab Up", "AA\x1b\r^Z^A"},
+		{"\x1b[>4;2m", "^C M-x C-S-h S-Enter C-Tab", "^27;5;99~^27;3;120~^27;6;72~^27;2;13~^27;5;9~"},
+		{"\x1b[?1000;1006h", "WheelUp C-WheelDown", "^<64;100;3M^<81;100;3M"},
+		{"\x1b[?1007;1049h", "WheelUp WheelDown", "^A^B"},
+	} {
+		got, err := after(c.setup).Press(strings.Fields(c.names))
+		if want := strings.ReplaceAll(c.want, "^", "\x1b["); err != nil || string(got) != want {
+			t.Errorf("%s after %q: got %q, %v; want %q", c.names, c.setup, got, err, want)
+		}
+	}
+	if _, err := after("\x1b[?1007h").Press([]string{"WheelUp"}); !errors.Is(err, errNoMouse) {
+		t.Errorf("the wheel with no mouse gave %v", err)
+	}
+}
+
+func TestPlainUndoesEachProtocol(t *testing.T) {
+	names := strings.Fields("a A é ! Space Enter S-Enter Tab BTab Escape BSpace C-c C-u C-S-w M-x M-X C-M-j")
+	want, _ := Keyboard{}.Press(names)
+	for _, setup := range []string{"\x1b[>1u", "\x1b[>7u", "\x1b[>10u", "\x1b[>31u", "\x1b[>4;1m", "\x1b[>4;2m"} {
+		k := after(setup)
+		if typed, err := k.Press(names); err != nil || string(k.Plain(typed)) != string(want) {
+			t.Errorf("after %q: %q, %v became %q; want %q", setup, typed, err, k.Plain(typed), want)
+		}
+	}
+	// A person's terminal also sends these.
+	const shiftAlone, withNumLock, keypadEnter = "\x1b[57441;2u", "\x1b[99;133u", "\x1b[57414u"
+	const others = "\x1b[A\x1b[200~\x1b[u\x1b[1;"
+	got := after("\x1b[>8u").Plain([]byte(shiftAlone + withNumLock + keypadEnter + others))
+	if string(got) != "\x03\r"+others {
+		t.Errorf("got %q", got)
+	}
+}

@@ -10,15 +10,17 @@ import (
 const (
 	leftButton = 0
 	noButton   = 3 // a release, in the encodings that do not say of which button
+	wheelUp    = 64
+	wheelDown  = 65
 )
 
 // pressesOnly is the tracking mode of X10, which reports no release.
 const pressesOnly = 9
 
 var (
-	errNoMouse = errors.New("needs the mouse, which the program has not asked for; use keys")
+	errNoMouse = errors.New("needs the mouse, which the program has not asked for; use the keyboard")
 	errTooFar  = errors.New("is too far right or down for the mouse encoding that the program asked for; " +
-		"make the terminal smaller, or use keys")
+		"make the terminal smaller, or use the keyboard")
 )
 
 // Click returns the bytes for pressing and releasing the left button.
@@ -31,6 +33,18 @@ func (k Keyboard) Click() ([]byte, error) {
 		return k.appendButton(out, leftButton, 'm')
 	}
 	return k.appendButton(out, noButton, 'M')
+}
+
+// appendWheel turns the wheel one notch "up" or "down".
+func (k Keyboard) appendWheel(out []byte, direction string, mods modifiers) ([]byte, error) {
+	if k.Mouse == 0 && k.WheelAsArrows {
+		return k.appendKey(out, direction)
+	}
+	button := wheelUp
+	if direction == "down" {
+		button = wheelDown
+	}
+	return k.appendButton(out, button|int(mods)<<2, 'M')
 }
 
 func (k Keyboard) appendButton(out []byte, button int, final byte) ([]byte, error) {

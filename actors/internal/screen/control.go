@@ -127,6 +127,10 @@ func (s *Screen) csi(a *args) {
 		if a.get(0, 0) == 0 {
 			s.answer(secondaryAttributes)
 		}
+	case [3]byte{'?', 0, 'u'}, [3]byte{'>', 0, 'u'}, [3]byte{'<', 0, 'u'}, [3]byte{'=', 0, 'u'}:
+		s.kittyKeys(a)
+	case [3]byte{'>', 0, 'm'}, [3]byte{'>', 0, 'n'}, [3]byte{'?', 0, 'm'}: // XTMODKEYS, XTQMODKEYS
+		s.modifyKeys(a)
 	case [3]byte{'>', 0, 'q'}: // XTVERSION
 		s.answer(terminalName)
 	}

@@ -50,7 +50,8 @@ func newPane(t *testing.T) *pane {
 }
 
 func (p *pane) tmux(args ...string) string {
-	cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", filepath.Join(p.dir, "tmux")}, args...)...)
+	socket := filepath.Join(p.dir, "tmux")
+	cmd := exec.Command("tmux", append([]string{"-u", "-f", os.DevNull, "-S", socket}, args...)...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		p.t.Fatalf("tmux %v: %v: %s", args, err, out)

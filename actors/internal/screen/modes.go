@@ -8,6 +8,11 @@ type Modes struct {
 	// These are the encodings of mouse reports. Of those that are on, the first applies.
 	MouseSGR, MouseURXVT, MouseUTF8 bool
 
+	WheelAsArrows bool // with no tracking mode, the wheel sends Up and Down
+
+	KittyKeys       int // the flags of kitty's keyboard protocol
+	ModifyOtherKeys int // xterm's level: 0, 1 or 2
+
 	CursorShape int // as DECSCUSR numbers them; 0 is the terminal's own
 }
 
@@ -16,15 +21,18 @@ const maxCursorShape = 6
 // Modes returns the current input modes.
 func (s *Screen) Modes() Modes {
 	return Modes{
-		AppCursor:      s.has(modeAppCursor),
-		AppKeypad:      s.has(modeAppKeypad),
-		BracketedPaste: s.has(modePaste),
-		FocusEvents:    s.has(modeFocus),
-		MouseSGR:       s.has(modeMouseSGR),
-		MouseURXVT:     s.has(modeMouseURXVT),
-		MouseUTF8:      s.has(modeMouseUTF8),
-		Mouse:          s.mouse,
-		CursorShape:    s.cursorShape,
+		AppCursor:       s.has(modeAppCursor),
+		AppKeypad:       s.has(modeAppKeypad),
+		BracketedPaste:  s.has(modePaste),
+		FocusEvents:     s.has(modeFocus),
+		MouseSGR:        s.has(modeMouseSGR),
+		MouseURXVT:      s.has(modeMouseURXVT),
+		MouseUTF8:       s.has(modeMouseUTF8),
+		Mouse:           s.mouse,
+		WheelAsArrows:   s.has(modeAlternateScroll) && s.onAlt(),
+		KittyKeys:       int(s.keys & allKeyFlags),
+		ModifyOtherKeys: s.otherKeys,
+		CursorShape:     s.cursorShape,
 	}
 }
 
@@ -49,6 +57,7 @@ const (
 	modeReverseVideo
 	modeBlink
 	modeUpdate
+	modeAlternateScroll
 
 	defaultModes = modeWrap | modeCursor
 )
@@ -59,7 +68,7 @@ var (
 		1: modeAppCursor, 5: modeReverseVideo, 7: modeWrap, 12: modeBlink, 25: modeCursor, 40: modeAllowColumns,
 		45: modeReverseWrap, 66: modeAppKeypad, 69: modeSideMargins,
 		1004: modeFocus, 1005: modeMouseUTF8, 1006: modeMouseSGR, 1015: modeMouseURXVT,
-		2004: modePaste, 2026: modeUpdate,
+		1007: modeAlternateScroll, 2004: modePaste, 2026: modeUpdate,
 	}
 )
 
@@ -141,7 +150,7 @@ func (s *Screen) enterAlt(code int) {
 		}
 		s.unwrapAbove(0)
 		s.primary, s.grid, s.alternate = s.grid, s.alternate, grid{}
-		s.saved, s.otherSaved = s.otherSaved, s.saved
+		s.swapScreenState()
 	}
 	if code == 1049 {
 		s.eraseInDisplay(2)
@@ -156,7 +165,7 @@ func (s *Screen) leaveAlt(code int) {
 			s.alternate = s.grid
 		}
 		s.grid, s.primary = s.primary, grid{}
-		s.saved, s.otherSaved = s.otherSaved, s.saved
+		s.swapScreenState()
 	}
 	if code == 1049 {
 		s.cursor = s.saved
@@ -166,4 +175,9 @@ func (s *Screen) leaveAlt(code int) {
 	if code == 1049 {
 		s.cancelWrap()
 	}
+}
+
+func (s *Screen) swapScreenState() {
+	s.saved, s.otherSaved = s.otherSaved, s.saved
+	s.keys, s.otherScreenKeys = s.otherScreenKeys, s.keys
 }

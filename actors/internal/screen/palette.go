@@ -53,7 +53,8 @@ func (s *Screen) setOrReportColor(i int, name, spec, end string) {
 			rgb = defaultRGB(i)
 		}
 		const widen = 0x101 // from 8 bits to 16
-		s.answer(fmt.Sprintf("\x1b]%s;rgb:%04x/%04x/%04x%s", name, rgb>>16*widen, rgb>>8&0xff*widen, rgb&0xff*widen, end))
+		r, g, b := rgb>>16*widen, rgb>>8&0xff*widen, rgb&0xff*widen
+		s.answer(fmt.Sprintf("\x1b]%s;rgb:%04x/%04x/%04x%s", name, r, g, b, end))
 	} else if rgb, ok := parseRGB(spec); ok {
 		if s.colors == nil {
 			s.colors = colors{}

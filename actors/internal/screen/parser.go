@@ -44,6 +44,7 @@ type args struct {
 	v                    [maxArgs]uint16
 	n                    int
 	colons               uint32 // bit i: a colon follows v[i]
+	bare                 bool   // it has no arguments, not even a 0
 	prefix, inter, final byte   // final is 0 if the sequence is malformed
 }
 
@@ -189,6 +190,7 @@ func (a *args) parse(p []byte) int {
 			v = min(v*10+int(c-'0'), math.MaxUint16)
 		case c >= '@' && c < del:
 			a.v[n], a.n, a.final = uint16(v), n+1, c
+			a.bare = i == 0 || i == 1 && a.prefix != 0
 			if !valid {
 				a.final = 0
 			}

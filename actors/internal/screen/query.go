@@ -14,7 +14,7 @@ const (
 	graphemeClusters = 2027 // the mode
 
 	primaryAttributes = "\x1b[?62;22c" // a VT220 with colour
-	// The version is low, so that editors do not turn on xterm's extended key reports.
+	// The version is low, so that programs do not assume features of a later xterm which are missing here.
 	secondaryAttributes = "\x1b[>1;10;0c"
 	terminalName        = "\x1bP>|deskbrid\x1b\\"
 )

@@ -18,6 +18,7 @@ type Screen struct {
 	mode        mode
 	mouse       int
 	cursorShape int
+	otherKeys   int // the level of modifyOtherKeys
 	colors      colors
 	tabs        [(maxSize + 63) / 64]uint64
 	last        rune // what REP repeats: the character just printed, or else 0
@@ -30,10 +31,12 @@ type Screen struct {
 	old      line
 	editedAt int
 
-	// Each of the two screens has a saved cursor of its own.
-	saved, otherSaved cursor
-	primary           grid // set aside, at the size it had, while the alternate screen shows
-	alternate         grid // set aside by mode 47, which does not clear it
+	// Each of the two screens has its own saved cursor and key flags.
+	saved, otherSaved     cursor
+	keys, otherScreenKeys keyStack
+
+	primary   grid // set aside, at the size it had, while the alternate screen shows
+	alternate grid // set aside by mode 47, which does not clear it
 
 	held     frame // shown during a synchronized update
 	withheld int   // bytes of output since the last one began
@@ -107,6 +110,7 @@ func (s *Screen) cleanUp() {
 
 func (s *Screen) resetModes() {
 	s.mode, s.mouse, s.cursorShape, s.held = defaultModes, 0, 0, frame{}
+	s.keys, s.otherScreenKeys, s.otherKeys = 0, 0, 0
 	s.cursor = cursor{x: s.x, y: s.y, pending: s.pending}
 	s.resetRegion()
 }

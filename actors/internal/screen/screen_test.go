@@ -133,6 +133,9 @@ var queries = []struct{ in, want string }{
 	{"\x1b[>q", "\x1bP>|deskbrid\x1b\\"},
 	{"\x1b[?2027l\x1b[?2027$p", "\x1b[?2027;3$y"},
 	{"\x1b[?2026hab\x1b[?2026$p\x1b[6n", "\x1b[?2026;1$y\x1b[1;3R"},
+	{"\x1b[?u\x1b[>1u\x1b[>8u\x1b[=3;2u\x1b[=1;3u\x1b[?u\x1b[<u\x1b[?u", "\x1b[?0u\x1b[?10u\x1b[?1u"},
+	{"\x1b[=5u\x1b[?1049h\x1b[?u\x1b[>1u\x1b[?1049l\x1b[?u\x1b[<999u\x1b[?u", "\x1b[?0u\x1b[?5u\x1b[?0u"},
+	{"\x1b[>4;2m\x1b[>1;0m\x1b[?4m\x1b[>4n\x1b[?4m\x1b[>4;1m\x1b[>m\x1b[?4m", "\x1b[>4;2m\x1b[>4;0m\x1b[>4;0m"},
 	{"\x1b[18t", "\x1b[8;4;10t"},
 	{"\x1b[?2004h\x1b[?2004$p\x1b[?1049$p\x1b[?2026$p\x1b[4$p", "\x1b[?2004;1$y\x1b[?1049;2$y\x1b[?2026;2$y\x1b[4;2$y"},
 	{"\x1b]10;?;?\a", "\x1b]10;rgb:e5e5/e5e5/e5e5\a\x1b]11;rgb:0000/0000/0000\a"},
@@ -141,11 +144,12 @@ var queries = []struct{ in, want string }{
 		"\x1b]4;1;?;67;?;255;?;256;?\a",
 		"\x1b]4;1;rgb:cdcd/0000/0000\a\x1b]4;67;rgb:5f5f/8787/afaf\a\x1b]4;255;rgb:eeee/eeee/eeee\a",
 	},
-	{"\x1b]4;1;rgb:f/80/1234;1;?\a\x1b]104;1\a\x1b]4;1;?\a", "\x1b]4;1;rgb:ffff/8080/1212\a\x1b]4;1;rgb:cdcd/0000/0000\a"},
+	{"\x1b]4;1;rgb:f/80/1234;1;?\a", "\x1b]4;1;rgb:ffff/8080/1212\a"},
+	{"\x1b]4;1;#010203\a\x1b]104;1\a\x1b]4;1;?\a", "\x1b]4;1;rgb:cdcd/0000/0000\a"},
 	{"\x1b]11;#010203\a\x1b]11;rgb:1/2\a\x1b]11;rgb://\a\x1b]104\a\x1b]11;?\a", "\x1b]11;rgb:0101/0202/0303\a"},
 	// Nothing that a program chose comes back as input, and an echoed answer is not a question.
 	{"\x1b]2;rm\a\x1b[21t\x1b]52;c;?\a", ""},
-	{"\x1b[0n\x1b[?62;22c\x1b[>1;10;0c\x1b[8;4;10t\x1b]11;rgb:0000/0000/0000\a", ""},
+	{"\x1b[?0u\x1b[0n\x1b[?62;22c\x1b[>1;10;0c\x1b[8;4;10t\x1b]11;rgb:0000/0000/0000\a", ""},
 }
 
 func TestQueries(t *testing.T) {
@@ -168,7 +172,7 @@ func TestModes(t *testing.T) {
 
 func TestCleanUpLeavesNoMode(t *testing.T) {
 	const left = "\x1b[?1;1003;1004;1006;2004h\x1b=\x1b[?7;25l\x1b[4;20h\x1b[2;3r\x1b[?6h\x1b[1;41m\x1b)0\x0e" +
-		"\x1b[?5;45;69h\x1b[1;5s\x1b[5 q\x1b[?2026h"
+		"\x1b[?5;45;69h\x1b[1;5s\x1b[5 q\x1b[?2026h\x1b[>4;2m\x1b[>1u\x1b[>3u"
 	for _, cut := range []string{"", "\x1b[3", "\x1bPq", "\x1b]9;", "\x1b[5i"} {
 		got := fed(fourRows + left + "\x1b[2;2H" + cut + CleanUp)
 		expect(t, fmt.Sprintf("after %q", cut), got.Save(), fed(fourRows+"\x1b[3;2H").Save())

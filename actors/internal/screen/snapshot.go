@@ -91,6 +91,9 @@ func (s *Screen) serialize(c *codec) {
 	number(c, &s.right, s.cols-1)
 	number(c, &s.left, s.right)
 	number(c, &s.cursorShape, maxCursorShape)
+	number(c, &s.otherKeys, maxOtherKeys)
+	number(c, &s.keys, math.MaxUint64)
+	number(c, &s.otherScreenKeys, math.MaxUint64)
 	c.optionalGrid(&s.alternate)
 	c.colors(&s.colors)
 	if s.has(modeUpdate) {

@@ -17,7 +17,7 @@ func play(t *testing.T, script string) *Screen {
 			continue
 		}
 		// -x keeps clear from adding E3.
-		out, err := exec.Command("tput", append([]string{"-x", "-Txterm-256color"}, strings.Fields(part)...)...).Output()
+		out, err := exec.Command("tput", strings.Fields("-x -Txterm-256color "+part)...).Output()
 		if err != nil {
 			t.Fatalf("tput %s: %v", part, err)
 		}
@@ -60,7 +60,10 @@ func TestCapabilitiesThatDraw(t *testing.T) {
 func TestCapabilitiesThatStyle(t *testing.T) {
 	for script, want := range map[string][]Span{
 		"bold|dim|sitm|smul|blink|rev|invis|smxx|'a|sgr0|'b": {
-			{Len: 1, Bold: true, Dim: true, Italic: true, Underline: true, Blink: true, Inverse: true, Hidden: true, Strike: true},
+			{
+				Len: 1, Bold: true, Dim: true, Italic: true, Underline: true,
+				Blink: true, Inverse: true, Hidden: true, Strike: true,
+			},
 		},
 		"sitm|smul|smso|smxx|ritm|rmul|rmso|rmxx|'a": nil,
 		"sgr 1 0 0 0 0 1 0 0 0|'a":                   {{Len: 1, Bold: true, Inverse: true}},

@@ -95,6 +95,7 @@ func (d *display) describe(r *messages.TerminalScreen) *messages.Screen {
 		AppCursor: m.AppCursor, AppKeypad: m.AppKeypad, BracketedPaste: m.BracketedPaste,
 		FocusEvents: m.FocusEvents, Mouse: m.Mouse, MouseSGR: m.MouseSGR,
 		MouseURXVT: m.MouseURXVT, MouseUTF8: m.MouseUTF8, CursorShape: m.CursorShape,
+		KittyKeys: m.KittyKeys, ModifyOtherKeys: m.ModifyOtherKeys,
 	}
 	reply.Styles = []messages.Span{}
 	for _, span := range s.Spans() {

@@ -26,9 +26,23 @@ func keystrokesOf(r *messages.TerminalRun) keystrokes {
 	return keystrokes{click: r.Click, data: []byte(r.Data), paste: r.Paste, lines: true, keys: r.Keys}
 }
 
+// keyboardOf puts the mouse on the cursor, or in the middle of the screen if that is hidden.
+func keyboardOf(s *screen.Screen, settings unix.Termios) keys.Keyboard {
+	board := keys.Keyboard{Modes: s.Modes()}
+	var visible bool
+	if board.Row, board.Col, visible = s.Cursor(); !visible {
+		rows, cols := s.Size()
+		board.Row, board.Col = rows/2, cols/2
+	}
+	if settings.Lflag&unix.ICANON != 0 { // The kernel edits the line, and knows only the plain keys.
+		board.KittyKeys, board.ModifyOtherKeys = 0, 0
+	}
+	return board
+}
+
 // encode returns the bytes that a terminal with this screen and these settings would send.
 func (in keystrokes) encode(s *screen.Screen, settings unix.Termios) ([]byte, error) {
-	board := keys.Keyboard{Modes: s.Modes()}
+	board := keyboardOf(s, settings)
 	var clicked []byte
 	var err error
 	if in.click != nil {

@@ -102,7 +102,7 @@ func (k *keyboard) Ready(call *messages.Call) bool {
 	k.barrier = nil
 	if k.shell.Launching() {
 		data, _, _ := k.Encode(call) // An error is found again when the call's turn comes.
-		return !bytes.Contains(data, []byte{ctrlC})
+		return !bytes.Contains(k.plain(data), []byte{ctrlC})
 	}
 	return !k.shell.Typing()
 }
@@ -121,7 +121,7 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Inpu
 			in := keystrokes{click: r.Click, data: data, paste: r.Paste, keys: r.Keys}
 			data, err = in.encode(k.display.screen, k.settings)
 		}
-		input.Data = data
+		input.Data = k.plain(data)
 	case *messages.TerminalRun:
 		if r.Command != "" { // The shell machine types it, on a line of its own.
 			call.Secret.Store(input.Secret)
@@ -129,9 +129,14 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Inpu
 			break
 		}
 		data, err = keystrokesOf(r).encode(k.display.screen, k.settings)
-		input.Data = data
+		input.Data = k.plain(data)
 	}
 	return data, input, err
+}
+
+// plain returns input with each key in its usual form, which is the one that echo, patterns and the shell machine know.
+func (k *keyboard) plain(data []byte) []byte {
+	return keyboardOf(k.display.screen, k.settings).Plain(data)
 }
 
 func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
@@ -175,7 +180,7 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 			r.Line.Group, r.Line.Recent = group, 0
 		}
 	}
-	r.Offset, r.Last = k.self.Handle.Streams[0].End(), data[:min(len(data), maxEcho)]
+	r.Offset, r.Last = k.self.Handle.Streams[0].End(), k.plain(data[:min(len(data), maxEcho)])
 	r.TTY = text.TTY{
 		Echo: k.settings.Lflag&unix.ECHO != 0, LineMode: k.settings.Lflag&unix.ICANON != 0,
 		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
@@ -192,6 +197,7 @@ func (k *keyboard) Wrote(_ *messages.Call, data []byte, _ bool) { k.noteTyped(da
 
 // noteTyped records input that a client has sent.
 func (k *keyboard) noteTyped(data []byte) {
+	data = k.plain(data)
 	r, keep := &k.record, maxEarlier
 	if len(k.self.Env.Patterns) > 0 {
 		keep = approval.MaxLine
@@ -208,7 +214,7 @@ func (k *keyboard) typeForShell(p []byte) {
 	k.input.Injected = append(k.input.Injected, p...)
 }
 
-// sendForRun queues a run's click, data and keys, and returns their bytes.
+// sendForRun queues a run's click, data and keys, and returns their plain bytes.
 func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
 	k.settings = k.self.Handle.PTY.Termios()
 	data, err := keystrokesOf(r).encode(k.display.screen, k.settings)
@@ -223,5 +229,5 @@ func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
 	}
 	k.input.Injected = append(k.input.Injected, data...)
 	k.noteTyped(data)
-	return data, nil
+	return k.plain(data), nil
 }

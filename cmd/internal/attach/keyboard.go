@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"regexp"
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -13,10 +14,13 @@ import (
 )
 
 const (
-	detachKey = 0x1d // Ctrl-]
 	maxQueued = 4096 // reads of the keyboard
 	drainTime = 2 * time.Second
 )
+
+// detachKey is Ctrl-], or Ctrl-5, which many keyboards need for it. It has three forms: the control code, xterm's
+// modifyOtherKeys, and kitty's, which also names the key in other layouts and adds Caps Lock and Num Lock to Ctrl.
+var detachKey = regexp.MustCompile(`\x1d|\x1b\[27;5;(93|53)~|\x1b\[((93|53)(:\d*)*|\d+:\d*:93);(5|69|133|197)(:1)?u`)
 
 // keyboard reports what happens to the keys that the viewer types.
 type keyboard struct {
@@ -36,13 +40,16 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 		defer close(queue)
 		for buf := make([]byte, 4096); ; {
 			n, err := input.Read(buf)
-			keys, _, detach := bytes.Cut(buf[:n], []byte{detachKey})
+			keys, at := buf[:n], detachKey.FindIndex(buf[:n])
+			if at != nil {
+				keys = keys[:at[0]]
+			}
 			if len(keys) > 0 && s.write {
 				queue <- bytes.Clone(keys)
 			} else if len(keys) > 0 {
 				sendLatest(k.ignored, struct{}{})
 			}
-			if detach || err != nil {
+			if at != nil || err != nil {
 				return
 			}
 		}

@@ -139,6 +139,12 @@ func (w *window) setModes(to messages.Modes) (sequence string) {
 		change(from.Mouse, from.Mouse != 0, false)
 		change(to.Mouse, false, to.Mouse != 0)
 	}
+	if from.KittyKeys != to.KittyKeys {
+		sequence += fmt.Sprintf("\x1b[=%du", to.KittyKeys) // The alternate screen has flags of its own.
+	}
+	if from.ModifyOtherKeys != to.ModifyOtherKeys {
+		sequence += fmt.Sprintf("\x1b[>4;%dm", to.ModifyOtherKeys)
+	}
 	if from.CursorShape != to.CursorShape {
 		sequence += fmt.Sprintf("\x1b[%d q", to.CursorShape)
 	}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -28,7 +29,8 @@ func TestANewlineInARunIsEnter(t *testing.T) {
 		{raw, run{Data: "a\r\nb\n", Paste: true}, "a\r\nb\n"},
 		{pasting, run{Data: "a\n", Paste: true, Keys: []string{"Enter"}}, "\x1b[200~a\n\x1b[201~\r"},
 	} {
-		c.input.ID = d.createTerminal("sh", "-c", fmt.Sprintf("%s; echo ready; head -c %d >typed", c.setup, len(c.want)))
+		script := fmt.Sprintf("%s; echo ready; head -c %d >typed", c.setup, len(c.want))
+		c.input.ID = d.createTerminal("sh", "-c", script)
 		d.awaitScreen(c.input.ID, "ready")
 		must(d, &c.input)
 		d.lastScreen(c.input.ID)
@@ -81,4 +83,59 @@ func TestAClickIsHeldAsAWriteIs(t *testing.T) {
 	d.hold(`{"type":"terminal.write","id":%q,"click":{"text":"raw"}}`, id).confirm()
 	d.lastScreen(id)
 	expectSame(t, d.readFile("typed"), "\x1b[M !!")
+}
+
+func TestKeysKeepTheirModifiers(t *testing.T) {
+	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
+		for setup, want := range map[string]string{
+			`\033[>1u\033[?1000;1006h`:            "\x1b[13;2u\x1b[9;5u\x1b[27u\x1b[<65;4;1M",
+			`\033[>4;2m\033[?1000;1006h\033[?25l`: "\x1b[27;2;13~\x1b[27;5;9~\x1b\x1b[<65;41;13M",
+		} {
+			id := d.createRaw(setup, fmt.Sprintf("head -c %d >typed", len(want)))
+			injectFault(id)
+			d.write(id, "", "S-Enter", "C-Tab", "Escape", "WheelDown")
+			d.lastScreen(id)
+			expectSame(t, d.readFile("typed"), want)
+		}
+	})
+}
+
+func TestCtrlCInterruptsInLineModeWhateverWasAskedFor(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id := d.createTerminal("sh", "-c", `printf '\033[>8uready'; exec cat`)
+	d.awaitScreen(id, "ready")
+	d.write(id, "", "C-c")
+	expectSame(t, must(d, &messages.TerminalWait{Terminal: terminal(id)}).Status, killedBy(syscall.SIGINT))
+}
+
+func TestPatternsSeeALineHoweverItsKeysAreEncoded(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig(guarded))
+	id := d.createRaw(`\033[>10u`, "exec cat >/dev/null")
+	d.write(id, "", "t", "o", "u", "x", "BSpace", "c", "h", "Space")
+	d.write(id, "a")
+	for _, enter := range []string{
+		`"type":"terminal.write","keys":["Enter"]`,
+		`"type":"terminal.write","data":"\u001b[13u"`,
+		`"type":"terminal.run","data":"\n"`,
+	} {
+		held := d.hold(`{"id":%q,%s}`, id, enter)
+		expectWithin(t, held.Summary, "ch a")
+		held.deny()
+	}
+}
+
+func TestAttachPassesOnAKeyProtocolAndStillDetaches(t *testing.T) {
+	t.Parallel()
+	for setup, want := range map[string]string{`\033[>5u`: "\x1b[13;2u", `\033[>4;2m`: "\x1b[27;2;13~"} {
+		d := startDaemon(t)
+		d.watched(fmt.Sprintf(`stty raw -echo; printf '%s\033[5 qraw'; head -c %d >typed; exec cat`, setup, len(want)))
+		d.awaitScreen("work", "raw")
+		viewer := d.viewer(24, 80, "--write")
+		await(t, "the same modes", func() bool { return *d.styled(viewer).Modes == *d.styled("work").Modes })
+		d.write(viewer, "", "S-Enter", "C-]")
+		d.awaitRestored(viewer, `\[work: detached\]\nstatus 0`)
+		d.awaitFile("typed", want)
+	}
 }
