@@ -1,0 +1,2 @@
+#!/usr/bin/env node
+setTimeout(() => console.log("tool finished"), 1500)
