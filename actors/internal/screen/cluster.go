@@ -22,12 +22,11 @@ func mayExtend(r rune) bool {
 }
 
 func endsInJoiner(text []byte) bool {
-	return bytes.HasSuffix(bytes.TrimSuffix(text, []byte{clusterMarker}), []byte(zeroWidthJoiner))
-}
-
-// continuesEmoji reports whether text that begins with the byte first, and is about to be drawn, follows a joiner.
-func (s *Screen) continuesEmoji(first byte) bool {
-	return first >= utf8.RuneSelf && endsInJoiner(s.openRow().text)
+	n := len(text)
+	if n > 0 && text[n-1] == clusterMarker {
+		n--
+	}
+	return n >= len(zeroWidthJoiner) && string(text[n-len(zeroWidthJoiner):n]) == zeroWidthJoiner
 }
 
 // mayJoin is a quick test of whether a rune that has a width is worth giving to join.

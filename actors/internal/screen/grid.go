@@ -57,12 +57,13 @@ func (s *Screen) scrollUp(n int) {
 		s.deleteRows(s.top, n)
 		return
 	}
+	fill, keep := s.pen.erased(), !s.onAlt()
 	for y := range n {
 		l := s.row(y)
-		if !s.onAlt() {
+		if keep {
 			s.history.push(l)
 		}
-		l.reset(s.pen.erased())
+		l.reset(fill)
 	}
 	if s.bottom+1 < s.rows {
 		for y := 0; y+n <= s.bottom; y++ {

@@ -15,13 +15,14 @@ const maxRepeatRows = 16
 // Whatever fits the row and needs no translation goes in as one copy.
 func (s *Screen) print(p []byte) int {
 	if !s.graphics[s.shift] && !s.pending {
-		if n, width, last := measure(p, s.rowEnd()-s.x); n > 0 && !s.continuesEmoji(p[0]) {
-			l := s.openRow()
-			l.setPen(s.pen)
-			l.text = append(l.text, p[:n]...)
-			s.advance(l, width)
-			s.last = last
-			return n
+		if n, width, last := measure(p, s.rowEnd()-s.x); n > 0 {
+			if l := s.openRow(); p[0] < utf8.RuneSelf || !endsInJoiner(l.text) {
+				l.setPen(s.pen)
+				l.text = append(l.text, p[:n]...)
+				s.advance(l, width)
+				s.last = last
+				return n
+			}
 		}
 	}
 	if !utf8.FullRune(p) {
