@@ -17,7 +17,7 @@ var formats = map[messages.Format]text.Format{
 // Source is a stream to read.
 type Source struct {
 	Stream *host.Stream
-	Cols   int // the width of its terminal, or 0
+	Sizes  []text.Size // those that its terminal has had, if it has one
 	// Ended reports whether the stream will grow no more.
 	Ended func() bool
 }
@@ -75,7 +75,7 @@ func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Sour
 		shared: request.Offset == nil, peek: request.Peek, maxJSON: request.MaxJSONBytes,
 		query: text.Query{
 			Format: formats[request.Format], MaxBytes: request.MaxBytes,
-			Grep: request.Grep.Regexp(), Context: request.Context, Cols: source.Cols,
+			Grep: request.Grep.Regexp(), Context: request.Context, Sizes: source.Sizes,
 		},
 	}
 	if !r.shared {
@@ -148,6 +148,7 @@ func (r *reader) overtaken() bool { return r.shared && r.stream.Cursor() > r.ori
 // remainingQuery is the query, less the bytes that the read has looked at already.
 func (r *reader) remainingQuery() text.Query {
 	query := r.query
+	query.Start = r.stream.Start()
 	query.MaxBytes = max(utf8.UTFMax, query.MaxBytes-int(r.from-r.origin-r.dropped))
 	return query
 }

@@ -55,7 +55,6 @@ func (a *actor) collect(stream *host.Stream, budget messages.Budget) *runOutput 
 		Feed: func(p []byte, _ int64) {
 			if o.collector == nil {
 				o.collector = text.NewCollector(budget.MaxBytes, budget.Grep.Regexp(), budget.Context)
-				o.collector.SetCols(text.PipeCols(grepSize))
 				o.collector.Skip(lost)
 			}
 			_, _ = o.collector.Write(p) // It never fails.

@@ -97,8 +97,7 @@ func (m *Machine) textOf(raw []byte) string {
 		return ""
 	}
 	c := text.NewCollector(maxBackground, nil, 0)
-	_, cols := m.host.Screen().Size()
-	c.SetCols(cols)
+	c.SetSize(m.host.Screen().Size())
 	_, _ = c.Write(raw)
 	all, _ := c.Take(true)
 	lines := strings.Split(all, "\n")

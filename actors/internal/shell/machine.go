@@ -194,6 +194,7 @@ func (m *Machine) handleText(p []byte) {
 	m.promptDrawn = m.Shell.Kind != bash || !bytes.HasSuffix(p, []byte("\x1b[?2004h"))
 	switch {
 	case m.collecting():
+		m.Job.Out.resize(m.host.Screen().Size())
 		m.Job.Out.add(p, m.Offset)
 		m.Job.Asked = nil
 		if m.echoLines >= 0 {
@@ -201,6 +202,8 @@ func (m *Machine) handleText(p []byte) {
 		}
 		m.match(p)
 		m.probeBy(m.lastOutput.Add(quietPeriod))
+	case m.Phase == opening || m.Phase == loading || m.Phase == starting:
+		m.Job.Out.precede(p)
 	case m.Phase == measuringPrompt && len(m.prompt) < maxPrompt:
 		m.prompt = append(m.prompt, p...)
 	}

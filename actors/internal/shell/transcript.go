@@ -3,7 +3,9 @@ package shell
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
+	"github.com/deskbrid/deskbrid/actors/internal/screen"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -18,6 +20,10 @@ type transcript struct {
 	Lost   int64           `json:"Lost"` // bytes that were overwritten while no worker ran
 	Budget messages.Budget `json:"Budget"`
 	Cols   int             `json:"Cols"`
+	Rows   int             `json:"Rows,omitempty"`
+	// Before places the cursor, and has what was printed from then until the output began. Text starts from it, so
+	// that it can follow absolute addresses.
+	Before []byte `json:"Before,omitempty"`
 	// Held is the newest output. It is held back because, if the command ends without a mark, it ends in a prompt
 	// that must be cut off.
 	Held []byte `json:"Held"`
@@ -60,10 +66,45 @@ func (t *transcript) text() *collector {
 		t.Text = new(collector)
 		t.Text.Limit(t.Budget.MaxBytes, t.Budget.Grep.Regexp(), t.Budget.Context)
 		t.Text.SkipAltScreen()
-		t.Text.SetCols(t.Cols)
+		t.Text.SetSize(t.Rows, t.Cols)
+		if len(t.Before) > 0 {
+			t.Text.Resume(t.Before)
+			t.Before = nil
+		}
 	}
 	return t.Text
 }
+
+// newTranscript returns the transcript of what is printed from an offset on, which is as far as the screen has got.
+func newTranscript(s *screen.Screen, offset int64, budget messages.Budget) *transcript {
+	t := &transcript{From: offset, To: offset, Budget: budget}
+	t.Rows, t.Cols = s.Size()
+	if row, col, _ := s.Cursor(); !s.AltScreen() {
+		t.Before = fmt.Appendf(nil, "\x1b[%dH\x1b[%dG", row+1, col+1)
+	}
+	return t
+}
+
+// precede takes what is printed while the command is being typed. If that is long, the cursor's place is given up.
+func (t *transcript) precede(p []byte) {
+	if len(t.Before) > 0 && len(t.Before)+len(p) <= maxPrompt {
+		t.Before = append(t.Before, p...)
+	} else {
+		t.Before = nil
+	}
+}
+
+// resize gives the size of the terminal for the output that is added next.
+func (t *transcript) resize(rows, cols int) {
+	if rows != t.Rows || cols != t.Cols {
+		t.release(len(t.Held))
+		t.Rows, t.Cols = rows, cols
+		t.Text.SetSize(rows, cols)
+	}
+}
+
+// drewInPlace reports, after take, whether the program is drawing in place without the alternate screen.
+func (t *transcript) drewInPlace() bool { return t.Text != nil && t.Text.DrewInPlace() }
 
 func (t *transcript) limit(budget messages.Budget) {
 	if t.Text != nil && budget != t.Budget {
@@ -108,6 +149,9 @@ func (t *transcript) dropPrompt(next []byte) {
 
 // take puts the output so far in a reply.
 func (t *transcript) take(reply *messages.TerminalRan, budget messages.Budget, final bool) {
+	if final && bytes.IndexByte(t.Held, '\x1b') < 0 {
+		t.Before = nil // Most commands end here, and their text is the same wherever it began.
+	}
 	t.limit(budget)
 	t.release(len(t.Held))
 	reply.Output, reply.OmittedBytes = t.text().Take(final)

@@ -87,8 +87,7 @@ func (m *Machine) admit(w *waiter) error {
 }
 
 func (m *Machine) newJob(w *waiter) *job {
-	_, cols := m.host.Screen().Size()
-	out := &transcript{From: m.Offset, To: m.Offset, Budget: w.Budget, Cols: cols}
+	out := newTranscript(m.host.Screen(), m.Offset, w.Budget)
 	if m.host.Screen().AltScreen() && w.Command == "" {
 		out.add([]byte("\x1b[?1049h"), m.Offset) // The program switched screens before this transcript began.
 	}
@@ -290,9 +289,10 @@ func (m *Machine) foregroundName() string {
 }
 
 func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {
-	if s := m.host.Screen(); s.AltScreen() {
+	inProgress := reply.Reason == messages.ReasonInput || reply.Reason == messages.ReasonTimeout
+	if s := m.host.Screen(); s.AltScreen() || inProgress && m.Job.Out.drewInPlace() {
 		row, col, visible := s.Cursor()
-		reply.AltScreen, reply.Lines = true, s.Lines()
+		reply.AltScreen, reply.Lines = s.AltScreen(), s.Lines()
 		reply.Cursor = &messages.Cursor{Row: row, Col: col, Visible: visible}
 	}
 	m.removeWaiter(w)

@@ -5,6 +5,7 @@ import (
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/screen"
+	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -13,6 +14,7 @@ type display struct {
 	handle *host.Handle
 	screen *screen.Screen
 	size   host.Size
+	sizes  []text.Size // the last few, by which old output is read as text
 
 	shown     int64 // the offset up to which the screen has had the output
 	resizes   int64
@@ -32,6 +34,7 @@ func restoreDisplay(h *host.Handle, spec child.Spec, scrollback int) *display {
 		handle: h, size: saved.size, shown: stream.End(),
 		resizes: saved.resizes, stale: saved.stale, savedAt: saved.offset,
 	}
+	d.sizes = []text.Size{{Rows: d.size.Rows, Cols: d.size.Cols}}
 	if !d.rebuild(saved.state, scrollback) {
 		d.screen, d.stale = screen.New(d.size.Rows, d.size.Cols, scrollback), true
 		d.save()
@@ -57,6 +60,12 @@ func (d *display) rebuild(state []byte, scrollback int) (whole bool) {
 	d.screen.Answers()
 	child.Replay(stream, answered, d.shown, feed)
 	return true
+}
+
+func (d *display) setSize(size host.Size) {
+	const keep = 256
+	d.size = size
+	d.sizes = append(d.sizes[max(0, len(d.sizes)-keep):], text.Size{From: d.shown, Rows: size.Rows, Cols: size.Cols})
 }
 
 func (d *display) save() {

@@ -55,7 +55,7 @@ func (a *actor) startResize() {
 }
 
 func (a *actor) noteResized(size host.Size) {
-	a.display.size = size
+	a.display.setSize(size)
 	a.display.resizes++
 	a.saveSnapshot()
 	a.self.TellSupervisor(child.Changed{Key: a.self.Handle.Key, Summary: child.Summary{Size: size}})

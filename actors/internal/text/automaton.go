@@ -69,6 +69,12 @@ func (a *automaton) restoreState(s *state) *state {
 
 // run returns the state that p, which is whole characters, leads to from s.
 func (a *automaton) run(s *state, p []byte) *state {
+	s, _ = a.runToMatch(s, p)
+	return s
+}
+
+// runToMatch is run, and also returns how far it got: to just after the first match, if there is one.
+func (a *automaton) runToMatch(s *state, p []byte) (*state, int) {
 	for i := 0; i < len(p); {
 		if b := p[i]; b < utf8.RuneSelf && s.ascii[b] != nil {
 			s = s.ascii[b]
@@ -76,13 +82,13 @@ func (a *automaton) run(s *state, p []byte) *state {
 			continue
 		}
 		if s.Matched {
-			break
+			return s, i
 		}
 		r, size := utf8.DecodeRune(p[i:])
 		s = a.step(s, r)
 		i += size
 	}
-	return s
+	return s, len(p)
 }
 
 // skipNonMatching returns the length of the whole lines at the start of p that do not match, each

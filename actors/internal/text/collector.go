@@ -35,8 +35,23 @@ func NewCollector(maxBytes int, grep *regexp.Regexp, context int) *Collector {
 // SkipAltScreen leaves out whatever is drawn on the alternate screen from now on.
 func (c *Collector) SkipAltScreen() { c.s.Decoder.SkipAlt = true }
 
-// SetCols gives the terminal's width, so that CR returns to where a long line wrapped.
-func (c *Collector) SetCols(cols int) { c.s.Decoder.Page.Cols = cols }
+// SetSize gives the size of the terminal that prints from now on. Without it, the output is a pipe's.
+func (c *Collector) SetSize(rows, cols int) { c.page().setSize(rows, cols) }
+
+// Resume takes what the terminal printed just before the text starts, to learn where the cursor is. Call it first.
+func (c *Collector) Resume(before []byte) {
+	c.s.Decoder.resume(before)
+	c.s.Decoder.Page.Block = 0
+}
+
+// DrewInPlace reports, after Take, whether the program has redrawn rows other than those of the cursor's line, and
+// has printed little since.
+func (c *Collector) DrewInPlace() bool { return c.s.Decoder.Page.Block > 0 }
+
+func (c *Collector) page() *page {
+	c.s.Decoder.Page.upgrade()
+	return &c.s.Decoder.Page
+}
 
 // Limit sets the most that Take returns and, unless grep is nil, which lines. What has been
 // collected is tested again, except for a middle that is already gone and stays omitted.
@@ -49,27 +64,37 @@ func (c *Collector) Limit(maxBytes int, grep *regexp.Regexp, context int) {
 		return
 	}
 	s.Filter, s.Found = nil, excerpt{Keep: s.All.Keep}
+	s.Decoder.Page.MaxHeld = 0
 	if grep == nil {
 		return
 	}
 	s.Filter = newFilter(grep, context)
+	s.Decoder.Page.MaxHeld = maxHeldFor(len(s.Filter.automaton.prog.Inst))
 	head, tail := s.All.Head, s.All.Tail
 	if s.All.Missing == 0 {
-		s.Filter.write(&s.Found, head)
+		s.search(head)
 		return
 	}
 	// The lines that the gap cuts cannot be tested.
 	head, tail = head[:bytes.LastIndexByte(head, '\n')+1], tail[bytes.IndexByte(tail, '\n')+1:]
-	s.Filter.write(&s.Found, head)
+	s.search(head)
 	s.Found.skip(s.All.Missing + int64(len(s.All.Head)-len(head)+len(s.All.Tail)-len(tail)))
 	s.Filter = newFilter(grep, context)
-	s.Filter.write(&s.Found, tail)
+	s.search(tail)
+}
+
+// search passes text through the filter. Head and tail could cut the match out of a line that takes much of the limit.
+func (s *collection) search(text []byte) {
+	s.Filter.longLine = min(s.MaxBytes, max(s.MaxBytes/2, spotRadius))
+	s.Filter.write(&s.Found, text)
 }
 
 // Write takes the next bytes of the stream. It never fails.
 func (c *Collector) Write(p []byte) (int, error) {
+	g := c.page()
 	for block := range slices.Chunk(p, blockSize) {
 		c.s.Decoder.write(block)
+		g.settle()
 		c.s.drain()
 	}
 	return len(p), nil
@@ -77,6 +102,10 @@ func (c *Collector) Write(p []byte) (int, error) {
 
 // Skip counts n bytes of the stream that are lost as omitted.
 func (c *Collector) Skip(n int64) {
+	if n > 0 {
+		c.page().losePlace()
+		c.s.drain()
+	}
 	c.s.All.skip(n)
 	c.s.Found.skip(n)
 }
@@ -85,30 +114,36 @@ func (s *collection) drain() {
 	text := s.Decoder.Page.committed()
 	s.All.write(text)
 	if s.Filter != nil {
-		s.Filter.write(&s.Found, text)
+		s.search(text)
 	}
 	s.Decoder.Page.discard()
 }
 
 // Take returns the text since the last Take, the unfinished line included, and how many
 // bytes of text (of the wanted lines, with grep) were left out to fit the limit. A line
-// between head and tail says so, if the limit has room for one. Once final, an unfinished
+// in each gap says so, if the limit has room for one. Once final, an unfinished
 // character is given up on.
 func (c *Collector) Take(final bool) (text string, omitted int64) {
-	s, g := &c.s, &c.s.Decoder.Page
-	if final {
+	s, g := &c.s, c.page()
+	switch {
+	case final:
 		s.Decoder.finish()
-	}
-	if final || s.Filter == nil {
+		g.end()
+	case s.Filter == nil:
 		g.commit()
+	default:
+		g.commitLines()
+		if g.Block > 0 { // The next text may be of another row, so it must not continue this one.
+			g.commit()
+		}
 	}
 	s.drain()
 	if s.Filter == nil {
 		return s.All.take(s.MaxBytes)
 	}
-	if final {
+	if final || g.Block > 0 {
 		s.Filter.finish(&s.Found)
-	} else if s.Filter.passUnfinished(&s.Found, g.appendRow(nil), true) {
+	} else if row, _ := g.appendRow(nil); s.Filter.passUnfinished(&s.Found, row, true) {
 		g.commit()
 		g.discard()
 	}

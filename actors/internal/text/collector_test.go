@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -27,6 +28,10 @@ func wantExcerpt(t rapid.TB, c *Collector, whole string, limit int) (head, tail 
 	if len(got) > limit || !utf8.ValidString(got) || (omitted == 0) != (len(whole) <= limit) {
 		t.Fatalf("took %q with %d of %d omitted, under a limit of %d", got, omitted, len(whole), limit)
 	}
+	if strings.Count(got, " bytes omitted ...]") > 1 {
+		wantParts(t, got, omitted, whole)
+		return "", ""
+	}
 	kept := len(whole) - int(omitted)
 	head, tail, explained := strings.Cut(got, fmt.Sprintf("[... %d bytes omitted ...]\n", omitted))
 	if !explained {
@@ -43,6 +48,53 @@ func wantExcerpt(t rapid.TB, c *Collector, whole string, limit int) (head, tail 
 		t.Fatalf("took %q with %d of %d omitted", got, omitted, len(whole))
 	}
 	return head, tail
+}
+
+// wantParts checks that got is parts of whole, with a line for each gap that has its exact size.
+func wantParts(t rapid.TB, got string, omitted int64, whole string) {
+	t.Helper()
+	notice := regexp.MustCompile(`\[\.\.\. (\d+) bytes omitted \.\.\.\]\n`)
+	gaps := notice.FindAllStringSubmatch(got, -1)
+	for i, part := range notice.Split(got, -1) {
+		if i == len(gaps) {
+			if part != whole || omitted != 0 {
+				t.Fatalf("took %.300q, which does not add up", got)
+			}
+			return
+		}
+		if !strings.HasPrefix(whole, part) {
+			part = strings.TrimSuffix(part, "\n")
+		}
+		gap, _ := strconv.Atoi(gaps[i][1])
+		if !strings.HasPrefix(whole, part) || len(part)+gap > len(whole) {
+			t.Fatalf("took %.300q, whose part %d is out of place", got, i)
+		}
+		whole, omitted = whole[len(part)+gap:], omitted-int64(gap)
+	}
+}
+
+func TestALongLineKeepsThePartAroundItsMatch(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ limit, side, lines int }{
+		{32 << 10, 20 << 10, 1}, {32 << 10, 20 << 10, 20}, {100, 5000, 1}, {500, 400, 2}, {1000, 3 * maxContext, 1},
+	} {
+		for _, end := range []string{"\n", ""} {
+			side, lines := strings.Repeat("é", c.side/2), []string{"before"}
+			for i := range c.lines {
+				lines = append(lines, fmt.Sprintf("%s NEEDLE%d %s", side, i, side))
+			}
+			whole := strings.Join(lines, "\n") + end
+			collector := NewCollector(c.limit, pattern(`NEEDLE\d+ `), 1)
+			write(collector, "skipped\n"+whole[:len(whole)*3/4])
+			collector = restored(t, collector)
+			write(collector, whole[len(whole)*3/4:])
+			got, omitted := collector.Take(end != "")
+			wantParts(t, got, omitted, whole)
+			if strings.Count(got, "é NEEDLE") != c.lines || len(got) > c.limit || !utf8.ValidString(got) {
+				t.Errorf("%+v: took %d bytes with %d matches", c, len(got), strings.Count(got, "NEEDLE"))
+			}
+		}
+	}
 }
 
 func seq(n int) string {
@@ -103,19 +155,24 @@ func TestEveryMissingByteIsCounted(t *testing.T) {
 func TestSplitsAndCheckpointsChangeNothing(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
-		raw, cols := noise(t), rapid.IntRange(0, 12).Draw(t, "cols")
+		raw, cols := noise(t)+noise(t), rapid.IntRange(0, 12).Draw(t, "cols")
+		rows := rapid.IntRange(1, 6).Draw(t, "rows")
 		var re *regexp.Regexp
 		if rapid.Bool().Draw(t, "grep") {
 			re = somePattern(t)
 		}
+		skipAlt, maxHeld := rapid.Bool().Draw(t, "skipAlt"), rapid.SampledFrom([]int{0, 16}).Draw(t, "maxHeld")
 		whole, parts := NewCollector(1<<20, re, 1), NewCollector(1<<20, re, 1)
 		for _, c := range []*Collector{whole, parts} {
-			c.SetCols(cols)
-			c.SkipAltScreen()
+			c.SetSize(min(cols, rows), cols)
+			c.s.Decoder.SkipAlt, c.s.Decoder.Page.MaxHeld = skipAlt, maxHeld
 		}
 		write(whole, raw)
 		for _, chunk := range split(t, raw) {
 			_, _ = parts.Write(chunk)
+			if g := &parts.s.Decoder.Page; !g.Editing { // Otherwise only a long stream would be trimmed early.
+				g.trim()
+			}
 			if rapid.IntRange(0, 3).Draw(t, "restart") == 3 {
 				parts = restored(t, parts)
 			}
@@ -217,7 +274,7 @@ func TestGrepJudgesAnEndlessLineWhole(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	t.Parallel()
-	for _, unit := range []string{"x", "no match\n", "\x1b]", "\x1b[1;", "ab\r\x1b[99@"} {
+	for _, unit := range []string{"x", "no match\n", "\x1b]", "\x1b[1;", "ab\r\x1b[99@", "\u0301", "\x1b[Ax\x1b[L", "\x1b[999Cx\x1b[A"} {
 		c := NewCollector(1000, pattern("never"), math.MaxInt)
 		block := []byte(strings.Repeat(unit, 1<<16/len(unit)))
 		for range 64 {

@@ -10,9 +10,9 @@ const workPerPiece = 256 << 10
 // for the work of starting a piece to matter.
 func PieceSize(patternSize int) int { return max(64, workPerPiece/max(1, patternSize)) }
 
-// PipeCols returns where a line from a pipe should be taken to wrap, if a grep of this size is to search it. A row
-// is searched all at once, when it can no longer be redrawn, so a slow pattern needs short rows.
-func PipeCols(patternSize int) int { return min(pipeCols, 16*PieceSize(patternSize)) }
+// maxHeldFor returns how much text may be held back from a grep of this size. Text is searched all at once, when it
+// can no longer be redrawn, so a slow pattern needs it to be short.
+func maxHeldFor(patternSize int) int { return min(pipeCols, 16*PieceSize(patternSize)) }
 
 // SearchGrace is how long after a request's timeout its pattern may go on searching output that came in time.
 const SearchGrace = 250 * time.Millisecond

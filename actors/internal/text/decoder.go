@@ -2,13 +2,15 @@
 // plain text, the lines that match, a head and a tail, or the first match of a pattern.
 //
 // All of it goes through one decoder, which removes escape sequences and replays the
-// redraws of a line. It is no terminal emulator: movement between rows is ignored.
+// redraws on a page. Unlike the emulator, the page keeps what a clear erases, and need not
+// know where on the screen it is.
 // Nothing here is safe for concurrent use.
 package text
 
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -21,6 +23,8 @@ type observer interface {
 	redrawing()
 	// pasteMode comes when a program turns bracketed paste on or off.
 	pasteMode(on bool)
+	// inEcho reports that a line editor may be redrawing its line, which stays one line whatever rows it takes.
+	inEcho() bool
 }
 
 // decoder turns bytes into a page of text. How they are split makes no difference.
@@ -82,6 +86,17 @@ func (d *decoder) write(p []byte) {
 	}
 }
 
+// resume decodes the bytes that came before the text, and keeps only where they leave the cursor and the rows.
+func (d *decoder) resume(before []byte) {
+	for block := range slices.Chunk(before, maxCols) {
+		d.write(block)
+		d.Page.discard()
+	}
+	d.Page.commit()
+	d.Page.discard()
+	d.Scanner.State, d.Scanner.Length, d.Partial = ground, 0, nil
+}
+
 // finish prints a character that will get no more bytes.
 func (d *decoder) finish() {
 	d.print(d.Partial)
@@ -94,10 +109,10 @@ func (d *decoder) hidden() bool { return d.Alt && d.SkipAlt }
 // CRLF from the start of p, and returns the rest.
 func (d *decoder) lines(p []byte) []byte {
 	g := &d.Page
-	if g.Col > 0 || len(g.Ahead) > 0 || g.Returned || d.hidden() {
+	if g.Editing || g.Returned || d.hidden() {
 		return p
 	}
-	text := g.Text
+	text, whole := g.Text, len(g.Text)
 	for i := 0; i+8 <= len(p); {
 		word := binary.LittleEndian.Uint64(p[i:])
 		text = binary.LittleEndian.AppendUint64(text, word)
@@ -112,9 +127,9 @@ func (d *decoder) lines(p []byte) []byte {
 			break
 		}
 		text = append(text[:len(text)-8+n], '\n')
-		g.Row, p, i = len(text), p[i+2:], 0
+		whole, p, i = len(text), p[i+2:], 0
 	}
-	g.Text = text[:g.Row]
+	g.Text = text[:whole]
 	return p
 }
 
@@ -132,10 +147,10 @@ func (d *decoder) control(b byte) {
 	switch {
 	case d.hidden():
 	case b == '\r':
-		d.Page.Returned = true
+		d.Page.Returned = d.observer != nil || !d.Page.atPlainLineStart()
 	case b == '\b':
 		d.redraw()
-		d.Page.moveTo(d.Page.Col - 1)
+		d.Page.left(1)
 	}
 }
 
@@ -144,57 +159,9 @@ func (d *decoder) redraw() {
 	if d.observer != nil {
 		d.observer.redrawing()
 	}
+	d.Page.edit()
 	if d.Page.Returned {
-		d.Page.Returned = false
-		d.Page.moveTo(0)
-	}
-}
-
-// command carries out the sequence that has just ended, if it bears on the text.
-func (d *decoder) command(final byte) {
-	switch final {
-	case 'h', 'l':
-		d.setModes(final == 'h')
-		return
-	case fullReset:
-		d.Alt = false
-		return
-	case 'C', 'D', 'G', 'J', 'K', 'P', '@':
-	default:
-		return
-	}
-	n, ok := number(d.Scanner.Params)
-	// Clearing the whole screen does not take back what was printed.
-	if !ok || d.hidden() || final == 'J' && n != 0 {
-		return
-	}
-	d.redraw()
-	switch g, count := &d.Page, max(n, 1); final {
-	case 'C':
-		g.moveTo(g.Col + count)
-	case 'D':
-		g.moveTo(g.Col - count)
-	case 'G':
-		g.moveTo(count - 1)
-	case 'J', 'K':
-		g.erase(n)
-	case 'P':
-		g.delete(count)
-	case '@':
-		g.insert(count)
-	}
-}
-
-func (d *decoder) setModes(on bool) {
-	for mode := range d.Scanner.privateModes() {
-		switch mode {
-		case 47, 1047, 1049:
-			d.Alt = on
-		case 2004:
-			if d.observer != nil {
-				d.observer.pasteMode(on)
-			}
-		}
+		d.Page.Returned, d.Page.Col = false, 0
 	}
 }
 

@@ -17,9 +17,15 @@ type excerpt struct {
 	Head    []byte
 	Missing int64
 	Tail    []byte // empty while nothing is missing
+	Spots   []spot
 }
 
+func (e *excerpt) size() int64 { return int64(len(e.Head)+len(e.Tail)) + e.Missing }
+
 func (e *excerpt) write(p []byte) {
+	if len(e.Spots) > 0 {
+		e.extendSpot(p)
+	}
 	if e.Missing > 0 {
 		e.Tail = append(e.Tail, p...)
 		if len(e.Tail) > 2*e.Keep {
@@ -44,37 +50,55 @@ func (e *excerpt) skip(n int64) {
 	}
 }
 
-func (e *excerpt) reset() { e.Head, e.Missing, e.Tail = e.Head[:0], 0, e.Tail[:0] }
+func (e *excerpt) reset() { *e = excerpt{Keep: e.Keep, Head: e.Head[:0], Tail: e.Tail[:0]} }
 
 // take empties e and returns its text within limit bytes, and how many that leaves out.
 func (e *excerpt) take(limit int) (string, int64) {
-	head, tail := e.Head, e.Tail
-	total := int64(len(head)+len(tail)) + e.Missing
-	complete := e.Missing == 0
-	*e = excerpt{Keep: e.Keep} // an idle terminal should not hold on to the buffers
-	if complete {
-		if len(head) <= limit {
-			return string(head), 0
-		}
-		tail = head
+	defer func() { *e = excerpt{Keep: e.Keep} }() // an idle terminal should not hold on to the buffers
+	if e.Missing == 0 && len(e.Head) <= limit {
+		return string(e.Head), 0
 	}
+	room := limit - len("\n"+omissionNotice(e.size()))
+	if room < 0 {
+		head, tail := e.ends(limit)
+		return string(head.Text) + string(tail.Text), tail.At - head.end()
+	}
+	parts := e.withSpots(limit)
+	if parts == nil {
+		head, tail := e.ends(room)
+		parts = []stretch{head, tail}
+	}
+	return join(parts)
+}
 
-	room := limit - len("\n"+omissionNotice(total))
-	explain := room >= 0
-	if !explain {
-		room = limit
+// ends returns the two ends of the text, within n bytes together.
+func (e *excerpt) ends(n int) (head, tail stretch) {
+	last := e.Tail
+	if e.Missing == 0 {
+		last = e.Head
 	}
-	head = headOf(head, max(room/2, room-len(tail)))
-	tail = tailOf(tail, room-len(head))
-	omitted := total - int64(len(head)+len(tail))
-	between := ""
-	if explain {
-		between = omissionNotice(omitted)
-		if len(head) > 0 && !bytes.HasSuffix(head, newline) {
-			between = "\n" + between
+	head.Text = headOf(e.Head, max(n/2, n-len(last)))
+	tail.Text = tailOf(last, n-len(head.Text))
+	tail.At = e.size() - int64(len(tail.Text))
+	return head, tail
+}
+
+// join returns parts of a text, which are in order and may overlap, with a line for each gap that says its size.
+func join(parts []stretch) (_ string, omitted int64) {
+	var text []byte
+	var at int64
+	for _, part := range parts {
+		if gap := part.At - at; gap > 0 {
+			if len(text) > 0 && !bytes.HasSuffix(text, newline) {
+				text = append(text, '\n')
+			}
+			text, omitted, at = append(text, omissionNotice(gap)...), omitted+gap, part.At
+		}
+		if part.end() > at {
+			text, at = append(text, part.Text[at-part.At:]...), part.end()
 		}
 	}
-	return string(head) + between + string(tail), omitted
+	return string(text), omitted
 }
 
 func omissionNotice(omitted int64) string {

@@ -2,6 +2,7 @@ package text
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 )
 
@@ -23,10 +24,11 @@ type filter struct {
 	After  int    // how many more lines follow the last match
 
 	automaton *automaton
+	longLine  int // a matching line that is longer gets a spot
 }
 
 func newFilter(re *regexp.Regexp, context int) *filter {
-	return &filter{Pattern: re.String(), Context: context, automaton: newAutomaton(re)}
+	return &filter{Pattern: re.String(), Context: context, automaton: newAutomaton(re), longLine: keepAll}
 }
 
 // write takes text in any pieces of whole characters.
@@ -42,13 +44,29 @@ func (f *filter) write(out *excerpt, p []byte) {
 		}
 		i := bytes.IndexByte(p, '\n')
 		if i < 0 {
-			f.State = f.search(p)
-			f.Line.write(p)
+			f.hold(p)
 			return
 		}
-		f.endLine(out, f.search(p[:i]), p[:i+1])
+		if f.State == nil && i < f.longLine {
+			f.endLine(out, f.search(p[:i]), p[:i+1])
+		} else {
+			f.hold(p[:i])
+			f.endLine(out, f.State, newline)
+		}
 		p = p[i+1:]
 	}
+}
+
+// hold searches more of the unfinished line, and notes where it first matches.
+func (f *filter) hold(p []byte) {
+	before := cmp.Or(f.State, f.automaton.start)
+	var n int
+	f.State, n = f.automaton.runToMatch(before, p)
+	f.Line.write(p[:n])
+	if f.State.Matched && !before.Matched {
+		f.Line.markSpot()
+	}
+	f.Line.write(p[n:])
 }
 
 // finish tests a last line that has no newline.
@@ -64,21 +82,18 @@ func (f *filter) passUnfinished(out *excerpt, row []byte, asContext bool) bool {
 	if f.State == nil && len(row) == 0 {
 		return false
 	}
-	s := f.search(row)
-	wanted := s.Accepts || f.Begun || asContext && f.After > 0
+	wanted := f.search(row).Accepts || f.Begun || asContext && f.After > 0
 	if wanted {
-		f.pass(out, row)
-		f.State, f.Begun = s, true
+		f.hold(row)
+		f.pass(out, nil)
+		f.Begun = true
 	}
 	return wanted
 }
 
 // search returns the state after p, which continues the line.
 func (f *filter) search(p []byte) *state {
-	if f.State == nil {
-		return f.automaton.run(f.automaton.start, p)
-	}
-	return f.automaton.run(f.State, p)
+	return f.automaton.run(cmp.Or(f.State, f.automaton.start), p)
 }
 
 // endLine ends the line, of which rest is the part that is not held.
@@ -105,9 +120,19 @@ func (f *filter) pass(out *excerpt, rest []byte) {
 		f.Before, f.Lines = f.Before[:0], 0
 	}
 	if f.State != nil {
+		start := out.size()
 		out.write(f.Line.Head)
 		out.skip(f.Line.Missing)
 		out.write(f.Line.Tail)
+		// A line with no spot matches at its very end, or not at all.
+		if f.State.Accepts && !f.State.Matched {
+			f.Line.markSpot()
+		}
+		if len(f.Line.Spots) > 0 && f.Line.size() >= int64(f.longLine) && len(out.Spots) < maxSpots {
+			s := f.Line.Spots[0]
+			s.Around.At, s.Match = s.Around.At+start, s.Match+start
+			out.Spots = append(out.Spots, s)
+		}
 		f.Line.reset()
 	}
 	out.write(rest)

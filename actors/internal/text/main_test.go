@@ -43,7 +43,10 @@ func noise(t *rapid.T) string {
 		"a", "b", " ", "0123456789", "é", "€", "\xe2", "\x82", "\xf0\x9f",
 		"\n", "\r\n", "\r", "\b", "\a", "\x1b", "[", "]", "\\",
 		"\x1b[K", "\x1b[1K", "\x1b[2K", "\x1b[3D", "\x1b[2C", "\x1b[5G", "\x1b[P", "\x1b[2@",
-		"\x1b[?1049h", "\x1b[?1049l",
+		"\x1b[?1049h", "\x1b[?1049l", "\x1b[?7l", "\x1b[?7h", "\t", "日", "\u0301", "\ufe0f", "\n\n\n\n",
+		"\x1b[A", "\x1b[3F", "\x1b[999A", "\x1b[B", "\x1b[2E", "\x1bM", "\x1bD", "\x1bE", "\x1b7", "\x1b8",
+		"\x1b[J", "\x1b[1J", "\x1b[2J", "\x1b[H", "\x1b[3;4H", "\x1b[9d", "\x1bc", "\x1b[2X", "\x1b[3b",
+		"\x1b[L", "\x1b[2M", "\x1b[S", "\x1b[2T", "\x1b[1;3r", "\x1b[2;4r", "\x1b[r", "\x1b]7717;;clean\a",
 	}
 	return strings.Join(rapid.SliceOfN(rapid.SampledFrom(parts), 0, 80).Draw(t, "noise"), "")
 }

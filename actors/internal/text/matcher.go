@@ -16,7 +16,8 @@ const (
 )
 
 // A Matcher looks for a pattern in the text of a stream as it arrives. It sees the
-// unfinished line, and each state of a line before that is redrawn.
+// unfinished line, and each state of a line before that is redrawn. So it holds back no
+// rows: what is drawn after a move to another row is a new line to it.
 type Matcher struct {
 	re        *regexp.Regexp
 	automaton *automaton
@@ -44,7 +45,7 @@ type savedState struct {
 func NewMatcher(re *regexp.Regexp) *Matcher {
 	m := &Matcher{re: re, automaton: newAutomaton(re)}
 	m.state = m.automaton.start
-	m.decoder.observer = m
+	m.decoder.observer, m.decoder.Page.oneRow, m.decoder.Page.MaxHeld = m, true, matcherCols
 	m.SetCols(0)
 	return m
 }
@@ -84,6 +85,8 @@ func (m *Matcher) FeedPart(p []byte) (match string, ok bool) {
 
 func (m *Matcher) redrawing() { m.search(true) }
 
+func (m *Matcher) inEcho() bool { return m.echo != nil }
+
 func (m *Matcher) pasteMode(on bool) {
 	m.search(true)
 	if m.echo != nil {
@@ -94,6 +97,7 @@ func (m *Matcher) pasteMode(on bool) {
 // drain searches the text that has been committed.
 func (m *Matcher) drain() {
 	g := &m.decoder.Page
+	g.trim()
 	text := g.committed()
 	if m.echo != nil {
 		text = m.echo.strip(text)
@@ -118,12 +122,12 @@ func (m *Matcher) drain() {
 
 // unfinished returns the text after the committed text.
 func (m *Matcher) unfinished(redrawing bool) []byte {
-	g := &m.decoder.Page
-	m.row = g.appendRow(m.row[:0])
+	var cursor int
+	m.row, cursor = m.decoder.Page.appendRow(m.row[:0])
 	if m.echo == nil {
 		return m.row
 	}
-	return m.echo.visible(m.row, len(g.Text)-g.Row, redrawing)
+	return m.echo.visible(m.row, cursor, redrawing)
 }
 
 // search searches the text as it stands, going over only what has changed since last time.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 	"unsafe"
 )
@@ -28,8 +29,18 @@ type Query struct {
 	MaxBytes int            // of the stream; at least utf8.UTFMax
 	Grep     *regexp.Regexp // keep only the lines that match; implies Text
 	Context  int            // lines around each match, within this read
-	Cols     int            // the terminal's width, or 0 for a pipe: CR returns to where a long line wrapped
+	Start    int64          // the oldest offset that the stream still has
+	Sizes    []Size         // those that its terminal has had, oldest first; none for a pipe
 }
+
+// A Size is that of a terminal from an offset on. It says where lines wrapped and how far up the cursor could move.
+type Size struct {
+	From       int64
+	Rows, Cols int
+}
+
+// lookBehind is how much of the stream before a read is decoded to learn what its redraws draw over.
+const lookBehind = 8 << 10
 
 // Read returns the stream from offset from, and the offset at which to go on. The stream
 // holds bytes up to end; final says that it has ended there.
@@ -49,14 +60,14 @@ func Read(src io.ReaderAt, from, end int64, final bool, q Query) (data string, n
 		data, next = g.Run(func() bool { return false })
 		return data, next, nil
 	}
-	r, err := load(src, from, end, final, q.MaxBytes)
+	r, err := load(src, from, end, final, q)
 	if err != nil {
 		return "", from, err
 	}
 	p, n := r.raw, len(r.raw)
 	switch q.Format {
 	case Text:
-		data, n, err = r.text(q.Cols)
+		data, n, err = r.text()
 	case Base64:
 		data = base64.StdEncoding.EncodeToString(p)
 	default:
@@ -114,11 +125,57 @@ type readState struct {
 	from, end int64
 	final     bool
 	raw       []byte // the stream from offset from
+	before    []byte // what came just before it, if that can matter
+	start     int64
+	sizes     []Size
 }
 
-func load(src io.ReaderAt, from, end int64, final bool, maxBytes int) (readState, error) {
-	raw := make([]byte, min(end-from, int64(max(maxBytes, utf8.UTFMax))))
-	return readState{src: src, from: from, end: end, final: final, raw: raw}, readAt(src, raw, from)
+func load(src io.ReaderAt, from, end int64, final bool, q Query) (readState, error) {
+	raw := make([]byte, min(end-from, int64(max(q.MaxBytes, utf8.UTFMax))))
+	r := readState{src: src, from: from, end: end, final: final, raw: raw, start: q.Start, sizes: q.Sizes}
+	return r, readAt(src, raw, from)
+}
+
+// loadBefore reads the lines before the read, if it has a sequence that may go back to them.
+func (r *readState) loadBefore() error {
+	n := min(r.from-r.start, lookBehind)
+	if n <= 0 || bytes.IndexByte(r.raw, esc) < 0 {
+		return nil
+	}
+	r.before = make([]byte, n)
+	if err := readAt(r.src, r.before, r.from-n); err != nil {
+		return err
+	}
+	if n < r.from {
+		r.before = r.before[bytes.IndexByte(r.before, '\n')+1:]
+	}
+	return nil
+}
+
+// newDecoder returns a decoder that is ready for the first byte of the read.
+func (r *readState) newDecoder() *decoder {
+	d, offset := new(decoder), r.from-int64(len(r.before))
+	if len(r.sizes) > 0 {
+		d.Page.setSize(r.sizes[0].Rows, r.sizes[0].Cols)
+	}
+	d.Page.Known = offset == 0 && !d.Page.pipe()
+	if len(r.before) > 0 {
+		r.decode(d, r.before, offset)
+		d.resume(nil)
+	}
+	return d
+}
+
+// decode gives a decoder the bytes at an offset, each with the size that it was printed for.
+func (r *readState) decode(d *decoder, p []byte, offset int64) {
+	for len(r.sizes) > 0 && r.sizes[0].From-offset <= int64(len(p)) {
+		size := r.sizes[0]
+		n := max(0, size.From-offset)
+		d.write(p[:n])
+		d.Page.setSize(size.Rows, size.Cols)
+		p, offset, r.sizes = p[n:], offset+n, r.sizes[1:]
+	}
+	d.write(p)
 }
 
 func (r *readState) remaining() int64 { return r.end - r.from - int64(len(r.raw)) }
@@ -137,12 +194,16 @@ func (r *readState) ended(n int) bool { return r.final && r.from+int64(n) == r.e
 // invalid byte grows only to three.
 func (r *readState) inflated(text int) bool { return text > 4*max(len(r.raw), blockSize) }
 
-func (r *readState) text(cols int) (string, int, error) {
-	d := decoder{Page: page{Cols: cols, Text: make([]byte, 0, len(r.raw)+8)}}
+func (r *readState) text() (string, int, error) {
+	if err := r.loadBefore(); err != nil {
+		return "", 0, err
+	}
+	d := r.newDecoder()
+	d.Page.Text = slices.Grow(d.Page.Text, len(r.raw)+8)
 	n := 0
 	for n < len(r.raw) && !r.inflated(len(d.Page.Text)) {
 		block := r.raw[n:min(n+blockSize, len(r.raw))]
-		d.write(block)
+		r.decode(d, block, r.from+int64(n))
 		n += len(block)
 	}
 	for ; d.pending() == n && r.from+int64(n) < r.end; n++ {
@@ -158,6 +219,6 @@ func (r *readState) text(cols int) (string, int, error) {
 	} else {
 		n -= d.pending()
 	}
-	d.Page.commit()
+	d.Page.end()
 	return string(d.Page.Text), n, nil
 }

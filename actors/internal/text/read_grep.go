@@ -16,7 +16,7 @@ type Grep struct {
 
 // LoadGrep takes the arguments of Read, and copies the bytes that are to be searched.
 func LoadGrep(src io.ReaderAt, from, end int64, final bool, q Query) (*Grep, error) {
-	r, err := load(src, from, end, final, q.MaxBytes)
+	r, err := load(src, from, end, final, q)
 	if err != nil {
 		return nil, err
 	}
@@ -33,16 +33,14 @@ func LoadGrep(src io.ReaderAt, from, end int64, final bool, q Query) (*Grep, err
 		}
 	}
 	g.read = r
-	return g, nil
+	return g, g.read.loadBefore()
 }
 
 // Run returns what Read would. Once cancelled reports true, it stops early, at the end of a line.
 func (g *Grep) Run(cancelled func() bool) (data string, next int64) {
 	r, out := g.read, excerpt{Keep: keepAll}
-	d := decoder{Page: page{Cols: g.query.Cols}}
-	f := newFilter(g.query.Grep, g.query.Context)
-	decode := func(p []byte) {
-		d.write(p)
+	d, f := r.newDecoder(), newFilter(g.query.Grep, g.query.Context)
+	search := func() {
 		f.write(&out, d.Page.committed())
 		d.Page.discard()
 	}
@@ -50,21 +48,31 @@ func (g *Grep) Run(cancelled func() bool) (data string, next int64) {
 	for n < g.whole && !r.inflated(len(out.Head)+len(f.Before)) && !cancelled() {
 		stop := min(n+blockSize, g.whole) - 1
 		stop += bytes.IndexByte(r.raw[stop:], '\n') + 1
-		decode(r.raw[n:stop])
+		r.decode(d, r.raw[n:stop], r.from+int64(n))
+		d.Page.settle()
+		search()
 		n = stop
 	}
-	if n < g.whole || !g.reachesEnd {
-		return string(out.Head), r.from + int64(n)
+	if n == g.whole && g.reachesEnd {
+		jumps := d.Page.jumps
+		r.decode(d, r.raw[n:], r.from+int64(n))
+		switch {
+		case r.final:
+			d.finish()
+			n = len(r.raw)
+		case d.Page.jumps > jumps: // These bytes redraw earlier lines, which the next read would return again.
+			n = len(r.raw) - d.pending()
+		default:
+			d.Page.commitLines()
+			search()
+			if row, _ := d.Page.appendRow(nil); f.passUnfinished(&out, row, false) {
+				n = len(r.raw) - d.pending()
+			}
+			return string(out.Head), r.from + int64(n)
+		}
 	}
-	decode(r.raw[n:])
-	if r.final {
-		d.finish()
-		d.Page.commit()
-		decode(nil)
-		f.finish(&out)
-		n = len(r.raw)
-	} else if f.passUnfinished(&out, d.Page.appendRow(nil), false) {
-		n = len(r.raw) - d.pending()
-	}
+	d.Page.end()
+	search()
+	f.finish(&out)
 	return string(out.Head), r.from + int64(n)
 }

@@ -23,6 +23,14 @@ func read(t rapid.TB, stream string, from int, final bool, q Query) (string, int
 	return data, int(next)
 }
 
+// sized returns the sizes of a terminal that was never resized, or of a pipe if cols is 0.
+func sized(rows, cols int) []Size {
+	if cols == 0 {
+		return nil
+	}
+	return []Size{{Rows: rows, Cols: cols}}
+}
+
 func TestTextIsTheLastStateOfEachLine(t *testing.T) {
 	for _, c := range []struct {
 		name, raw, want string
@@ -42,7 +50,7 @@ func TestTextIsTheLastStateOfEachLine(t *testing.T) {
 		{name: "right makes blanks only before text", raw: "a\x1b[3Cb\x1b[9C\n", want: "a   b\n"},
 		{name: "delete and insert", raw: "abcd\x1b[3D\x1b[P\x1b[2@XY", want: "aXYcd"},
 		{name: "insert pushes over the edge", raw: "abcd\r\x1b[2@XY", want: "XYabc", cols: 5},
-		{name: "clearing the screen takes nothing back", raw: "a\x1b[H\x1b[2Jb", want: "ab"},
+		{name: "clearing the screen takes nothing back", raw: "a\x1b[H\x1b[2Jb", want: "a\nb"},
 		{name: "0x9C inside a title", raw: "\x1b]0;✜ x\aok", want: "ok"},
 		{name: "a link", raw: "\x1b]8;;file:///a\x1b\\a\x1b]8;;\x1b\\", want: "a"},
 		{name: "an open string ends with its line", raw: "a\x1b]0;oops\r\nb", want: "a\nb"},
@@ -52,7 +60,7 @@ func TestTextIsTheLastStateOfEachLine(t *testing.T) {
 		{name: "readline wraps", raw: "$ abc \rdef\r\n", want: "$ abcdef\n", cols: 5},
 		{name: "a full row has not wrapped", raw: "abcde\rX", want: "Xbcde", cols: 5},
 	} {
-		got, next := read(t, c.raw, 0, true, Query{Format: Text, Cols: c.cols})
+		got, next := read(t, c.raw, 0, true, Query{Format: Text, Sizes: sized(24, c.cols)})
 		if got != c.want || next != len(c.raw) {
 			t.Errorf("%s: got %q up to %d of %d, want %q", c.name, got, next, len(c.raw), c.want)
 		}

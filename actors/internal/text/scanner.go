@@ -11,7 +11,9 @@ const (
 	sub = 0x1a
 	esc = 0x1b
 
-	fullReset = 0xff // no CSI ends in this
+	// No CSI ends in these. The first is added to the byte that follows ESC.
+	escaped  = 0x80
+	endOfOSC = 0xff
 
 	// maxSequence ends a sequence that nothing else does. So does a newline, which is why
 	// a stray ESC ] in a binary file costs one line at most, and every line starts afresh.
@@ -35,12 +37,12 @@ const (
 type scanner struct {
 	State  scanState
 	Length int    // of the sequence so far
-	Params []byte // of the last CSI
+	Params []byte // of the last CSI, or the start of the last string
 }
 
 // scan takes the bytes of p that belong to a sequence; in the ground state p starts with ESC.
-// If they complete a CSI, final is its last byte; for ESC c it is fullReset. A byte that
-// cannot belong ends the sequence and is not taken.
+// If they complete a CSI, final is its last byte; see escaped and endOfOSC for the others. A
+// byte that cannot belong ends the sequence and is not taken.
 func (s *scanner) scan(p []byte) (n int, final byte) {
 	for i, b := range p {
 		if s.State == inStringEscape && b != '\\' {
@@ -55,10 +57,13 @@ func (s *scanner) scan(p []byte) (n int, final byte) {
 		s.State = s.step(b)
 		if s.State == ground {
 			s.Length = 0
-			if was == inCSI {
+			switch was {
+			case inCSI:
 				final = b
-			} else if was == inEscape && b == 'c' {
-				final = fullReset
+			case inEscape:
+				final = escaped | b
+			case inString, inStringEscape:
+				final = endOfOSC
 			}
 			return i + 1, final
 		}
@@ -87,6 +92,7 @@ func (s *scanner) step(b byte) scanState {
 			s.Params = s.Params[:0]
 			return inCSI
 		case ']', 'P', '_', '^', 'X':
+			s.Params = s.Params[:0]
 			return inString
 		}
 		fallthrough
@@ -96,9 +102,7 @@ func (s *scanner) step(b byte) scanState {
 		}
 	case inCSI:
 		if b < '@' {
-			if len(s.Params) < maxParams {
-				s.Params = append(s.Params, b)
-			}
+			s.keep(b)
 			return inCSI
 		}
 	case inString:
@@ -106,10 +110,17 @@ func (s *scanner) step(b byte) scanState {
 			return inStringEscape
 		}
 		if b != bel && b != can && b != sub {
+			s.keep(b)
 			return inString
 		}
 	}
 	return ground
+}
+
+func (s *scanner) keep(b byte) {
+	if len(s.Params) < maxParams {
+		s.Params = append(s.Params, b)
+	}
 }
 
 // number reads a CSI parameter, clamped to four digits. It is not ok if p holds anything else.
