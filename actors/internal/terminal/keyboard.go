@@ -34,6 +34,7 @@ type keyboard struct {
 
 	record   inputRecord
 	settings unix.Termios // as they were when the write in progress began
+	secret   bool         // that write answers a prompt for a secret
 	// barrier is a run that has left the queue but has yet to type. No later input may overtake it.
 	barrier *messages.Call
 }
@@ -95,6 +96,12 @@ func (k *keyboard) saveUnsent() {
 
 func (k *keyboard) save() { k.self.Handle.Ledger.Save(host.SlotInput, &k.record) }
 
+// look notes the state of the terminal before a write, which may well change it.
+func (k *keyboard) look() {
+	k.settings = k.self.Handle.PTY.Termios()
+	k.secret = k.shell.AtSecret(modesOf(k.settings))
+}
+
 func (k *keyboard) Ready(call *messages.Call) bool {
 	if k.barrier != nil && k.barrier.Pending() {
 		return false
@@ -109,9 +116,9 @@ func (k *keyboard) Ready(call *messages.Call) bool {
 
 func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Input, err error) {
 	h := k.self.Handle
-	k.settings = h.PTY.Termios()
+	k.look()
 	target := cmp.Or(k.self.Spec.Name, h.Key)
-	input = approval.Input{Target: target, Line: k.record.Line, Secret: atPassword(k.settings)}
+	input = approval.Input{Target: target, Line: k.record.Line, Secret: k.secret}
 	switch r := call.Request.(type) {
 	case *messages.TerminalWrite:
 		if k.life.Exited() {
@@ -202,7 +209,7 @@ func (k *keyboard) noteTyped(data []byte) {
 	if len(k.self.Env.Patterns) > 0 {
 		keep = approval.MaxLine
 	}
-	r.Line.Add(data, keep, atPassword(k.settings))
+	r.Line.Add(data, keep, k.secret)
 	r.Pending, _ = pendingAfter(r.Pending, data, k.settings)
 	k.save()
 	k.shell.Input(data)
@@ -216,7 +223,7 @@ func (k *keyboard) typeForShell(p []byte) {
 
 // sendForRun queues a run's click, data and keys, and returns their plain bytes.
 func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
-	k.settings = k.self.Handle.PTY.Termios()
+	k.look()
 	data, err := keystrokesOf(r).encode(k.display.screen, k.settings)
 	if err != nil {
 		return nil, err

@@ -5,11 +5,6 @@ import "golang.org/x/sys/unix"
 // maxLine is the longest line that the kernel takes in line mode. It cuts a longer one, and reports success.
 const maxLine = 4095
 
-// atPassword reports whether the terminal is set as for a password: line mode with echo off.
-func atPassword(settings unix.Termios) bool {
-	return settings.Lflag&(unix.ICANON|unix.ECHO) == unix.ICANON
-}
-
 // signalOf returns the signal that data stands for, if it is one such key and nothing else.
 func signalOf(data []byte, settings unix.Termios) unix.Signal {
 	if len(data) != 1 || data[0] == 0 || settings.Lflag&unix.ISIG == 0 {
