@@ -29,6 +29,9 @@ func (r *procReader) besides(pid int, threads []thread, reader thread) (b Beside
 	main, exclusive := reader.id == pid, reader.input == fromTerminal
 	// An event loop on the main thread has all of the program's timers. Those of other threads are its runtime's.
 	eventLoop := main && !exclusive
+	// Runtimes such as Java's name the threads of their own, which wake now and then in any program. Their timers
+	// count only if the reader has a name too: it then runs beside the program, and even while the runtime shuts down.
+	named := func(t thread) bool { return t.name != threads[0].name }
 	for _, t := range threads {
 		b.Running = b.Running || t.activity == Working
 		b.Peer = b.Peer || t.input&(fromSocket|fromMaster) != 0
@@ -37,8 +40,7 @@ func (r *procReader) besides(pid int, threads []thread, reader thread) (b Beside
 		switch timeout := sooner(t.call.timeout(), t.timer); {
 		case t.id == reader.id && exclusive && timeout > maxPoll:
 		case t.call.kind == callFutex && timeout > maxLockWait:
-		// Runtimes such as Java's name the threads of their own, which wake now and then in any program.
-		case t.id == reader.id, !eventLoop && t.name == threads[0].name:
+		case t.id == reader.id, !eventLoop && (!named(t) || named(reader)):
 			b.Timer = sooner(b.Timer, timeout)
 		}
 	}

@@ -56,6 +56,7 @@ func TestOnlyAQuestionForASecretAsksForOne(t *testing.T) {
 		false: {
 			"Name: ", "Save the password? (y/N) ", "Token name: ", "Password length: ", "Invalid token\n>>> ",
 			">>> password", "me@box:~/token$ ", "Shipping: ", altScreen + "password:\n", "Wrong password\nUser: ",
+			altScreen + "password:\r",
 			hideCursor + "? Sign in with\n❯ Browser\n  Token\n",
 		},
 	} {

@@ -32,7 +32,10 @@ var (
 // asksForSecret reports whether the question on a screen asks for a password, a passphrase, a token or a PIN.
 func asksForSecret(s *screen.Screen) bool {
 	question := s.CursorLine()
-	row, _, visible := s.Cursor()
+	row, col, visible := s.Cursor()
+	if col == 0 && visible && hasLetter(question) {
+		return false // The cursor is before the text, as in an editor that has just opened a file.
+	}
 	// A form has its question above the field, and may have its hidden cursor below that.
 	inField := !strings.ContainsFunc(question, notFormDrawing) && (strings.TrimSpace(question) != "" || !s.AltScreen())
 	if inField || !visible && !hasLetter(question) {

@@ -289,14 +289,23 @@ func (m *Machine) foregroundName() string {
 }
 
 func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {
-	inProgress := reply.Reason == messages.ReasonInput || reply.Reason == messages.ReasonTimeout
-	if s := m.host.Screen(); s.AltScreen() || inProgress && m.Job.Out.drewInPlace() {
+	if s := m.host.Screen(); s.AltScreen() || m.drawsInPlace(reply.Reason) {
 		row, col, visible := s.Cursor()
 		reply.AltScreen, reply.Lines = s.AltScreen(), s.Lines()
 		reply.Cursor = &messages.Cursor{Row: row, Col: col, Visible: visible}
 	}
 	m.removeWaiter(w)
 	w.call.Reply(&reply)
+}
+
+// drawsInPlace reports whether a reply needs the screen because its text cannot show what the program has drawn.
+func (m *Machine) drawsInPlace(reason messages.Reason) bool {
+	if reason != messages.ReasonInput && reason != messages.ReasonTimeout {
+		return false
+	}
+	// A question with no cursor is a menu, even before it is first redrawn.
+	_, _, visible := m.host.Screen().Cursor()
+	return m.Job.Out.drewInPlace() || reason == messages.ReasonInput && !visible
 }
 
 func (m *Machine) fail(w *waiter, err error) {
