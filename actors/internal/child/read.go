@@ -20,6 +20,8 @@ type Source struct {
 	Sizes  []text.Size // those that its terminal has had, if it has one
 	// Ended reports whether the stream will grow no more.
 	Ended func() bool
+	// Settled, if set, returns the offset up to which text may be read. What follows is about to be erased.
+	Settled func() int64
 }
 
 // reader is one read of a stream, for as long as it waits.
@@ -29,6 +31,7 @@ type reader struct {
 	waiter  *Waiter
 	stream  *host.Stream
 	ended   func() bool
+	settled func() int64
 	query   text.Query
 	shared  bool // it reads at the shared cursor
 	peek    bool // it leaves the shared cursor where it is
@@ -77,6 +80,9 @@ func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Sour
 			Format: formats[request.Format], MaxBytes: request.MaxBytes,
 			Grep: request.Grep.Regexp(), Context: request.Context, Sizes: source.Sizes,
 		},
+	}
+	if request.Format == messages.Text || request.Grep != "" {
+		r.settled = source.Settled
 	}
 	if !r.shared {
 		from, err := Resolve(r.stream, *request.Offset)
@@ -143,6 +149,14 @@ func (r *reader) seek() {
 	}
 }
 
+// end is how far the read may go now.
+func (r *reader) end() int64 {
+	if r.settled == nil || r.ended() {
+		return r.stream.End()
+	}
+	return max(r.from, min(r.settled(), r.stream.End()))
+}
+
 func (r *reader) overtaken() bool { return r.shared && r.stream.Cursor() > r.origin }
 
 // remainingQuery is the query, less the bytes that the read has looked at already.
@@ -163,13 +177,13 @@ func (r *reader) try(expired bool) bool {
 			if r.finish(*c, expired) {
 				return true
 			}
-			if c.end == r.stream.End() && !r.ended() {
+			if c.end == r.end() && !r.ended() {
 				return false
 			}
 		}
 	}
 	r.seek()
-	c := chunk{from: r.from, end: r.stream.End(), final: r.ended()}
+	c := chunk{from: r.from, end: r.end(), final: r.ended()}
 	switch {
 	case c.from == c.end && !expired && !c.final:
 		return false
@@ -187,7 +201,7 @@ func (r *reader) try(expired bool) bool {
 
 func (r *reader) prepareGrep() Work {
 	r.seek()
-	c := &chunk{from: r.from, end: r.stream.End(), final: r.ended()}
+	c := &chunk{from: r.from, end: r.end(), final: r.ended()}
 	r.grepped = c
 	grep, err := text.LoadGrep(r.stream, c.from, c.end, c.final, r.remainingQuery())
 	return func(cancelled func() bool) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -28,6 +29,7 @@ type Machine struct {
 	partial        []byte    // output after Offset that may be the start of a mark
 	lastForeground string    // the name of what was last seen in the foreground
 	savedOffset    int64     // the Offset in the last record
+	typedAt        int64     // the Offset when the Machine last began to type
 	lastKey        byte      // the last byte of external input
 	wantsInput     bool      // the command was seen waiting for input, and has had no Enter since
 	launching      bool      // no probe since the start mark has shown the launch to be finished
@@ -61,6 +63,14 @@ func (m *Machine) Typing() bool {
 		return time.Since(m.enteredAt) < startupTimeout
 	}
 	return false
+}
+
+// Settled returns the offset from which the output is the echo of a helper that the shell has yet to erase.
+func (m *Machine) Settled() int64 {
+	if m.Typing() && m.Phase != measuringPrompt {
+		return m.typedAt
+	}
+	return math.MaxInt64
 }
 
 // Launching reports whether the shell may still be handing the terminal to a command. A C-c would be

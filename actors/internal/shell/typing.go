@@ -13,7 +13,7 @@ import (
 // any, runs first.
 func (m *Machine) startHandshake(next state, shell shellProcess, setStatus string) {
 	m.closeGap()
-	m.Pending, m.Nonce = shell, newNonce()
+	m.Pending, m.Nonce, m.typedAt = shell, newNonce(), m.Offset
 	m.Pending.Helpers = helpersVersion
 	d, hasHelpers := dialects[shell.Kind], m.Shell.hasHelpers(shell) && m.tries == 0
 	typed, erase, enter := m.clearKeys()+d.handshake, `\r\033[K`, "\n"
@@ -66,7 +66,7 @@ func (m *Machine) finishHandshake() {
 
 // typeCommand types a caller's command at the prompt of m.Shell.
 func (m *Machine) typeCommand(w *waiter) {
-	m.Job, m.Last = m.newJob(w), nil
+	m.Job, m.Last, m.typedAt = m.newJob(w), nil, m.Offset
 	m.Job.Nonce, m.Job.Since = newNonce(), proc.NewMark()
 	if w.KillAfter > 0 {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())

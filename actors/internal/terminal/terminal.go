@@ -101,7 +101,9 @@ func (a *actor) request(call *messages.Call) {
 	case *messages.TerminalRun:
 		a.keyboard.enqueue(call, new(max(*r.Timeout, minQueueTime)))
 	case *messages.TerminalRead:
-		a.waiters.Read(call, &r.Read, child.Source{Stream: a.stream, Sizes: a.display.sizes, Ended: a.life.Exited})
+		a.waiters.Read(call, &r.Read, child.Source{
+			Stream: a.stream, Sizes: a.display.sizes, Ended: a.life.Exited, Settled: a.shell.Settled,
+		})
 	case *messages.TerminalScreen:
 		a.awaitScreen(call, r)
 	case *messages.TerminalWait:

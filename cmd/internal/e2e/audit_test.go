@@ -254,6 +254,10 @@ func TestASecretIsInNoLogTraceEventErrorOrSummary(t *testing.T) {
 	show(`{"type":"process.start","command":"true","env":{"A":"hunter2\u0000"}}`)
 	hold(run + `"data":"hunter2\n"`).confirm()
 
+	// In raw mode only the question says that the answer is a secret.
+	must(d, &messages.TerminalRun{Terminal: terminal("t"), Command: `read -sn7 -p 'API token: '`})
+	hold(run + `"data":"hunter2"`).confirm()
+
 	prompt()
 	d.write("t", "hunte")
 	d.write("t", "r2")

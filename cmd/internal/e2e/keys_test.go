@@ -65,7 +65,8 @@ func TestClick(t *testing.T) {
 			expectSame(t, strings.Contains(message, "hunter"), false)
 		}
 		expectSame(t, d.sh("deskbrid terminal.write "+id+" --click-row 3 --click-col 10").status, 0)
-		must(d, &run{Terminal: terminal(id), Click: &messages.Click{Text: "OK"}, Data: "x", Keys: []string{"Enter"}})
+		must(d, &run{Terminal: terminal(id), Click: &messages.Click{Text: "OK"}})
+		must(d, &run{Terminal: terminal(id), Data: "x", Keys: []string{"Enter"}})
 		d.lastScreen(id)
 		expectSame(t, d.readFile("typed"), want)
 

@@ -80,6 +80,10 @@ func TestUpgradeFromTheReleaseKeepsCommandsInFlight(t *testing.T) {
 	asking.expect(run{Data: "Ada\n"}, "done 0", "Ada\nhello Ada\n")
 	asking.expect(run{Command: "cat"}, "input", "")
 	asking.expect(pressing("C-c"), "done 130", anything)
+
+	// A shell that has the release's helpers gets the ones that clean up.
+	busy.expect(run{Command: `printf '\033[?1049h'; false`}, "done 1", "")
+	expectSame(t, must(d, &messages.TerminalScreen{Terminal: terminal(busy.id)}).AltScreen, false)
 }
 
 func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
