@@ -274,7 +274,9 @@ func TestGrepJudgesAnEndlessLineWhole(t *testing.T) {
 
 func TestMemoryIsBounded(t *testing.T) {
 	t.Parallel()
-	for _, unit := range []string{"x", "no match\n", "\x1b]", "\x1b[1;", "ab\r\x1b[99@", "\u0301", "\x1b[Ax\x1b[L", "\x1b[999Cx\x1b[A"} {
+	for _, unit := range []string{
+		"x", "no match\n", "\x1b]", "\x1b[1;", "ab\r\x1b[99@", "\u0301", "\x1b[Ax\x1b[L", "\x1b[999Cx\x1b[A",
+	} {
 		c := NewCollector(1000, pattern("never"), math.MaxInt)
 		block := []byte(strings.Repeat(unit, 1<<16/len(unit)))
 		for range 64 {

@@ -251,7 +251,9 @@ func TestAnyOutputCanBeTakenAtAnyTime(t *testing.T) {
 func TestRedrawsOfLongLinesAreQuick(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("x", pipeCols/2-2)
-	for _, unit := range []string{"^[Ax^[Bx\b\b", "^7\rx^8", "^[2Kx", "\b^[1Kx", "\r^[@^[P", "^[999B^[199A^[J", "^[L^[M"} {
+	for _, unit := range []string{
+		"^[Ax^[Bx\b\b", "^7\rx^8", "^[2Kx", "\b^[1Kx", "\r^[@^[P", "^[999B^[199A^[J", "^[L^[M",
+	} {
 		c, began := NewCollector(1000, nil, 0), time.Now()
 		write(c, ansi(fmt.Sprint(long, "|", long, strings.Repeat(unit, 20000))))
 		if took := time.Since(began); took > 20*time.Second {

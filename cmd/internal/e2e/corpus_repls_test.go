@@ -15,7 +15,8 @@ var replScenarios = []scenario{
 	scene("node-await", "node", runs("node").asks(">"),
 		sends("await new Promise(r => setTimeout(r, 1500, 6*7))\n").asks(">").printing("42"), hits("C-d").done(0)),
 	scene("node-with-server", "node", runs("node").asks(">"),
-		sends("void http.createServer().listen(0, '127.0.0.1'); setInterval(() => {}, 500); 6*7\n").asks(">").printing("42"),
+		sends("void http.createServer().listen(0, '127.0.0.1'); setInterval(() => {}, 500); 6*7\n").
+			asks(">").printing("42"),
 		sends("process.exit(2)\n").done(2)),
 	scene("jshell", "jshell", runs("jshell").slow().asks("jshell>"),
 		sends("6*7\n").slow().asks("jshell>").printing("42"),

@@ -210,7 +210,8 @@ func (s *liveShell) followOutput() func(offset int64) time.Time {
 	}()
 	var last arrival
 	return func(offset int64) time.Time {
-		for open := true; last.end < offset; {
+		for last.end < offset {
+			var open bool
 			if last, open = <-arrivals; !open {
 				s.t.Fatalf("the stream ended before offset %d", offset)
 			}

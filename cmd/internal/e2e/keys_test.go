@@ -51,7 +51,8 @@ func TestLinesReachNanoAsLines(t *testing.T) {
 func TestClick(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, injectFault func(any)) {
 		const want = "\x1b[<0;11;4M\x1b[<0;11;4m" + "\x1b[<0;7;2M\x1b[<0;7;2mx\r"
-		id := d.createRaw(`\033[?1000;1006hhunter2 ooo\r\n日本 [OK] hunter2 `, fmt.Sprintf("head -c %d >typed", len(want)))
+		id := d.createRaw(`\033[?1000;1006hhunter2 ooo\r\n日本 [OK] hunter2 `,
+			fmt.Sprintf("head -c %d >typed", len(want)))
 		injectFault(id)
 		for cause, click := range map[string]*messages.Click{
 			"more than once":   {Text: "hunter2"},

@@ -37,7 +37,8 @@ func TestRunTakesNoListenerForAQuestion(t *testing.T) {
 		"the main thread reads":               "threading.Timer(1.5, os._exit, [0]).start(); os.read(0, 1)",
 		"a thread reads while another works":  "listen(); end = time.time() + 0.5\nwhile time.time() < end: pass",
 		"a child works":                       "listen(); os.system('sleep 1.5')",
-		"a runtime shuts down": "def named(f): threading.Thread(target=lambda: (ctypes.CDLL(None).prctl(15, b'x'), f())).start()\n" +
+		"a runtime shuts down": "def named(f): " +
+			"threading.Thread(target=lambda: (ctypes.CDLL(None).prctl(15, b'x'), f())).start()\n" +
 			"named(lambda: os.read(0, 1)); named(lambda: (time.sleep(1.5), os._exit(0))); threading.Event().wait()",
 		"a key is polled for":      "for _ in range(15): select.select([0], [], [], 0.1)",
 		"a socket is awaited":      "select.select([0, near], [], [], 1.5)",
