@@ -101,30 +101,3 @@ const (
 	// maxTries bounds how often something that the shell did not answer is typed again.
 	maxTries = 3
 )
-
-// A job is a command in flight, or one that has ended and has not been reported.
-type job struct {
-	Nonce       string      `json:"Nonce"` // empty for a program that someone else started
-	Since       proc.Mark   `json:"Since"`
-	Began       time.Time   `json:"Began"`
-	KillAt      time.Time   `json:"KillAt"`
-	Killed      bool        `json:"Killed"`
-	Escalated   bool        `json:"Escalated"`   // stopping it took KILL
-	OutputEnded bool        `json:"Sealed"`      // a prompt has ended its output
-	Interrupted bool        `json:"Interrupted"` // C-c was typed
-	End         *jobEnd     `json:"End"`
-	Out         *transcript `json:"Out"`
-	// Asked is the last input reply, until something is typed or printed.
-	Asked *question `json:"Asked,omitempty"`
-}
-
-type question struct {
-	Secret  bool `json:"Secret"`
-	Guessed bool `json:"Guessed"`
-}
-
-type jobEnd struct {
-	Status int       `json:"Status"`
-	Cwd    string    `json:"Cwd"`
-	At     time.Time `json:"At"`
-}

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // startHandshake asks a shell for $?, and installs the helpers if it may lack them. The shell code setStatus, if
@@ -171,5 +172,32 @@ func (m *Machine) restoreModes() {
 		// password.
 		m.Modes = nil
 		m.save()
+	}
+}
+
+// checkAnswered notices that the shell has read all that we typed and will never print the mark: the alias is
+// gone, say, or the worker died while it was typing. It acts when two probes in a row show that.
+func (m *Machine) checkAnswered(result probeResult) {
+	wasUnanswered := m.unanswered
+	m.unanswered = result.Activity == proc.Reading && result.caughtUp
+	if !m.unanswered || !wasUnanswered {
+		return
+	}
+	m.restoreModes()
+	m.cancelLine()
+	m.tries++
+	if m.tries < maxTries && m.Phase == askingStatus {
+		m.enter(running)
+		return
+	}
+	if m.Phase != settingUp {
+		m.Job = nil
+	}
+	m.enter(idle)
+	m.save()
+	if m.tries >= maxTries {
+		m.tries = 0
+		m.failAll(messages.Busy.Errorf("cannot run: %s does not answer at its prompt; look at terminal.screen",
+			m.foregroundName()))
 	}
 }
