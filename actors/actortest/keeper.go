@@ -2,6 +2,7 @@ package actortest
 
 import (
 	"os"
+	"os/signal"
 	"sync"
 	"syscall"
 	"testing"
@@ -17,6 +18,10 @@ import (
 // the test ends.
 func NewHost(t testing.TB) *host.Host {
 	t.Helper()
+	if signal.Ignored(syscall.SIGHUP) {
+		// Under nohup, children would ignore it too. A caught signal is back to its default after exec.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	k := &keeper{}
 	h, err := host.New(k, proc.Family{Keeper: os.Getpid(), Instance: host.NewID("")}, zerolog.Nop())
 	if err != nil {

@@ -109,6 +109,8 @@ type testKeeper struct {
 func newTestKeeper(t testing.TB) *testKeeper {
 	k := &testKeeper{t: t, Family: Family{Keeper: os.Getpid(), Instance: "test" + strconv.Itoa(os.Getpid())}}
 	orFatal(t, unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	// Under nohup, children would inherit an ignored HUP. A caught one is back to its default after exec.
+	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP)
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, unix.SIGCHLD)
 	go func() {

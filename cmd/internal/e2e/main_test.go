@@ -81,16 +81,26 @@ func underRace() bool {
 // dependOnSources stats the source files, so that go test's cache depends on them. The cache does not see what a
 // child process reads, and records only what happens during a test.
 var dependOnSources = sync.OnceValue(func() error {
-	return filepath.WalkDir(moduleRoot, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if err == nil && strings.HasSuffix(path, ".go") {
-			_, err = os.Stat(path)
+	return walkProject(func(path string) (err error) {
+		if strings.HasSuffix(path, ".go") {
+			_, err = os.Stat(filepath.Join(moduleRoot, path))
 		}
 		return err
 	})
 })
+
+// walkProject visits the project's own files, by their paths from its root, and none that a build has fetched.
+func walkProject(visit func(path string) error) error {
+	return fs.WalkDir(os.DirFS(moduleRoot), ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && slices.Contains([]string{".git", "bin", "dist"}, path):
+			return fs.SkipDir
+		}
+		return visit(path)
+	})
+}
 
 // binary returns the path of a built program, such as "deskbrid-ctl".
 func binary(t testing.TB, name string) string {

@@ -12,9 +12,9 @@ func TestEveryTestThatTheDocsNameExists(t *testing.T) {
 	t.Parallel()
 	var tests, pages strings.Builder
 	module := os.DirFS(moduleRoot)
-	check(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+	check(t, walkProject(func(path string) (err error) {
 		for suffix, into := range map[string]*strings.Builder{"_test.go": &tests, ".md": &pages} {
-			if err == nil && strings.HasSuffix(path, suffix) {
+			if strings.HasSuffix(path, suffix) {
 				var text []byte
 				text, err = fs.ReadFile(module, path)
 				into.Write(text)
@@ -36,9 +36,9 @@ func TestEveryTestThatTheDocsNameExists(t *testing.T) {
 func TestEveryFileThatTheArchitecturePageNamesExists(t *testing.T) {
 	t.Parallel()
 	module, paths := os.DirFS(moduleRoot), ""
-	check(t, fs.WalkDir(module, ".", func(path string, _ fs.DirEntry, err error) error {
+	check(t, walkProject(func(path string) error {
 		paths += "/" + path + "\n"
-		return err
+		return nil
 	}))
 	page, err := fs.ReadFile(module, "docs/architecture.md")
 	check(t, err)
