@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -72,6 +73,7 @@ func (a *actor) wait(call *messages.Call, r *messages.TerminalWait) {
 	w.waiter = &child.Waiter{Call: call, Try: w.try}
 	w.search = a.output.Search(w.waiter, r.Pattern, [2]int64{from}, func(matcher *text.Matcher) {
 		matcher.SetCols(a.display.size.Cols)
+		matcher.Filter = new(shell.HelperFilter).Filter
 		if r.Offset == nil && from == typed.Offset && from >= a.stream.Start() {
 			matcher.SkipEcho(typed.Last, typed.TTY)
 		}

@@ -23,6 +23,8 @@ type Matcher struct {
 	automaton *automaton
 	decoder   decoder
 	echo      *echo
+	// Filter returns the part of some text to search, by default all. Text that is not committed will come again.
+	Filter func(text []byte, committed bool) []byte
 
 	recent []byte // the end of the committed text
 	cut    bool   // recent starts with a character that is only there as context
@@ -43,7 +45,7 @@ type savedState struct {
 
 // NewMatcher returns a Matcher for re, which comes from regexp.Compile.
 func NewMatcher(re *regexp.Regexp) *Matcher {
-	m := &Matcher{re: re, automaton: newAutomaton(re)}
+	m := &Matcher{re: re, automaton: newAutomaton(re), Filter: func(text []byte, _ bool) []byte { return text }}
 	m.state = m.automaton.start
 	m.decoder.observer, m.decoder.Page.oneRow, m.decoder.Page.MaxHeld = m, true, matcherCols
 	m.SetCols(0)
@@ -98,7 +100,7 @@ func (m *Matcher) pasteMode(on bool) {
 func (m *Matcher) drain() {
 	g := &m.decoder.Page
 	g.trim()
-	text := g.committed()
+	text := m.Filter(g.committed(), true)
 	if m.echo != nil {
 		text = m.echo.strip(text)
 		if m.echo.finished() {
@@ -125,9 +127,9 @@ func (m *Matcher) unfinished(redrawing bool) []byte {
 	var cursor int
 	m.row, cursor = m.decoder.Page.appendRow(m.row[:0])
 	if m.echo == nil {
-		return m.row
+		return m.Filter(m.row, false)
 	}
-	return m.echo.visible(m.row, cursor, redrawing)
+	return m.Filter(m.echo.visible(m.row, cursor, redrawing), false)
 }
 
 // search searches the text as it stands, going over only what has changed since last time.

@@ -72,5 +72,12 @@ func TestTheHelpersNeverShowInText(t *testing.T) {
 				s.t.Errorf("the text is %q", text)
 			}
 		}
+		// The first match counts, and the handshake is long enough to wrap.
+		waited := must(s.daemon, &messages.TerminalWait{
+			Terminal: terminal(s.id), Offset: new(int64(0)), Pattern: "__d|&:|the end",
+		})
+		if waited.Match != "the end" {
+			s.t.Errorf("a pattern found %q", waited.Match)
+		}
 	})
 }
