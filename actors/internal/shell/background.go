@@ -20,8 +20,11 @@ type gap struct {
 	OnlyPrompt bool `json:"OnlyPrompt,omitempty"`
 }
 
+// pasteOn turns bracketed paste on. Readline prints it before the prompt, and zsh after.
+const pasteOn = "\x1b[?2004h"
+
 // promptStarts has what each line editor prints between the prompt hooks and the prompt.
-var promptStarts = map[kind]string{bash: "\x1b[?2004h", zsh: "\x1b[J"}
+var promptStarts = map[kind]string{bash: pasteOn, zsh: "\x1b[J"}
 
 // notePromptEnd is called after output, when the prompt may just have been completed.
 func (m *Machine) notePromptEnd() {
@@ -70,6 +73,9 @@ func (m *Machine) closeGap() {
 // findPrompt returns where the first prompt is in a gap's output, which begins at the offset from.
 func (m *Machine) findPrompt(raw []byte, g *gap, from int64) (start, end int) {
 	switch earlier := bytes.Index(raw, m.lastPrompt); {
+	case m.Shell.Kind == zsh && from == g.From && bytes.Contains(raw, []byte(pasteOn)):
+		// zsh prints its prompt in several writes, so PromptEnd may lie before the right prompt.
+		end = bytes.Index(raw, []byte(pasteOn)) + len(pasteOn)
 	case g.PromptEnd != 0:
 		end = int(max(0, g.PromptEnd-from))
 	case len(m.lastPrompt) > 0 && earlier >= 0 && !g.OnlyPrompt && bytes.HasSuffix(raw, []byte("\n")):

@@ -43,8 +43,7 @@ func (m *Machine) handleText(p []byte) {
 		return
 	}
 	m.Offset += int64(len(p))
-	// Readline turns on bracketed paste, and only then prints the prompt.
-	m.promptDrawn = m.Shell.Kind != bash || !bytes.HasSuffix(p, []byte("\x1b[?2004h"))
+	m.promptDrawn = m.Shell.Kind != bash || !bytes.HasSuffix(p, []byte(pasteOn))
 	switch {
 	case m.collecting():
 		m.Job.Out.resize(m.host.Screen().Size())

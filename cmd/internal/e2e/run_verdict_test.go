@@ -139,6 +139,7 @@ func TestRunRepeatsAQuestionOnlyAfterWaitingForAChange(t *testing.T) {
 	t.Parallel()
 	s := startDaemon(t, unprivileged()).liveShell(t, "bash").open("")
 	s.expect(run{Command: "(" + held + "; printf 'Well? ') & read -p 'Go? '"}, `input Go\?`, anything)
+	s.screen(s.id) // The actor saves that it has replied before it takes this request.
 	s.killWorker()
 	began := time.Now()
 	s.expect(run{Timeout: millis(400)}, `input Go\?`, "")

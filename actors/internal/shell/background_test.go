@@ -1,0 +1,25 @@
+package shell
+
+import (
+	"testing"
+	"testing/synctest"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestAZshPromptIsNoBackgroundOutputHoweverItArrives(t *testing.T) {
+	const output = "hook\r\n\r\x1b[Jtop\r\nready> \x1b[K\x1b[67Cright\x1b[72D\x1b[?2004hjob\r\n"
+	for cut := range len(output) {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(idle)
+			h.Shell.Kind, h.terminal.Iflag = zsh, unix.INLCR
+			h.print(output[:cut])
+			h.print(output[cut:])
+			h.closeGap()
+			if h.Background != "hook\njob\n" {
+				t.Errorf("cut after %q: got %q", output[:cut], h.Background)
+			}
+		})
+	}
+}
