@@ -48,6 +48,7 @@ func (r *row) appendLine(dst []byte) []byte {
 }
 
 func (r *row) pad(n int) {
+	r.Cells = slices.Grow(r.Cells, max(0, n-len(r.Cells)))
 	for len(r.Cells) < n {
 		r.Cells = append(r.Cells, " ")
 	}
