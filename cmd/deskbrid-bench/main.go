@@ -30,6 +30,10 @@ func run() error {
 		return err
 	}
 	deskbrid := filepath.Join(filepath.Dir(self), "deskbrid")
+	if signal.Ignored(syscall.SIGHUP) {
+		// Under nohup, children would ignore it too. A caught signal is back to its default after exec.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	root := benchCommand(deskbrid)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"syscall"
 
 	"github.com/creack/pty"
 
@@ -87,8 +88,8 @@ func (p *bareTerminal) kill() {
 	if p.cmd.ProcessState != nil {
 		return
 	}
-	_ = p.cmd.Process.Kill() // It may have ended. HUP would be ignored under nohup.
-	_ = p.cmd.Wait()         // Its status only reflects that signal.
+	_ = p.cmd.Process.Signal(syscall.SIGHUP) // it may have ended
+	_ = p.cmd.Wait()                         // its status only reflects that signal
 	p.draining.Wait()
 	p.master.Close()
 }
