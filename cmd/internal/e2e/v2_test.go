@@ -284,6 +284,14 @@ func TestV2Terminals(t *testing.T) {
 	c.ok(`"type":"terminal.list"`, `{"terminals":[]}`)
 }
 
+func TestV2IgnoresAClick(t *testing.T) {
+	t.Parallel()
+	c := startDaemon(t, withV2()).v2()
+	term, _ := c.terminal("exec cat")
+	// A native write would be refused, since cat has not asked for the mouse.
+	c.ok(`"type":"terminal.write","input":"x","click":{"row":1,"col":1},`+term, `{`+term+`,"bytes_written":1}`)
+}
+
 func TestV2KillSignalsTheTreeOnceAndForgetsTheID(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withV2(), withConfig("process.stop_timeout_ms = 0"))
