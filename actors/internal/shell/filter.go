@@ -5,31 +5,31 @@ import (
 	"regexp"
 )
 
-// helperEcho matches the echo of the handshake, or as much of it as has come, and that of the trigger.
+// helperEcho matches the end of a line that echoes the trigger, or the handshake or as much of it as has come.
 var helperEcho = regexp.MustCompile(`(?m) (\{ __dk.*|__dk *)$`)
 
-// A HelperFilter takes the echo of the handshake and the trigger out of text that is searched before the shell
-// has erased them.
+// A HelperFilter hides the echo of the handshake and the trigger from a pattern. The shell erases that echo a moment
+// later, but a pattern sees each line for as long as it shows.
 type HelperFilter struct {
-	open bool // the committed text ends within an echo, whose line has wrapped
+	midEcho bool // the committed text ends in the middle of an echo, because its line has wrapped
 }
 
-// Filter implements text.Matcher's Filter.
+// Filter returns text without the echo. Only committed text changes the state, since the rest is passed again.
 func (f *HelperFilter) Filter(text []byte, committed bool) []byte {
-	open := f.open
-	if open {
+	midEcho := f.midEcho
+	if midEcho {
 		end := bytes.IndexByte(text, '\n')
 		if end < 0 {
 			return nil
 		}
-		text, open = text[end:], false
+		text, midEcho = text[end:], false
 	}
 	if bytes.Contains(text, []byte(trigger)) {
-		open = helperEcho.Match(text[bytes.LastIndexByte(text, '\n')+1:])
+		midEcho = helperEcho.Match(text[bytes.LastIndexByte(text, '\n')+1:])
 		text = helperEcho.ReplaceAll(text, nil)
 	}
 	if committed {
-		f.open = open
+		f.midEcho = midEcho
 	}
 	return text
 }

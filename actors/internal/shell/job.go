@@ -24,6 +24,7 @@ type job struct {
 	Asked *question `json:"Asked,omitempty"`
 }
 
+// A question holds the flags of an input reply, so that the reply can be repeated.
 type question struct {
 	Secret  bool `json:"Secret"`
 	Guessed bool `json:"Guessed"`
@@ -139,6 +140,8 @@ func (m *Machine) Stopped(escalated bool) {
 	m.advance()
 }
 
+// finishMeasuring ends a job that had no end mark. Its output ends with a prompt, which is known now that the shell
+// has printed another, and is cut off.
 func (m *Machine) finishMeasuring() {
 	m.Job.Out.dropPrompt(m.prompt)
 	m.lastPrompt, m.Gap = m.prompt, &gap{From: m.Offset, PromptEnd: m.Offset}

@@ -23,7 +23,8 @@ type Matcher struct {
 	automaton *automaton
 	decoder   decoder
 	echo      *echo
-	// Filter returns the part of some text to search, by default all. Text that is not committed will come again.
+	// Filter removes what the pattern must not see; the default removes nothing. Committed text is passed once. The
+	// unfinished line may still change, so it is passed at every search.
 	Filter func(text []byte, committed bool) []byte
 
 	recent []byte // the end of the committed text
