@@ -135,7 +135,7 @@ func (a *automaton) step(s *state, r rune) *state {
 func (a *automaton) intern(threads []uint32, last rune) *state {
 	slices.Sort(threads)
 	threads = slices.Compact(threads)
-	key := []byte{byte(last)}
+	key := append(make([]byte, 0, 1+2*len(threads)), byte(last))
 	for _, pc := range threads {
 		key = binary.AppendUvarint(key, uint64(pc))
 	}
@@ -150,33 +150,51 @@ func (a *automaton) intern(threads []uint32, last rune) *state {
 
 // advance returns the threads of s, and of a match that starts here, that get past r, or
 // else that a match ends before r. At the end of the text r is -1.
+//
+// A large pattern has thousands of threads, nearly all of which only wait for a character. Those are taken in order,
+// so that the result needs little sorting.
 func (a *automaton) advance(s *state, r rune) (threads []uint32, match bool) {
 	clear(a.visited)
-	here := syntax.EmptyOpContext(s.Last, r)
-	todo := append([]uint32{uint32(a.prog.Start)}, s.Threads...)
-	for len(todo) > 0 {
-		pc := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		if a.visited[pc] {
-			continue
-		}
-		a.visited[pc] = true
-		switch inst := &a.prog.Inst[pc]; inst.Op {
+	insts, here := a.prog.Inst, syntax.EmptyOpContext(s.Last, r)
+	if r >= 0 {
+		threads = make([]uint32, 0, len(s.Threads)+1)
+	}
+	var branches []uint32
+	for pc, rest := uint32(a.prog.Start), s.Threads; ; {
+		switch inst := &insts[pc]; inst.Op {
 		case syntax.InstMatch:
 			return nil, true
-		case syntax.InstAlt, syntax.InstAltMatch:
-			todo = append(todo, inst.Out, inst.Arg)
-		case syntax.InstCapture, syntax.InstNop:
-			todo = append(todo, inst.Out)
-		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^here == 0 {
-				todo = append(todo, inst.Out)
-			}
 		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:
-			if inst.MatchRune(r) {
+			if r >= 0 && (inst.Op == syntax.InstRuneAny || inst.MatchRune(r)) {
 				threads = append(threads, inst.Out)
 			}
+		default:
+			if !a.visited[pc] {
+				a.visited[pc], branches = true, appendBranches(branches, inst, here)
+			}
+		}
+		switch last := len(branches) - 1; {
+		case last >= 0:
+			pc, branches = branches[last], branches[:last]
+		case len(rest) > 0:
+			pc, rest = rest[0], rest[1:]
+		default:
+			return threads, false
 		}
 	}
-	return threads, false
+}
+
+// appendBranches appends where an instruction that takes no character leads.
+func appendBranches(branches []uint32, inst *syntax.Inst, here syntax.EmptyOp) []uint32 {
+	switch inst.Op {
+	case syntax.InstAlt, syntax.InstAltMatch:
+		return append(branches, inst.Out, inst.Arg)
+	case syntax.InstCapture, syntax.InstNop:
+		return append(branches, inst.Out)
+	case syntax.InstEmptyWidth:
+		if syntax.EmptyOp(inst.Arg)&^here == 0 {
+			return append(branches, inst.Out)
+		}
+	}
+	return branches
 }

@@ -10,9 +10,9 @@ const workPerPiece = 256 << 10
 // for the work of starting a piece to matter.
 func PieceSize(patternSize int) int { return max(64, workPerPiece/max(1, patternSize)) }
 
-// maxHeldFor returns how much text may be held back from a grep of this size. Text is searched all at once, when it
+// maxHeldFor returns how much text may be held back from a pattern of this size. Text is searched all at once, when it
 // can no longer be redrawn, so a slow pattern needs it to be short.
-func maxHeldFor(patternSize int) int { return min(pipeCols, 16*PieceSize(patternSize)) }
+func maxHeldFor(patternSize int) int { return min(pipeCols, 16*workPerPiece/patternSize) }
 
 // SearchGrace is how long after a request's timeout its pattern may go on searching output that came in time.
 const SearchGrace = 250 * time.Millisecond

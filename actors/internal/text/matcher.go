@@ -48,7 +48,8 @@ type savedState struct {
 func NewMatcher(re *regexp.Regexp) *Matcher {
 	m := &Matcher{re: re, automaton: newAutomaton(re), Filter: func(text []byte, _ bool) []byte { return text }}
 	m.state = m.automaton.start
-	m.decoder.observer, m.decoder.Page.oneRow, m.decoder.Page.MaxHeld = m, true, matcherCols
+	m.decoder.observer, m.decoder.Page.oneRow = m, true
+	m.decoder.Page.MaxHeld = min(matcherCols, maxHeldFor(len(m.automaton.prog.Inst)))
 	m.SetCols(0)
 	return m
 }
@@ -56,7 +57,7 @@ func NewMatcher(re *regexp.Regexp) *Matcher {
 // SetCols gives the terminal's width, so that CR returns to where a long line wrapped.
 func (m *Matcher) SetCols(cols int) {
 	if cols <= 0 {
-		cols = matcherCols
+		cols = m.decoder.Page.MaxHeld
 	}
 	m.decoder.Page.Cols = cols
 }
