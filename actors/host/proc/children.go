@@ -27,6 +27,9 @@ func (r *procReader) readChildren(pid int, allThreads bool) (pids []int, failure
 		pids, err = r.readPids(pids, threadPath(pid, tid, "children"))
 		note(err)
 	}
+	if sparseProc {
+		pids = slices.DeleteFunc(pids, isThread)
+	}
 	return pids, failure
 }
 

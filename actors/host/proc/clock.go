@@ -37,7 +37,7 @@ type Mark struct {
 
 // loadavg stays open, because each command of terminal.run takes a mark.
 var loadavg = sync.OnceValue(func() int {
-	fd, _ := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) // On failure, marks use the clock alone.
+	fd, _ := unix.Open("/proc/loadavg", unix.O_RDONLY|unix.O_CLOEXEC, 0) // On failure, marks read every process.
 	return fd
 })
 
@@ -48,7 +48,11 @@ func NewMark() Mark {
 	if err != nil {
 		n = 0
 	}
-	return Mark{Ticks: ticksNow(), LastPid: decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])}
+	lastPid := decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])
+	if lastPid == 0 {
+		return markNewest()
+	}
+	return Mark{Ticks: ticksNow(), LastPid: lastPid}
 }
 
 func (m Mark) precedes(st procStat) bool {

@@ -155,7 +155,7 @@ func (p *Process) Wait() error {
 func (p *Process) Status() (syscall.WaitStatus, bool) {
 	r := newReader()
 	defer r.release()
-	if st, err := r.stat(p.pid); err == nil && st.dead() {
+	if st, err := r.stat(p.pid); err == nil && st.dead() && !sparseProc {
 		// A caller that may not inspect the process is shown status 0, which would pass for success. Reading cwd
 		// needs the same permission.
 		_, err := os.Readlink(procPath(p.pid, "cwd"))

@@ -1,11 +1,11 @@
 package proc
 
 import (
-	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // OwnDescriptors returns the descriptors that this process has open. The list includes the one that it was
@@ -22,25 +22,19 @@ func OwnDescriptors() ([]int, error) {
 }
 
 // IgnoredSignals returns the signals that this process ignores, in order. Unlike signal.Ignored, it does not
-// overlook the job-control signals.
+// overlook the job-control signals. It asks for each, because gVisor has no SigIgn in /proc.
 func IgnoredSignals() ([]syscall.Signal, error) {
-	const path = "/proc/self/status"
-	r := newReader()
-	defer r.release()
-	status, err := r.read(path)
-	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: path, Err: err}
-	}
-	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
-	hex, _, _ := strings.Cut(rest, "\n")
-	mask, err := strconv.ParseUint(hex, 16, 64)
-	if err != nil {
-		return nil, fmt.Errorf("read SigIgn in %s: %w", path, err)
-	}
+	const ignore, maskSize = 1, 8 // SIG_IGN, and the bytes in the kernel's sigset_t
 	var ignored []syscall.Signal
-	for bit := range 64 {
-		if mask>>bit&1 != 0 {
-			ignored = append(ignored, syscall.Signal(bit+1))
+	for sig := syscall.Signal(1); sig <= 8*maskSize; sig++ {
+		var action [4]uint64 // A struct sigaction begins with the handler.
+		_, _, errno := unix.RawSyscall6(
+			unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)), maskSize, 0, 0)
+		if errno != 0 {
+			return nil, os.NewSyscallError("rt_sigaction", errno)
+		}
+		if action[0] == ignore {
+			ignored = append(ignored, sig)
 		}
 	}
 	return ignored, nil

@@ -64,7 +64,7 @@ func parseProcStat(line []byte) (procStat, error) {
 	if field[20] == 0 { // The process was reaped while the line was made, so its ids are placeholders.
 		return procStat{}, unix.ESRCH
 	}
-	return procStat{
+	st := procStat{
 		pid: int(decimal(line)), ppid: int(field[4]), group: int(field[5]), session: int(field[6]),
 		name:       string(line[open+1 : shut]),
 		state:      line[shut+2],
@@ -79,7 +79,11 @@ func parseProcStat(line []byte) (procStat, error) {
 		// An exec sets the start of the code only after the bounds of the environment.
 		emptyEnv: field[26] != 0 && field[50] == field[51],
 		status:   syscall.WaitStatus(field[52]),
-	}, nil
+	}
+	if sparseProc {
+		st.fillSparse(field[23])
+	}
+	return st, nil
 }
 
 // statNumbers parses what follows the name in a stat line. The result is indexed as in proc_pid_stat(5),
