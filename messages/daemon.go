@@ -29,12 +29,24 @@ type Daemon struct {
 	WorkerPid   int      `json:"worker_pid" doc:"the process that runs the actors"`
 	UptimeMs    Millis   `json:"uptime_ms" doc:"of the keeper"`
 	Config      Config   `json:"config" doc:"the settings in force"`
+	Features    Features `json:"features" doc:"what this host offers; deskbrid doctor explains it"`
 	Goroutines  int      `json:"goroutines" doc:"in the worker"`
 	Processes   int      `json:"processes" doc:"running, those of services included"`
 	Terminals   int      `json:"terminals" doc:"running"`
 	Services    int      `json:"services" doc:"neither stopped nor failed"`
 	Connections int      `json:"connections"`
 	AuditError  string   `json:"audit_error,omitempty" doc:"the last failure to write the audit log"`
+}
+
+// Features is what a host offers, as the worker found at its start.
+type Features struct {
+	Terminals  bool   `json:"terminals" doc:"PTYs can be opened"`
+	Foreground bool   `json:"foreground" doc:"the kernel names the job in a terminal's foreground"`
+	InputProbe bool   `json:"input_probe" doc:"the kernel says whether a program waits for input; if not, that is guessed"`
+	OtherUsers bool   `json:"other_users" doc:"a child that becomes another user can be inspected in full"`
+	Trees      string `json:"trees" doc:"how a child's descendants are found: search, in /proc"`
+	Limits     string `json:"limits" doc:"how a command's memory and CPU are limited: none"`
+	Buffers    string `json:"buffers" doc:"how old output is freed: holes, or two_files"`
 }
 
 // Config is the daemon's settings. The JSON names are the config file's keys.

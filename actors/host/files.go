@@ -27,6 +27,7 @@ const (
 // The names of the files of stdout and stderr; a PTY has only the first stream.
 var (
 	fileStream = [2]string{"stream0", "stream1"}
+	fileSpare  = [2]string{"spare0", "spare1"} // only where holes cannot be punched
 	filePipe   = [2]string{"pipe0", "pipe1"}
 	fileSink   = [2]string{"sink0", "sink1"}
 )
@@ -61,6 +62,7 @@ func (f Files) get(name string) int {
 type opener struct {
 	files      Files // for the handle
 	childFiles Files // for the child alone
+	spares     bool
 	err        error
 }
 
@@ -77,6 +79,14 @@ func (o *opener) add(to Files, name, op string, open func() (int, error)) {
 
 func (o *opener) memfd(to Files, name string) {
 	o.add(to, name, "memfd_create", func() (int, error) { return unix.MemfdCreate("deskbrid-"+name, unix.MFD_CLOEXEC) })
+}
+
+// stream makes the file of a stream, and its spare if it needs one.
+func (o *opener) stream(i int) {
+	o.memfd(o.files, fileStream[i])
+	if o.spares {
+		o.memfd(o.files, fileSpare[i])
+	}
 }
 
 // pipe puts our end, which never blocks, in files, and the child's end in others.

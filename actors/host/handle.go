@@ -57,9 +57,8 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	for i, name := range fileStream {
 		if label.Buffer > 0 && (i == 0 || label.Device == 0) {
 			stream := &Stream{
-				fd: files.get(name), name: name, capacity: int64(label.Buffer),
-				source: open(filePipe[i]), stage: files.get(fileStage),
-				handle: handle, word: wordCursor0 + Word(i),
+				fd: files.get(name), spare: files.get(fileSpare[i]), index: i, capacity: int64(label.Buffer),
+				source: open(filePipe[i]), stage: files.get(fileStage), handle: handle,
 			}
 			stream.lastOutput.Store(label.Created.UnixNano())
 			handle.Streams = append(handle.Streams, stream)

@@ -10,6 +10,7 @@
 package host
 
 import (
+	"fmt"
 	"sync"
 	"syscall"
 	"time"
@@ -69,6 +70,8 @@ type Host struct {
 	Family proc.Family
 	// Lister describes processes. All callers use this one, so that each sees recent CPU use.
 	Lister proc.Lister
+	// Lacks is found once, at the start.
+	Lacks Lacks
 
 	keeper  Keeper
 	poller  *poller
@@ -83,12 +86,17 @@ type Host struct {
 
 // New returns a host for the family's worker.
 func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
+	lacks := Examine()
+	if lacks.Pidfds != nil {
+		return nil, fmt.Errorf("cannot stop processes safely without pidfds (%w); "+
+			"use Linux 5.3 or a newer sandbox, or allow these calls in its seccomp profile", lacks.Pidfds)
+	}
 	p, err := newPoller()
 	if err != nil {
 		return nil, err
 	}
 	h := &Host{
-		Family: family, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, maxOpening),
+		Family: family, Lacks: lacks, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, maxOpening),
 		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
 	}
 	h.Family.Leads = h.isLeader

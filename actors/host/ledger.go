@@ -112,7 +112,8 @@ func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
 	}
 	l.sides[s] = side
 	if old != 0 {
-		l.warn(punchHole(l.fd, s.region(old), s.region(old+1)))
+		// Where holes cannot be punched, the next large record uses the same pages again.
+		_ = punchHole(l.fd, s.region(old), s.region(old+1))
 	}
 	return true
 }

@@ -51,7 +51,7 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	}
 	h.opening <- struct{}{}
 	defer func() { <-h.opening }()
-	o := plan.openFiles()
+	o := h.openFiles(plan)
 	defer o.childFiles.CloseAll()
 	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer}
 	if o.err == nil && plan.PTY != nil {
@@ -81,13 +81,13 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	return handle, nil
 }
 
-func (plan Plan) openFiles() *opener {
-	o := &opener{files: Files{}, childFiles: Files{}}
+func (h *Host) openFiles(plan Plan) *opener {
+	o := &opener{files: Files{}, childFiles: Files{}, spares: h.Lacks.Holes != nil}
 	o.memfd(o.files, fileLedger)
 	switch {
 	case plan.PTY != nil:
 		o.pty(*plan.PTY)
-		o.memfd(o.files, fileStream[0])
+		o.stream(0)
 	case plan.Buffer > 0:
 		sinks := o.childFiles
 		if plan.Program == nil {
@@ -95,7 +95,7 @@ func (plan Plan) openFiles() *opener {
 		}
 		for i := range fileStream {
 			o.pipe(filePipe[i], 0, sinks, fileSink[i])
-			o.memfd(o.files, fileStream[i])
+			o.stream(i)
 		}
 	}
 	switch {
@@ -143,7 +143,7 @@ func (h *Host) Watch(key, kind string, pid int, lasting bool) (*Handle, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := Plan{}.openFiles()
+	o := h.openFiles(Plan{})
 	label := Label{Kind: kind, Spec: json.RawMessage("{}"), Created: time.Now(), Stranger: true}
 	handle := h.assemble(key, label, o.files)
 	handle.Pid, handle.Process = pid, process

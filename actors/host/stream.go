@@ -20,14 +20,18 @@ const (
 // It is a sparse file in memory that only grows: a byte's offset in the file is its offset in the stream, and old
 // pages are freed by punching holes. Bytes enter by splice, so each is always in the kernel's queue or in the file,
 // never only in the worker. The file's size therefore records how much has been stored.
+//
+// Where holes cannot be punched, two such files take turns. Once nothing in the spare is needed, it is emptied and
+// gets the output from there on. The longer file is thus the newer, and the two sizes are all that a new worker needs.
 type Stream struct {
-	fd       int // -1 if it ended empty
-	name     string
+	fd       int   // -1 if it ended empty
+	spare    int   // -1 if there is none
+	split    int64 // the bytes before this offset are in the spare
+	index    int   // in Handle.Streams
 	capacity int64
 	source   *pollFD // nil once it has ended
 	stage    int     // splice needs a pipe at one end, so a PTY goes through this one; else -1
 	handle   *Handle
-	word     Word // where the ledger has the cursor
 
 	cursor     atomic.Int64
 	end        atomic.Int64
@@ -39,11 +43,14 @@ type Stream struct {
 	retrying atomic.Bool
 }
 
+// word is where the ledger has the cursor.
+func (s *Stream) word() Word { return wordCursor0 + Word(s.index) }
+
 func (s *Stream) load() {
 	if s.fd < 0 {
 		return
 	}
-	s.cursor.Store(s.handle.Ledger.Word(s.word))
+	s.cursor.Store(s.handle.Ledger.Word(s.word()))
 	if s.stage >= 0 {
 		s.handle.warn(s.loadStat())
 		// A killed worker may have left bytes in the staging pipe.
@@ -59,6 +66,16 @@ func (s *Stream) loadStat() error {
 	var stat unix.Stat_t
 	if err := unix.Fstat(s.fd, &stat); err != nil {
 		return os.NewSyscallError("fstat", err)
+	}
+	if s.spare >= 0 {
+		var older unix.Stat_t
+		if err := unix.Fstat(s.spare, &older); err != nil {
+			return os.NewSyscallError("fstat", err)
+		}
+		if older.Size > stat.Size {
+			s.fd, s.spare, stat, older = s.spare, s.fd, older, stat
+		}
+		s.split = older.Size
 	}
 	s.end.Store(stat.Size)
 	s.lastOutput.Store(stat.Mtim.Nano())
@@ -81,7 +98,7 @@ func (s *Stream) Cursor() int64 { return s.cursor.Load() }
 // reply that is lost with this worker has consumed nothing.
 func (s *Stream) Advance(offset int64) (commit func()) {
 	s.cursor.Store(offset)
-	return func() { s.handle.Ledger.Raise(s.word, offset) }
+	return func() { s.handle.Ledger.Raise(s.word(), offset) }
 }
 
 // LastOutput returns when the stream last grew, or else when it was made.
@@ -95,7 +112,20 @@ func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
 	if s.fd < 0 {
 		return 0, io.EOF
 	}
-	n, err := unix.Pread(s.fd, p, offset)
+	older := min(max(s.split-offset, 0), int64(len(p)))
+	if older == 0 {
+		return readAt(s.fd, p, offset)
+	}
+	n, err := readAt(s.spare, p[:older], offset)
+	if err != nil {
+		return n, err
+	}
+	n, err = readAt(s.fd, p[older:], s.split)
+	return int(older) + n, err
+}
+
+func readAt(fd int, p []byte, offset int64) (int, error) {
+	n, err := unix.Pread(fd, p, offset)
 	if err != nil {
 		return 0, os.NewSyscallError("pread", err)
 	}
@@ -180,11 +210,21 @@ var store, punch = splice, punchHole
 func (s *Stream) Trim(keep int64) {
 	upTo := min(s.Start(), keep) &^ (pageSize - 1)
 	// Pages are freed in batches, since a system call for each page would cost more than the page.
-	if upTo-s.freedUpTo >= min(max(s.capacity/2, 4*pageSize), 256<<10) {
+	if upTo-s.freedUpTo < min(max(s.capacity/2, 4*pageSize), 256<<10) {
+		return
+	}
+	switch {
+	case s.spare < 0:
 		// The hole starts at 0 each time. The kernel frees only pages that lie wholly inside it, so holes that
 		// merely met would leave one page in place at each joint, where pages are larger than pageSize.
 		s.handle.warn(punch(s.fd, 0, upTo))
 		s.freedUpTo = upTo
+	case upTo >= s.split:
+		if err := unix.Ftruncate(s.spare, 0); err != nil {
+			s.handle.warn(os.NewSyscallError("ftruncate", err))
+			return
+		}
+		s.fd, s.spare, s.split, s.freedUpTo = s.spare, s.fd, s.End(), upTo
 	}
 }
 
@@ -200,7 +240,7 @@ func (s *Stream) Close() {
 	// holds.
 	if s.End() == 0 {
 		s.fd = -1
-		s.handle.release(s.name)
+		s.handle.release(fileStream[s.index], fileSpare[s.index])
 	}
 	if s.stage < 0 {
 		s.handle.release(source.name)

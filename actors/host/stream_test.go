@@ -106,16 +106,27 @@ func (r *ringTrial) succeedWorker() {
 func (r *ringTrial) checkMemory() {
 	var stat unix.Stat_t
 	succeed(r.t, unix.Fstat(r.stream.fd, &stat))
-	if used := stat.Blocks * 512; used > r.capacity*3/2+6*pageSize {
+	used, limit := stat.Blocks*512, r.capacity*3/2+6*pageSize
+	if r.host.Lacks.Holes != nil {
+		succeed(r.t, unix.Fstat(r.stream.spare, &stat))
+		used, limit = used+stat.Blocks*512, 2*(r.capacity+pipeChunk+6*pageSize)
+	}
+	if used > limit {
 		r.t.Fatalf("a ring of %d bytes takes %d", r.capacity, used)
 	}
 }
 
 func TestAnySplitOfAStreamGivesTheSameBytesOrCountsThem(t *testing.T) {
+	t.Run("holes", func(t *testing.T) { tryRings(t, nil) })
+	t.Run("two files", func(t *testing.T) { tryRings(t, unix.EOPNOTSUPP) })
+}
+
+func tryRings(t *testing.T, noHoles error) {
 	keeper := &shelf{t: t}
 	host, err := New(keeper, proc.Family{}, zerolog.New(zerolog.NewTestWriter(t)))
 	succeed(t, err)
 	defer host.Close()
+	host.Lacks.Holes = noHoles
 	var overruns int
 	for seed := range uint64(60) {
 		rng := rand.New(rand.NewPCG(seed, 0))

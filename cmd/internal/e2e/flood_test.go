@@ -71,10 +71,16 @@ func (f *numberedFlood) follow(d *daemon, byOffset bool) (end, dropped, unseen i
 	}
 }
 
-func TestHundredKillsDuringAFloodLoseAndRepeatNoByte(t *testing.T) {
+func TestHundredKillsDuringAFloodLoseAndRepeatNoByte(t *testing.T) { killDuringAFlood(t, 100) }
+
+func TestKillsDuringAFloodLoseNoByteWithoutHolePunching(t *testing.T) {
+	killDuringAFlood(t, 25, withoutHolePunching())
+}
+
+func killDuringAFlood(t *testing.T, kills int64, options ...option) {
 	t.Parallel()
-	const kills, burst = 100, 2000 // lines
-	d := startDaemon(t)
+	const burst = 2000 // lines
+	d := startDaemon(t, options...)
 	// Each line of input releases a burst, which keeps the flood beside the kills however slow the machine is.
 	script := fmt.Sprintf(`n=1000000000; while read _; do seq $n $((n+%d-1)); n=$((n+%[1]d)); done <$0`, burst)
 	var floods []*numberedFlood

@@ -33,6 +33,7 @@ type daemon struct {
 	flags   []string
 	env     []string
 	user    *syscall.Credential
+	traps   []trap
 	faults  bool
 
 	keeper *exec.Cmd
@@ -112,16 +113,12 @@ func (d *daemon) start() {
 	check(d.t, err)
 	defer log.Close()
 	words := slices.Concat(d.wrapper, []string{d.binary, "daemon"}, d.flags)
-	keeper, exited := exec.Command(words[0], words[1:]...), make(chan struct{})
+	keeper := exec.Command(words[0], words[1:]...)
 	keeper.Dir, keeper.Env, keeper.Stdout, keeper.Stderr = d.home, d.env, log, log
 	// Pdeathsig covers a test binary that dies without cleaning up.
 	keeper.SysProcAttr = &syscall.SysProcAttr{Credential: d.user, Setsid: true, Pdeathsig: syscall.SIGTERM}
-	check(d.t, keeper.Start())
+	exited := d.launch(keeper)
 	d.keeper, d.pid, d.exited, d.judged = keeper, keeper.Process.Pid, exited, false
-	go func() {
-		_ = keeper.Wait() // the status is in ProcessState
-		close(exited)
-	}()
 	await(d.t, "the daemon to answer", func() bool {
 		select {
 		case <-exited:
@@ -131,6 +128,25 @@ func (d *daemon) start() {
 		_, err := try(d, &messages.Ping{})
 		return err == nil
 	})
+}
+
+// launch starts a command on the host that the options emulate. The channel closes when it has exited.
+func (d *daemon) launch(cmd *exec.Cmd) chan struct{} {
+	d.t.Helper()
+	started, exited := make(chan error), make(chan struct{})
+	go func() { // Pdeathsig follows the thread that starts the command, so this one also waits for it.
+		defer close(exited)
+		if d.traps != nil {
+			if err := setTraps(d.t, d.traps); err != nil {
+				started <- err
+				return
+			}
+		}
+		started <- cmd.Start()
+		_ = cmd.Wait() // the status is in ProcessState
+	}()
+	check(d.t, <-started)
+	return exited
 }
 
 // signal sends a signal to the keeper.
@@ -216,9 +232,7 @@ func (d *daemon) sh(line string) outcome {
 	var stdout, stderr strings.Builder
 	cmd := d.command(need(d.t, "bash"), "-c", line)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		d.t.Fatal(err)
-	}
+	<-d.launch(cmd)
 	return outcome{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 

@@ -15,6 +15,7 @@
 //	harness_call_test.go     must, mustFail, begin, d.raw for lines of JSON, shorthands for requests
 //	harness_core_test.go     signalOwn, awaitOtherWorker, private namespaces, checks of raw replies
 //	harness_child_test.go    scripts as children, expectSame, awaitActor, acrossSetbacks
+//	harness_hosts_test.go    withoutInputProbe, likeGVisor and other options that take abilities away
 //	run_harness_test.go      liveShell, for terminal.run in a real shell
 //	main_test.go             binary, need, skipOutsideCI, await, alive
 //	script_test.go           runs testdata/script/*.txtar

@@ -276,9 +276,15 @@ func TestNoTailIsLostAtAFastExit(t *testing.T) {
 	}
 }
 
-func TestUnreadFloodsTakeFlatMemory(t *testing.T) {
+func TestUnreadFloodsTakeFlatMemory(t *testing.T) { floodUnread(t) }
+
+func TestUnreadFloodsTakeFlatMemoryWithoutHolePunching(t *testing.T) {
+	floodUnread(t, withoutHolePunching())
+}
+
+func floodUnread(t *testing.T, options ...option) {
 	t.Parallel()
-	d := startDaemon(t)
+	d := startDaemon(t, options...)
 	daemons := testdaemon.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
 	const flood = `yes $(printf %078d 0)`
 	for kind, volume := range map[string]int{"process": 256 << 20, "terminal": 32 << 20} {
