@@ -88,7 +88,7 @@ const maxIdle = 8
 
 // Client is a pool of connections to one daemon. It is safe for concurrent use.
 type Client struct {
-	socket string
+	dialer Dialer
 
 	mu     sync.Mutex
 	idle   []*Conn
@@ -96,7 +96,10 @@ type Client struct {
 }
 
 // New returns a client that connects when it is first used. An empty socket means the default one.
-func New(socket string) *Client { return &Client{socket: socket} }
+func New(socket string) *Client { return Via(socketDialer(socket)) }
+
+// Via returns a client whose connections come from dialer. Closing the client closes the dialer.
+func Via(dialer Dialer) *Client { return &Client{dialer: dialer} }
 
 // Dial is New, but it connects at once.
 func Dial(ctx context.Context, socket string) (*Client, error) {
@@ -104,11 +107,20 @@ func Dial(ctx context.Context, socket string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{socket: socket, idle: []*Conn{conn}}, nil
+	return &Client{dialer: socketDialer(socket), idle: []*Conn{conn}}, nil
 }
 
 // Connect opens a connection to the client's daemon, which the caller must close.
-func (c *Client) Connect(ctx context.Context) (*Conn, error) { return Connect(ctx, c.socket) }
+func (c *Client) Connect(ctx context.Context) (*Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	socket, err := c.dialer.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return newConn(socket), nil
+}
 
 // Call implements Caller. If ctx ends after the reply has arrived, the reply
 // is returned all the same, since it may hold output that was consumed.
@@ -184,11 +196,12 @@ func (c *Client) closeIdle() {
 	c.idle = nil
 }
 
-// Close refuses further calls. Those in flight run on until they end or are cancelled.
+// Close refuses further calls. Those in flight run on until they end or are cancelled, unless closing the
+// Dialer cuts them off.
 func (c *Client) Close() error {
 	c.mu.Lock()
 	c.closed = true
 	c.mu.Unlock()
 	c.closeIdle()
-	return nil
+	return c.dialer.Close()
 }
