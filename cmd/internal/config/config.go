@@ -1,7 +1,8 @@
-// Package config reads the daemon's TOML file into a messages.Config.
+// Package config reads the TOML file: the daemon's settings, and the hosts that clients can reach.
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -66,18 +67,25 @@ func readFile(path string) (source Source, err error) {
 
 // Parse returns the defaults with the file's settings over them. An error names the file and the key.
 func (s Source) Parse() (messages.Config, error) {
-	config := messages.DefaultConfig()
+	config, _, err := s.parse()
+	return config, err
+}
+
+func (s Source) parse() (messages.Config, hosts, error) {
+	config, hosts := messages.DefaultConfig(), hosts{}
 	var document map[string]any
 	_, err := toml.Decode(string(s.Text), &document)
 	if syntax, ok := errors.AsType[toml.ParseError](err); ok {
 		err = fmt.Errorf("line %d%s: %s", syntax.Position.Line, s.quoteLine(syntax.Position.Line), syntax.Message)
 	} else if err == nil {
-		err = settingsOf(&config, filepath.Dir(s.Path)).apply(nil, document)
+		settings := settingsOf(&config, filepath.Dir(s.Path))
+		hosts.declare(settings, document)
+		err = cmp.Or(settings.apply(nil, document), hosts.check())
 	}
 	if err != nil {
-		return messages.Config{}, fmt.Errorf("%s: %s", s.Path, messages.Printable(err.Error()))
+		return messages.Config{}, nil, fmt.Errorf("%s: %s", s.Path, messages.Printable(err.Error()))
 	}
-	return config, nil
+	return config, hosts, nil
 }
 
 // quoteLine shows the line of a syntax error, and with it the key.

@@ -86,6 +86,11 @@ func TestErrorsNameTheFileAndTheKey(t *testing.T) {
 		"confirm.patterns = ['']":                    "confirm.patterns has an empty pattern",
 		`confirm.patterns = ["\brm\b"]`:              "single quotes",
 		"audit.path = '$HOME/audit'":                 "only a leading ~/ is expanded",
+		"[hosts.box]":                                "hosts.box.command must name a program",
+		"hosts.'a.b'.command = []":                   `hosts."a.b".command must name a program`,
+		"hosts.box.command = 'docker exec'":          "hosts.box.command must be an array of strings",
+		"hosts.box.comand = ['docker']":              "unknown key hosts.box.comand; did you mean hosts.box.command?",
+		"hosts.box = ['docker']":                     "unknown key hosts.box; the keys are hosts.NAME.command",
 		"\n\n[process":                               "line 3",
 	} {
 		_, err := parse(text)
