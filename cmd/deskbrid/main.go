@@ -8,15 +8,17 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/daemon"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
+	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
 )
 
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
-	root.AddCommand(daemon.Command())
+	root.AddCommand(cli.Local(daemon.Command()))
 	root.AddCommand(attach.Command())
 	root.AddCommand(cli.Events())
 	root.AddCommand(mcp.Command())
+	root.AddCommand(cli.Local(remote.Proxy()))
 	root.AddCommand(share.Command())
 	cli.AddActions(root)
 	os.Exit(cli.Execute(root))

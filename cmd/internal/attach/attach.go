@@ -40,7 +40,7 @@ func Command() *cobra.Command {
 				return cli.Usagef("attach needs a terminal for its input and output; " +
 					"in a script, use terminal.screen or terminal.read --follow")
 			}
-			s.client = cli.Client(cmd)
+			s.client, s.remote = cli.Client(cmd), cli.Remote(cmd)
 			defer s.client.Close()
 			return s.attach(cmd.Context(), args[0])
 		},
@@ -57,7 +57,7 @@ func (s *session) attach(ctx context.Context, name string) error {
 		return err
 	}
 	// A terminal's program leads its session.
-	if sid, _ := unix.Getsid(0); sid == row.Pid && !row.Exited {
+	if sid, _ := unix.Getsid(0); sid == row.Pid && !row.Exited && !s.remote {
 		return fmt.Errorf("cannot attach to %s from inside it", name)
 	}
 	s.terminal, s.label = messages.Terminal{ID: row.ID}, messages.Printable(cmp.Or(row.Name, row.ID))

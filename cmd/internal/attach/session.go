@@ -32,6 +32,7 @@ const (
 // session is one viewer's attachment.
 type session struct {
 	client        *client.Client
+	remote        bool // the daemon's pids are another machine's
 	terminal      messages.Terminal
 	label         string
 	write, resize bool

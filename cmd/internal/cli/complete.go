@@ -15,8 +15,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// completionWait is how long a Tab may wait for the daemon.
-const completionWait = 2 * time.Second
+// CompletionWait is how long a Tab may wait for the daemon.
+const CompletionWait = 2 * time.Second
 
 // CompleteTerminal completes a command's one argument with the names and ids of terminals.
 func CompleteTerminal(cmd *cobra.Command, args []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -40,13 +40,14 @@ func completeOperand(action *messages.Action) cobra.CompletionFunc {
 
 func completeParam(action *messages.Action, p messages.Param) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		switch p.Name {
-		case "cwd":
+		switch {
+		case Remote(cmd): // this machine's files are not the daemon's
+		case p.Name == "cwd":
 			return nil, cobra.ShellCompDirectiveFilterDirs
-		case "command", "args":
+		case p.Name == "command", p.Name == "args":
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		ctx, cancel := context.WithTimeout(cmd.Root().Context(), completionWait)
+		ctx, cancel := context.WithTimeout(cmd.Root().Context(), CompletionWait)
 		defer cancel()
 		daemon := Client(cmd)
 		defer daemon.Close()

@@ -35,8 +35,12 @@ func Events() *cobra.Command {
 		}
 		daemon, p := Client(cmd), newPrinter(cmd, *asJSON)
 		defer daemon.Close()
-		for resumed := false; ; resumed = true {
-			err := p.printEvents(cmd.Context(), daemon, filters, resumed)
+		cause := "the worker restarted"
+		if Remote(cmd) {
+			cause += " or the connection dropped"
+		}
+		for gap := ""; ; gap = cause {
+			err := p.printEvents(cmd.Context(), daemon, filters, gap)
 			if !client.Interrupted(err) {
 				return err
 			}
@@ -48,15 +52,15 @@ func Events() *cobra.Command {
 	return cmd
 }
 
-// printEvents prints the events of one connection.
-func (p *printer) printEvents(ctx context.Context, daemon *client.Client, filters []string, resumed bool) error {
+// printEvents prints the events of one connection. gap is why the one before it ended, if there was one.
+func (p *printer) printEvents(ctx context.Context, daemon *client.Client, filters []string, gap string) error {
 	conn, err := daemon.Subscribe(ctx, filters...)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if resumed {
-		p.note("the worker restarted; events may have been missed")
+	if gap != "" {
+		p.note("%s; events may have been missed", gap)
 	} else {
 		p.hint("waiting for events; Ctrl-C stops")
 	}

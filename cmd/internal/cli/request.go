@@ -34,6 +34,9 @@ func parse(cmd *cobra.Command, action *messages.Action, flags []*paramFlag, word
 	}
 	m["type"] = encode(action.Name)
 	delete(m, "request_id") // there is only one request
+	if Remote(cmd) {
+		return m, nil
+	}
 	return m, resolveCwd(m)
 }
 

@@ -1,9 +1,9 @@
 // Package cli is the command line.
 //
-// Every deskbrid tool shares what is in root.go: NewRoot gives --socket and
-// --version, Client reaches the daemon that they name, and Execute turns errors
-// into messages and exit statuses. The rest is the deskbrid command's own: a
-// subcommand for each row of the action table.
+// Every deskbrid tool shares what is in root.go and host.go: NewRoot gives
+// --socket, --host and --version, Client reaches the daemon that they name, and
+// Execute turns errors into messages and exit statuses. The rest is the deskbrid
+// command's own: a subcommand for each row of the action table.
 package cli
 
 import (
@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/cmd/internal/version"
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
 )
@@ -44,17 +45,13 @@ func NewRoot(name, summary string) *cobra.Command {
 	root.SetVersionTemplate("{{.Name}} {{.Version}}\n")
 	root.PersistentFlags().String("socket", "",
 		"the daemon's socket, a `path` (default $DESKBRID_SOCKET, else $XDG_RUNTIME_DIR/deskbrid.sock)")
+	addHostFlag(root)
 	cobra.AddTemplateFunc("flagUsages", func(flags *pflag.FlagSet) string {
 		width, _ := view.Terminal(root.OutOrStdout())
 		return flags.FlagUsagesWrapped(width)
 	})
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", " | flagUsages |"))
 	return root
-}
-
-// Client returns a client for the daemon that --socket names. It connects when it is first used.
-func Client(cmd *cobra.Command) *client.Client {
-	return client.New(cmd.Flag("socket").Value.String())
 }
 
 // Execute runs the command line, reports its error, and returns the exit status:
@@ -75,10 +72,11 @@ func Execute(root *cobra.Command) int {
 	case usage || !ran:
 		root.PrintErrf("See '%s --help'.\n", cmd.CommandPath())
 		return statusUsage
-	case errors.Is(err, client.ErrNoDaemon):
+	case errors.Is(err, client.ErrNoDaemon) && !Remote(cmd):
 		root.PrintErrln("Start one with 'deskbrid daemon --detach'.")
 		return statusNoDaemon
-	case errors.Is(err, client.ErrLost), errors.Is(err, client.ErrUntrusted):
+	case errors.Is(err, client.ErrNoDaemon), errors.Is(err, remote.ErrUnreachable),
+		errors.Is(err, client.ErrLost), errors.Is(err, client.ErrUntrusted):
 		return statusNoDaemon
 	}
 	return statusFailed

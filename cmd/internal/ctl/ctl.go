@@ -2,6 +2,7 @@
 package ctl
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -61,7 +62,9 @@ const pathHelp = "PATH is an actor's path, such as worker/terminals, " +
 func completePath(cmd *cobra.Command, args []string, _ string) (paths []cobra.Completion, _ cobra.ShellCompDirective) {
 	daemon := cli.Client(cmd)
 	defer daemon.Close()
-	if tree, err := client.Do(cmd.Context(), daemon, &messages.DebugTree{}); err == nil && len(args) == 0 {
+	ctx, cancel := context.WithTimeout(cmd.Root().Context(), cli.CompletionWait)
+	defer cancel()
+	if tree, err := client.Do(ctx, daemon, &messages.DebugTree{}); err == nil && len(args) == 0 {
 		for _, actor := range tree.Actors {
 			paths = append(paths, messages.Printable(actor.Path))
 		}

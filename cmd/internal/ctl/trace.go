@@ -26,8 +26,10 @@ func traceCommand() *cobra.Command {
 		Example: "  deskbrid-ctl trace worker/terminals",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: completePath,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			daemon := cli.Client(cmd)
+			defer daemon.Close()
 			for {
-				if err := trace(cmd, strings.Join(args, "")); !client.Interrupted(err) {
+				if err := trace(cmd, daemon, strings.Join(args, "")); !client.Interrupted(err) {
 					return err
 				}
 				cmd.PrintErrln("the worker has gone; messages are missed until the next one answers")
@@ -38,8 +40,8 @@ func traceCommand() *cobra.Command {
 }
 
 // trace follows one worker.
-func trace(cmd *cobra.Command, path string) error {
-	conn, err := cli.Client(cmd).Connect(cmd.Context())
+func trace(cmd *cobra.Command, daemon *client.Client, path string) error {
+	conn, err := daemon.Connect(cmd.Context())
 	if err != nil {
 		return err
 	}

@@ -273,7 +273,7 @@ func TestForwardedOverSSH(t *testing.T) {
 		near.home, sshd))
 
 	toFar := strings.NewReplacer("ssh ", "exec ssh -F ssh_config ", "/run/user/1000/deskbrid.sock", far.socket)
-	forward := toFar.Replace(docBlock(t, "clients.md", "ssh -N"))
+	forward := toFar.Replace(docBlock(t, "remote.md", "ssh -N"))
 	tunnel := near.command("sh", "-c", forward)
 	tunnel.Stderr = t.Output()
 	check(t, tunnel.Start())
@@ -283,7 +283,7 @@ func TestForwardedOverSSH(t *testing.T) {
 	}()
 	await(t, "the forwarded socket", func() bool { return near.sh("test -S build.sock").status == 0 })
 
-	example := docBlock(t, "clients.md", "DESKBRID_SOCKET=$XDG_RUNTIME_DIR/build.sock")
+	example := docBlock(t, "remote.md", "DESKBRID_SOCKET=$XDG_RUNTIME_DIR/build.sock")
 	near.shellPrints(example, regexp.QuoteMeta(far.home))
 	remote := near.agent(".", "mcp", "--remote", "--socket", near.path("build.sock"))
 	remote.use("process_run", `{"command":"pwd"}`, far.home+"$")

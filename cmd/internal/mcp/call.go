@@ -109,8 +109,9 @@ func (c *call) send(ctx context.Context, request object) (object, error) {
 				request["timeout"] = encode(messages.MillisOf(max(0, time.Until(end))))
 			}
 			if c.consumes() {
-				c.notef("The daemon restarted during this call. If output seems to be missing, "+
-					"%s_read finds it from the last next_offset that you saw.", c.action.Group())
+				c.notef("The daemon restarted during this call, or the connection dropped. "+
+					"If output seems to be missing, %s_read finds it from the last next_offset that you saw.",
+					c.action.Group())
 			}
 		}
 	}

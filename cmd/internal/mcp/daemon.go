@@ -1,26 +1,51 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"sync"
-	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
+	"github.com/deskbrid/deskbrid/cmd/internal/ondemand"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// daemon is the daemon that calls are sent to. For a remote daemon, only client is set.
+// daemon is the daemon that calls are sent to.
 type daemon struct {
 	client *client.Client
-	cwd    string // where commands begin; the daemon's own may be another project's
-	start  func() error
+	// cwd is where commands begin on this machine; the daemon's own folder may be another project's.
+	cwd string
+	// start is nil for a daemon behind a forwarded socket.
+	start func(context.Context) (started bool, err error)
 
 	starting sync.Mutex
+}
+
+func newDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
+	socket := cmd.Flag("socket").Value.String()
+	switch host, err := cli.Host(cmd); {
+	case err != nil:
+		return nil, err
+	case host != nil:
+		start := func(ctx context.Context) (bool, error) {
+			err := host.StartDaemon(ctx)
+			return err == nil, err
+		}
+		return &daemon{client: client.Via(host), start: start}, nil
+	case forwarded:
+		return &daemon{client: client.New(socket)}, nil
+	}
+	cwd, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell where commands should run: %w", err)
+	}
+	start := func(ctx context.Context) (bool, error) { return ondemand.Start(ctx, socket) }
+	return &daemon{client: client.New(socket), cwd: cwd, start: start}, nil
 }
 
 // ensureRunning returns once a daemon answers, and reports whether it had to start one.
@@ -31,38 +56,10 @@ func (d *daemon) ensureRunning(ctx context.Context) (started bool, err error) {
 	if d.start == nil || !errors.Is(err, client.ErrNoDaemon) {
 		return false, err
 	}
-	if err = d.start(); err == nil {
-		return true, nil
-	}
-	// Another server may have won the race to start one, and its daemon be about to listen.
-	for range 20 {
-		if d.ping(ctx) == nil {
-			return false, nil
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-	return false, fmt.Errorf("%w, and none could be started: %w", client.ErrNoDaemon, err)
+	return d.start(ctx)
 }
 
 func (d *daemon) ping(ctx context.Context) error {
 	_, err := client.Retry(ctx, d.client, &messages.Ping{})
 	return err
-}
-
-// startDetached starts a daemon from this binary, and returns once its socket answers.
-func startDetached(socket string) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, self, "daemon", "--detach")
-	if socket != "" {
-		cmd.Args = append(cmd.Args, "--socket", socket)
-	}
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s (%w)", bytes.TrimSpace(output), err)
-	}
-	return nil
 }

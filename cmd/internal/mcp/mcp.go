@@ -3,14 +3,11 @@ package mcp
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"sync/atomic"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/version"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -34,21 +31,17 @@ func Command() *cobra.Command {
 			"If no daemon answers a call, a detached one is started, which outlives the client.",
 		Example: "  claude mcp add deskbrid -- deskbrid mcp",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			d := &daemon{client: cli.Client(cmd)}
-			defer d.client.Close()
-			if !remote {
-				d.start = func() error { return startDetached(cmd.Flag("socket").Value.String()) }
-				d.cwd, err = os.Getwd()
-				if err != nil {
-					return fmt.Errorf("cannot tell where commands should run: %w", err)
-				}
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			d, err := newDaemon(cmd, remote)
+			if err != nil {
+				return err
 			}
+			defer d.client.Close()
 			return newServer(d).Run(cmd.Context(), &sdk.StdioTransport{})
 		},
 	}
 	cmd.Flags().BoolVar(&remote, "remote", false,
-		"the daemon is on another machine: never start one, and let commands begin in its directory")
+		"the socket is forwarded from another machine: never start a daemon, and let commands begin in its directory")
 	return cmd
 }
 

@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -80,6 +81,9 @@ func (c *call) failure(err error) *sdk.CallToolResult {
 		failed.Code = messages.Unavailable
 		remedy = "Nothing was sent. " +
 			"Ask the user to check the socket and run 'deskbrid daemon --detach' where the daemon belongs."
+	case errors.Is(err, remote.ErrUnreachable):
+		failed.Code = messages.Unavailable
+		remedy = "Nothing was sent. The next call tries to connect again; if that fails too, ask the user."
 	case errors.Is(err, errStopped):
 		failed.Code = messages.Unavailable
 		remedy = "A daemon that stops ends all that it started. Ask the user before you begin again."
@@ -88,8 +92,8 @@ func (c *call) failure(err error) *sdk.CallToolResult {
 		remedy = "Ask the user whether it is stuck, or the request awaits their confirmation."
 	case client.Interrupted(err):
 		failed.Code = messages.Unavailable
-		remedy = "A restart of the daemon leaves everything running, and this call may have taken effect: " +
-			"check with %s_list before you call again."
+		remedy = "A restart of the daemon or a dropped connection leaves everything running, " +
+			"and this call may have taken effect: check with %s_list before you call again."
 		if c.action.Name == "terminal.run" {
 			remedy += " If it did, terminal_run with only id gives its result."
 		}

@@ -14,10 +14,13 @@ const closingSections = `.SH ENVIRONMENT
 .TP
 .B DESKBRID_SOCKET
 The daemon's socket. By default it is $XDG_RUNTIME_DIR/deskbrid.sock, else /tmp/deskbrid\-$UID/deskbrid.sock.
+.TP
+.B DESKBRID_HOST
+The machine whose daemon is used, as with \-\-host, unless a socket is named.
 .SH FILES
 .TP
 .I $XDG_CONFIG_HOME/deskbrid/config.toml
-The daemon's settings, if it exists.
+The daemon's settings and the clients' hosts, if it exists.
 .SH EXIT STATUS
 0 for success, 1 for a failure, 2 for wrong usage, 3 when no daemon answers.
 .SH SEE ALSO

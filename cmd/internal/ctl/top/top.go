@@ -28,13 +28,19 @@ const requestTimeout = 5 * time.Second
 
 // Run shows the daemon until the person quits. It fails only if no daemon answers at first.
 func Run(ctx context.Context, daemon *client.Client, interval time.Duration) error {
+	// Logging in to another machine may take longer than a request is given.
+	conn, err := daemon.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	conn.Close()
 	m := newModel(source{ctx, daemon}, interval)
 	first := m.source.sample()
 	if first.actors == nil {
 		return first.err
 	}
 	m.applySample(first)
-	_, err := tea.NewProgram(m, tea.WithContext(ctx)).Run()
+	_, err = tea.NewProgram(m, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		return nil
 	}

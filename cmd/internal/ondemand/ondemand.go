@@ -1,0 +1,58 @@
+// Package ondemand starts a daemon for a client that finds none.
+package ondemand
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"time"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+)
+
+// Start returns once a daemon listens at the socket, and reports whether it had to start one.
+func Start(ctx context.Context, socket string) (started bool, err error) {
+	if err := probe(ctx, socket); !errors.Is(err, client.ErrNoDaemon) {
+		return false, err
+	}
+	if err = startDetached(socket); err == nil {
+		return true, nil
+	}
+	// Another client may have won the race to start one, and its daemon be about to listen.
+	for range 20 {
+		if probe(ctx, socket) == nil {
+			return false, nil
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	return false, fmt.Errorf("%w, and none could be started: %w", client.ErrNoDaemon, err)
+}
+
+func probe(ctx context.Context, socket string) error {
+	conn, err := client.Connect(ctx, socket)
+	if err != nil {
+		return err
+	}
+	return conn.Close()
+}
+
+// startDetached starts a daemon from this binary, and returns once its socket answers.
+func startDetached(socket string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, self, "daemon", "--detach")
+	if socket != "" {
+		cmd.Args = append(cmd.Args, "--socket", socket)
+	}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s (%w)", bytes.TrimSpace(output), err)
+	}
+	return nil
+}
