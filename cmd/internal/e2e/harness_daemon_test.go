@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -134,7 +135,10 @@ func (d *daemon) start() {
 func (d *daemon) launch(cmd *exec.Cmd) chan struct{} {
 	d.t.Helper()
 	started, exited := make(chan error), make(chan struct{})
-	go func() { // Pdeathsig follows the thread that starts the command, so this one also waits for it.
+	go func() {
+		// Traps stay on a thread, so this one ends with the goroutine. Pdeathsig is sent when the thread that started a
+		// command ends, so no other goroutine may get it meanwhile.
+		runtime.LockOSThread()
 		defer close(exited)
 		if d.traps != nil {
 			if err := setTraps(d.t, d.traps); err != nil {

@@ -32,10 +32,8 @@ type trappedCall struct {
 	listener int
 }
 
-// setTraps filters the calling thread for good, and all that it starts. The goroutine stays locked to the thread, so
-// that the thread ends with it.
+// setTraps filters the calling thread for good, and all that it starts.
 func setTraps(t testing.TB, traps []trap) error {
-	runtime.LockOSThread()
 	filter := compileTraps(traps)
 	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	for {

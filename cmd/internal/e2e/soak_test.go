@@ -3,6 +3,7 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +14,8 @@ func runBench(t *testing.T, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(binary(t, "deskbrid-bench"), args...)
 	cmd.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	runtime.LockOSThread() // Otherwise another test could take this thread and end it, which would send Pdeathsig.
+	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
