@@ -2,8 +2,10 @@ package v2
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -52,6 +54,15 @@ func withDefault(name string, value any) func(*request, messages.Object) error {
 			set(native, name, value)
 		}
 		return nil
+	}
+}
+
+// expandHome reads a cwd of ~ or ~/… as the earlier program did.
+func expandHome(native messages.Object) {
+	var cwd string
+	_ = json.Unmarshal(native["cwd"], &cwd) // The native action reports a wrong type.
+	if home, err := os.UserHomeDir(); err == nil && (cwd == "~" || strings.HasPrefix(cwd, "~/")) {
+		set(native, "cwd", home+cwd[1:])
 	}
 }
 

@@ -37,6 +37,7 @@ func (r *request) translate(name string) (err error) {
 	for v2Name, nativeName := range r.action.names {
 		native[nativeName] = r.params[v2Name]
 	}
+	expandHome(native)
 	native["require_confirmation"] = r.params["require_confirmation"]
 	if r.action.adapt != nil {
 		if err := r.action.adapt(r, native); err != nil {

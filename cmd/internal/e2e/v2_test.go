@@ -284,6 +284,24 @@ func TestV2Terminals(t *testing.T) {
 	c.ok(`"type":"terminal.list"`, `{"terminals":[]}`)
 }
 
+func TestV2ExpandsATildeInAWorkingDirectory(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withV2())
+	c := d.v2()
+	d.writeFile("proj/file", "")
+	for cwd, want := range map[string]string{"~": d.home, "~/proj": d.path("proj")} {
+		for _, members := range []string{
+			`"type":"terminal.create","cwd":"`, `"type":"process.start","command":["sleep","300"],"workdir":"`,
+		} {
+			pid := v2Data[struct{ Pid int }](c, members+cwd+`"`).Pid
+			got, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
+			check(t, err)
+			expectSame(t, got, want)
+		}
+	}
+	c.refused(`"type":"terminal.create","cwd":"~proj"`, "INTERNAL_ERROR", `…bad cwd \"~proj\"…`)
+}
+
 func TestV2IgnoresAClick(t *testing.T) {
 	t.Parallel()
 	c := startDaemon(t, withV2()).v2()
