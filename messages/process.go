@@ -67,6 +67,7 @@ type Waited struct {
 	TimedOut bool   `json:"timed_out" doc:"the timeout came first"`
 	Reason   Reason `json:"reason" doc:"exit, killed (by kill_after), pattern, port or timeout"`
 	Match    string `json:"match,omitempty" doc:"the text that pattern matched"`
+	Unseen   string `json:"unseen,omitempty" doc:"at a timeout: the processes whose ports the kernel hides"`
 }
 
 // Streamed chooses one of a process's two streams.
@@ -167,6 +168,7 @@ type ProcessInfo struct {
 type ProcessDetail struct {
 	ProcessRow
 	Status
-	Descendants []int `json:"descendants" doc:"the pids of its living descendants"`
-	Ports       []int `json:"ports" doc:"the TCP ports on which its tree listens"`
+	Descendants []int  `json:"descendants" doc:"the pids of its living descendants"`
+	Ports       []int  `json:"ports" doc:"the TCP ports on which its tree listens"`
+	Unseen      string `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`
 }

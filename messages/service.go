@@ -71,6 +71,7 @@ type ServiceRow struct {
 	Restarts int          `json:"restarts" doc:"how often it has been started again"`
 	Status
 	Error      string  `json:"failure,omitempty" doc:"why its last restart could not start a process"`
+	Unseen     string  `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`
 	OutputTail *string `json:"output_tail,omitempty" doc:"after a start or restart that is not ready: the end of its output"`
 }
 

@@ -121,7 +121,8 @@ func (s *Stop) check(has given) error {
 // Stopped is the reply to a stop or a kill.
 type Stopped struct {
 	Status
-	Escalated bool `json:"escalated" doc:"KILL was needed"`
+	Escalated bool   `json:"escalated" doc:"KILL was needed"`
+	Unseen    string `json:"unseen,omitempty" doc:"the orphans that still run because the kernel hides whose they are"`
 }
 
 // checkName keeps names fit for a table, a log line and an actor's path.

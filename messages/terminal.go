@@ -126,7 +126,7 @@ type TerminalRow struct {
 	ElapsedMs  Millis      `json:"elapsed_ms" doc:"time since it was created"`
 	IdleMs     Millis      `json:"idle_ms" doc:"time since its last output"`
 	Cwd        string      `json:"cwd" doc:"the working directory of the program in the foreground"`
-	Foreground *Foreground `json:"foreground" doc:"the program in the foreground; null once it has ended"`
+	Foreground *Foreground `json:"foreground" doc:"the program in the foreground; null once it has ended, or without features.foreground"`
 	NextOffset int64       `json:"next_offset" doc:"bytes printed so far"`
 	Unread     int64       `json:"unread_bytes" doc:"kept bytes after the shared cursor"`
 	Exited     bool        `json:"exited"`

@@ -70,6 +70,9 @@ func (e *Ending) Step(now time.Time) (again time.Duration, survivors []int, err 
 	return again, nil, nil
 }
 
+// Hidden returns the orphans that were left alone because the kernel hides whose they are.
+func (e *Ending) Hidden() []int { return e.signaller.Hidden() }
+
 // Close forgets the tree's members.
 func (e *Ending) Close() { e.signaller.Close() }
 

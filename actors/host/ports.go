@@ -87,5 +87,6 @@ func (w *portWatch) listening(survey *proc.Survey) bool {
 		return false
 	}
 	w.sockets, w.searched = sockets, time.Now()
-	return slices.Contains(w.tree.Ports(survey), w.port)
+	ports, _ := w.tree.Ports(survey)
+	return slices.Contains(ports, w.port)
 }

@@ -11,8 +11,9 @@ import (
 type Tree interface {
 	// Members returns the pids of the live processes, sorted. It is safe in any goroutine.
 	Members() []int
-	// Ports returns the TCP ports on which those processes listen, sorted. It is safe in any goroutine.
-	Ports(*proc.Survey) []int
+	// Ports returns the TCP ports on which those processes listen, sorted, and the pids whose sockets are hidden.
+	// It is safe in any goroutine.
+	Ports(*proc.Survey) (ports, hidden []int)
 	// Signaller prepares to end the tree, beginning with the given signal.
 	Signaller(first unix.Signal) Signaller
 }
@@ -21,6 +22,7 @@ type Tree interface {
 type Signaller interface {
 	Step(kill bool) (alive []int, err error)
 	Resume(asked proc.Mark)
+	Hidden() []int
 	Close()
 }
 
@@ -31,7 +33,7 @@ type searchedTree struct{ scope proc.Scope }
 
 func (t searchedTree) Members() []int { return t.scope.Members() }
 
-func (t searchedTree) Ports(survey *proc.Survey) []int { return survey.Ports(t.scope) }
+func (t searchedTree) Ports(survey *proc.Survey) (ports, hidden []int) { return survey.Ports(t.scope) }
 
 func (t searchedTree) Signaller(first unix.Signal) Signaller { return proc.NewStop(t.scope, first) }
 

@@ -15,6 +15,7 @@ import (
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
 	root.AddCommand(cli.Local(daemon.Command()))
+	root.AddCommand(cli.Local(daemon.Doctor()))
 	root.AddCommand(attach.Command())
 	root.AddCommand(cli.Events())
 	root.AddCommand(mcp.Command())

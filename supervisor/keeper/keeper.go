@@ -82,7 +82,7 @@ func Run(opts Options) error {
 
 func run(opts Options) error {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("cannot become a subreaper: %w", err)
+		return fmt.Errorf("cannot become a subreaper (%w); use Linux 5.3 or a newer sandbox", err)
 	}
 	spawner, err := newSpawner()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -41,4 +42,33 @@ func CheckOtherUsers() error {
 		return errors.New("no CAP_SYS_PTRACE")
 	}
 	return nil
+}
+
+// asOwner runs f, which reads a process's files in /proc. If root is refused them, as it is in Docker without
+// CAP_SYS_PTRACE, f runs again as the process's own user. That fails for one that has changed user since its exec.
+//
+// Only the worker may call it: the change of ids makes the caller undumpable, and a new worker is started through the
+// keeper's /proc folder.
+func asOwner(pid int, f func() error) error {
+	err := f()
+	var folder unix.Stat_t
+	if !errors.Is(err, os.ErrPermission) || unix.Geteuid() != 0 || unix.Stat(procPath(pid, ""), &folder) != nil {
+		return err
+	}
+	runtime.LockOSThread() // These ids belong to one thread.
+	defer runtime.UnlockOSThread()
+	become := func(uid, gid int) { _, _ = unix.Setfsgid(gid), unix.Setfsuid(uid) } // If they fail, so does f.
+	become(int(folder.Uid), int(folder.Gid))
+	defer become(0, unix.Getegid())
+	return f()
+}
+
+// hides reports whether a failure to read a process's file means that the process is hidden from us. The files of one
+// that is exiting are refused too.
+func (r *procReader) hides(pid int, failure error) bool {
+	if !errors.Is(failure, os.ErrPermission) {
+		return false
+	}
+	st, err := r.stat(pid)
+	return err == nil && !st.exiting()
 }

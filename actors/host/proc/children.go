@@ -72,7 +72,7 @@ func (s *scan) childrenByParent(pid int) []int {
 }
 
 func (s *scan) allPids() []int {
-	pids, err := s.numericEntries("/proc")
+	pids, err := s.listPids()
 	s.check(err)
 	return pids
 }

@@ -45,7 +45,7 @@ type Lister struct{ cpu cpuMeter }
 // List describes every visible process, in order of pid.
 func (l *Lister) List() ([]Info, error) {
 	r := newReader()
-	pids, err := r.numericEntries("/proc")
+	pids, err := r.listPids()
 	r.release()
 	if err != nil {
 		return nil, fmt.Errorf("list /proc: %w", err)
@@ -92,7 +92,7 @@ func (l *Lister) Info(pid int) (Info, error) {
 	d := l.newDescriber()
 	defer d.release()
 	if l.cpu.needsPruning() {
-		if pids, err := d.numericEntries("/proc"); err == nil {
+		if pids, err := d.listPids(); err == nil {
 			l.cpu.keepOnly(pids)
 		}
 	}
@@ -203,7 +203,7 @@ func (r *procReader) commandLine(st procStat) (command, program string) {
 func ExistsNamed(name string) (bool, error) {
 	r := newReader()
 	defer r.release()
-	pids, err := r.numericEntries("/proc")
+	pids, err := r.listPids()
 	if err != nil {
 		return false, fmt.Errorf("list /proc: %w", err)
 	}

@@ -92,6 +92,16 @@ func (s *scan) addOrphans() {
 	s.addBySession(unmatched)
 }
 
+// hiddenOrphans returns those that may be members for all that the scan could see.
+func (s *scan) hiddenOrphans() (pids []int) {
+	for _, st := range s.hidden {
+		if s.found[st.pid] == nil && st.start >= s.rootStart {
+			pids = append(pids, st.pid)
+		}
+	}
+	return pids
+}
+
 func (s *scan) isMarked(marker string) bool { return marker != "" && marker == s.marker }
 
 // orphanCandidates lists the processes that may be orphans of the tree.

@@ -3,6 +3,7 @@ package proc
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -20,7 +21,10 @@ type tcpListener struct {
 }
 
 // Ports returns the TCP ports, IPv4 and IPv6, on which these processes listen, sorted. It connects to none.
-func Ports(pids []int) []int { return new(Survey).portsOf(pids) }
+func Ports(pids []int) []int {
+	ports, _ := new(Survey).PortsOf(pids)
+	return ports
+}
 
 // readListeners returns every listening socket.
 func (r *procReader) readListeners() (all []tcpListener) {
@@ -34,23 +38,24 @@ func (r *procReader) readListeners() (all []tcpListener) {
 	return all
 }
 
-func (r *procReader) socketInodes(pids []int) map[int64]bool {
-	inodes := map[int64]bool{}
-	for _, pid := range pids {
-		st, err := r.stat(pid)
-		if err != nil {
-			continue
+// addSockets adds the inodes of a process's sockets to a set. It fails if it may not see them.
+func (r *procReader) addSockets(inodes map[int64]bool, pid int) error {
+	st, err := r.stat(pid)
+	if err != nil {
+		return err
+	}
+	dir := r.livePath(st, "fd/")
+	fds, err := r.numericEntries(dir)
+	for _, fd := range fds {
+		n, err := unix.Readlink(dir+strconv.Itoa(fd), r.buf)
+		if errors.Is(err, os.ErrPermission) {
+			return err
 		}
-		dir := r.livePath(st, "fd/")
-		fds, _ := r.numericEntries(dir)
-		for _, fd := range fds {
-			n, _ := unix.Readlink(dir+strconv.Itoa(fd), r.buf)
-			if inode, ok := bytes.CutPrefix(r.buf[:max(n, 0)], []byte("socket:[")); ok {
-				inodes[decimal(inode)] = true
-			}
+		if inode, ok := bytes.CutPrefix(r.buf[:max(n, 0)], []byte("socket:[")); ok {
+			inodes[decimal(inode)] = true
 		}
 	}
-	return inodes
+	return err
 }
 
 // listenersFromSockDiag uses sock_diag(7), which can leave out connections. To print /proc/net/tcp

@@ -56,7 +56,8 @@ func TestPortsOfBothFamiliesFromBothSources(t *testing.T) {
 			if got := Ports(self); !slices.Contains(got, port) {
 				t.Errorf("ports %v lack %d", got, port)
 			}
-			sockets := newReader().socketInodes(self)
+			sockets := map[int64]bool{}
+			orFatal(t, newReader().addSockets(sockets, self[0]))
 			// The table is printed a page at a time, and can skip a line while others' sockets close.
 			until(t, table+" shows it", func() bool {
 				return slices.ContainsFunc(listenersFromTable(table), func(l tcpListener) bool {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -101,6 +102,13 @@ func (r *procReader) numericEntries(dir string) ([]int, error) {
 			}
 		}
 	}
+}
+
+// listPids returns the pid of every visible process, sorted. gVisor repeats some in a list that takes several reads.
+func (r *procReader) listPids() ([]int, error) {
+	pids, err := r.numericEntries("/proc")
+	slices.Sort(pids)
+	return slices.Compact(pids), err
 }
 
 // threads returns the ids of a process's threads.

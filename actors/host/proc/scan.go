@@ -2,8 +2,6 @@ package proc
 
 import (
 	"bytes"
-	"errors"
-	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -28,6 +26,7 @@ type tracker struct {
 	listsChildren bool
 	survey        *Survey         // if set, orphans are looked up in it
 	tracked       map[int]*member // a member stays one, even if it leaves its session or drops its marker
+	rootStart     int64           // when the root began, if it was seen alive
 	sessions      map[int]int64   // for a session id, the last tick at which it was surely the tree's
 }
 
@@ -49,10 +48,11 @@ type scan struct {
 	began          int64
 	found          map[int]*member
 	byParent       map[int][]int
-	members        []*member // includes zombies
-	exitingOrphans []int     // their environment is gone, and with it their marker
-	incomplete     bool      // a member may have been missed
-	err            error     // why, if the reason is not a race
+	members        []*member  // includes zombies
+	exitingOrphans []int      // their environment is gone, and with it their marker
+	hidden         []procStat // the kernel refuses us their environment
+	incomplete     bool       // a member may have been missed
+	err            error      // why, if the reason is not a race
 }
 
 func (t *tracker) scan() *scan {
@@ -121,6 +121,7 @@ func (s *scan) addRoot(root *Process) {
 			if m := s.tracked[root.pid]; m != nil && m.root == root {
 				m.start = st.start // It is the same process, even if one of the two reads failed.
 			}
+			s.rootStart = st.start
 			if m := s.add(st); m != nil {
 				m.root = root
 			}
@@ -258,7 +259,7 @@ func (s *scan) markerOf(st procStat) (marker string, decided bool) {
 	if st.flags&flagKernel != 0 || st.exiting() && st.threads <= 1 {
 		return "", true
 	}
-	environ, err := s.read(s.livePath(st, "environ"))
+	environ, err := s.environ(st)
 	if s.check(err) && len(environ) > 0 {
 		for entry := range bytes.SplitSeq(environ, []byte{0}) {
 			if value, ok := bytes.CutPrefix(entry, []byte(MarkerVar+"=")); ok {
@@ -270,6 +271,21 @@ func (s *scan) markerOf(st procStat) (marker string, decided bool) {
 	if st.exiting() {
 		return "", true
 	}
+	if s.hides(st.pid, err) {
+		s.hidden = append(s.hidden, st)
+		return "", true
+	}
 	now, ok := s.tryStat(st.pid)
-	return "", ok && !now.exiting() && (now.emptyEnv || errors.Is(err, os.ErrPermission))
+	return "", ok && !now.exiting() && now.emptyEnv
+}
+
+func (r *procReader) environ(st procStat) (environ []byte, err error) {
+	read := func() error {
+		environ, err = r.read(r.livePath(st, "environ"))
+		return err
+	}
+	// gVisor shows nothing if an exec frees the old memory during the read, and its stat has no sign of that.
+	for try := 1; asOwner(st.pid, read) == nil && len(environ) == 0 && sparseProc && try < maxRounds; try++ {
+	}
+	return environ, err
 }

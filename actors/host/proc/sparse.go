@@ -2,6 +2,9 @@ package proc
 
 import (
 	"bytes"
+	"slices"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,18 +36,35 @@ func isThread(id int) bool {
 	return err == nil
 }
 
-// markNewest marks the present by the newest process, for a loadavg that does not name it. It reads every process.
-func markNewest() (mark Mark) {
+// newest is the last result of markNewest, so that many stops at once do not each read every process.
+var newest struct {
+	sync.Mutex
+	mark   Mark
+	pids   []int // sorted
+	listed time.Time
+}
+
+// markNewest marks the present by the newest process, for a loadavg that does not name it.
+func markNewest() Mark {
+	newest.Lock()
+	defer newest.Unlock()
 	r := newReader()
 	defer r.release()
-	pids, err := r.numericEntries("/proc")
+	pids, err := r.listPids()
 	if err != nil {
 		return Mark{Ticks: ticksNow()}
 	}
+	if time.Since(newest.listed) > time.Second { // gVisor takes far longer to use every pid.
+		newest.pids = nil
+	}
 	for _, pid := range pids {
-		if st, err := r.stat(pid); err == nil && mark.precedes(st) {
-			mark = Mark{Ticks: st.start, LastPid: int64(pid)}
+		if _, known := slices.BinarySearch(newest.pids, pid); known {
+			continue
+		}
+		if st, err := r.stat(pid); err == nil && newest.mark.precedes(st) {
+			newest.mark = Mark{Ticks: st.start, LastPid: int64(pid)}
 		}
 	}
-	return mark
+	newest.pids, newest.listed = pids, time.Now()
+	return newest.mark
 }

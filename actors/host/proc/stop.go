@@ -19,6 +19,7 @@ type Stop struct {
 	firstSignal syscall.Signal
 	signalledAt *Mark // processes older than this had firstSignal from an earlier Stop
 	lastAlive   []int // the last result of Step that was not empty
+	hidden      []int
 
 	emptySince     time.Time // when the scope was first found empty
 	exitingOrphans []int     // those that were exiting at that time
@@ -62,6 +63,7 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 			alive = append(alive, m.pid)
 		}
 	}
+	s.hidden = found.hiddenOrphans()
 	if len(alive) == 0 && !found.incomplete && !s.awaitsExitingOrphan(found.exitingOrphans, time.Now()) {
 		return nil, nil
 	}
@@ -71,6 +73,9 @@ func (s *Stop) Step(kill bool) (alive []int, err error) {
 	}
 	return slices.Clone(s.lastAlive), nil
 }
+
+// Hidden returns the orphans that the last Step left alone because it could not read their markers.
+func (s *Stop) Hidden() []int { return s.hidden }
 
 // awaitsExitingOrphan reports whether an orphan that was exiting when the scope became empty still is. It may
 // have been a member, and holds its ports and locks until it is done.

@@ -23,21 +23,27 @@ func (v *Survey) Listeners(port int) []int64 {
 	return v.inodesByPort[port]
 }
 
-// Ports returns the TCP ports on which a scope's processes listen, sorted.
-func (v *Survey) Ports(scope Scope) []int { return v.portsOf(scope.members(v)) }
+// Ports is PortsOf a scope's processes.
+func (v *Survey) Ports(scope Scope) (ports, hidden []int) { return v.PortsOf(scope.members(v)) }
 
-func (v *Survey) portsOf(pids []int) []int {
+// PortsOf returns the TCP ports on which processes listen, sorted, and the pids whose sockets the kernel hides.
+func (v *Survey) PortsOf(pids []int) (ports, hidden []int) {
 	r := newReader()
 	defer r.release()
-	ports := []int{}
-	for inode := range r.socketInodes(pids) {
+	ports, inodes := []int{}, map[int64]bool{}
+	for _, pid := range pids {
+		if err := asOwner(pid, func() error { return r.addSockets(inodes, pid) }); r.hides(pid, err) {
+			hidden = append(hidden, pid)
+		}
+	}
+	for inode := range inodes {
 		v.loadListeners()
 		if port, listening := v.portByInode[inode]; listening {
 			ports = append(ports, port)
 		}
 	}
 	slices.Sort(ports)
-	return slices.Compact(ports)
+	return slices.Compact(ports), hidden
 }
 
 func (v *Survey) loadListeners() {

@@ -40,7 +40,7 @@ func (a *actor) Receive(msg any) {
 	case *messages.TerminalList:
 		list := &messages.Terminals{Sessions: []messages.TerminalRow{}}
 		for _, c := range request.Children {
-			if row := terminalRow(c); r.All || !row.Exited {
+			if row := a.terminalRow(c); r.All || !row.Exited {
 				list.Sessions = append(list.Sessions, row)
 			}
 		}

@@ -25,12 +25,13 @@ func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) m
 		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
 	}
 	if s.Run != nil {
-		row.Pid, row.Ports = &s.Run.Pid, s.Run.WholeTree().Ports(survey)
+		ports, hidden := s.Run.WholeTree().Ports(survey)
+		row.Pid, row.Ports, row.Unseen = &s.Run.Pid, ports, HiddenPorts(hidden)
 	}
 	return row
 }
 
-func terminalRow(c *child.Child) messages.TerminalRow {
+func (a *actor) terminalRow(c *child.Child) messages.TerminalRow {
 	h, size, output := c.Handle, c.Summary.Size, c.Handle.Streams[0]
 	row := messages.TerminalRow{
 		ID: h.Key, Name: c.Spec.Name, Command: c.Spec.Command, Args: c.Spec.Args, StartCwd: c.Spec.Cwd,
@@ -41,6 +42,10 @@ func terminalRow(c *child.Child) messages.TerminalRow {
 	}
 	if row.Exited {
 		row.Status = child.Status(h)
+		return row
+	}
+	if a.host.Lacks.Foreground != nil {
+		row.Cwd = proc.Cwd(h.Pid)
 		return row
 	}
 	foreground := h.PTY.Foreground()

@@ -85,10 +85,10 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) WholeTree() host.Tree     { return f }
-func (f *fixture) OnlyProcess() host.Tree   { return f }
-func (f *fixture) Members() []int           { return nil }
-func (f *fixture) Ports(*proc.Survey) []int { return nil }
+func (f *fixture) WholeTree() host.Tree                     { return f }
+func (f *fixture) OnlyProcess() host.Tree                   { return f }
+func (f *fixture) Members() []int                           { return nil }
+func (f *fixture) Ports(*proc.Survey) (ports, hidden []int) { return nil, nil }
 
 func (f *fixture) Signaller(first unix.Signal) host.Signaller { return &signaller{f: f, first: first} }
 
@@ -99,6 +99,7 @@ type signaller struct {
 }
 
 func (s *signaller) Resume(proc.Mark) { s.sent = s.first }
+func (s *signaller) Hidden() []int    { return nil }
 func (s *signaller) Close()           {}
 
 func (s *signaller) Step(kill bool) ([]int, error) {

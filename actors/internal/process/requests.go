@@ -101,6 +101,10 @@ func (l *Lifecycle) wait(call *messages.Call, r *messages.ProcessWait) {
 		} else if !l.Exited() && l.waiters.AwaitPort(w, h.WholeTree(), r.Port) {
 			waited, over = l.waited(messages.ReasonPort), true
 		}
+		if waited.TimedOut && expired && r.Port != 0 {
+			_, hidden := h.WholeTree().Ports(new(proc.Survey))
+			waited.Unseen = listing.HiddenPorts(hidden)
+		}
 		if over {
 			call.Reply(&waited)
 		}
@@ -127,7 +131,9 @@ func (l *Lifecycle) describe(call *messages.Call) bool {
 		return true
 	}
 	members := h.WholeTree().Members()
-	detail.Tracked, detail.Ports = h.Kind == child.KindProcess && !h.Stranger, proc.Ports(members)
+	ports, hidden := new(proc.Survey).PortsOf(members)
+	detail.Tracked = h.Kind == child.KindProcess && !h.Stranger
+	detail.Ports, detail.Unseen = ports, listing.HiddenPorts(hidden)
 	detail.Descendants = slices.DeleteFunc(append([]int{}, members...), func(pid int) bool { return pid == h.Pid })
 	call.Reply(detail)
 	return true

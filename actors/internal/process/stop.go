@@ -8,6 +8,7 @@ import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/listing"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -160,6 +161,7 @@ func (l *Lifecycle) stepped(progress child.Progress) {
 
 func (l *Lifecycle) finishStop(err error) {
 	h, order, calls := l.self.Handle, l.record.Order, l.stopCalls
+	unseen := listing.HiddenOrphans(l.stop.Ending.Hidden())
 	l.record.Order, l.stop, l.stopCalls = nil, nil, nil
 	if l.state == sweeping {
 		l.state = exited
@@ -175,7 +177,7 @@ func (l *Lifecycle) finishStop(err error) {
 	l.reportRun()
 	l.output.TakeAll()
 	for _, call := range calls {
-		call.Finish(&messages.Stopped{Status: child.Status(h), Escalated: l.record.Escalated}, err)
+		call.Finish(&messages.Stopped{Status: child.Status(h), Escalated: l.record.Escalated, Unseen: unseen}, err)
 	}
 	l.waiters.TryAll()
 }

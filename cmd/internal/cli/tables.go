@@ -30,7 +30,7 @@ func terminalTable(rows []messages.TerminalRow) *view.Table {
 		view.Column{Title: "IDLE", Right: true}, view.Column{Title: "CWD", Elastic: true},
 		view.Column{Title: "FOREGROUND", Elastic: true})
 	for _, row := range rows {
-		foreground := messages.CommandLine(row.Command, row.Args)
+		foreground := none
 		if row.Exited {
 			foreground = exitText(row.Status)
 		} else if row.Foreground != nil {

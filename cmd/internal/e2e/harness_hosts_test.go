@@ -80,7 +80,7 @@ func withSparseStat() option {
 }
 
 // likeGVisor takes away the calls and files that gVisor lacks. Its line discipline, loadavg and lists of children
-// differ too, which only TestUnderGVisor meets.
+// differ too, which only TestUnderRunsc meets.
 func likeGVisor() option {
 	noSockDiag := func(c *trappedCall) unix.Errno {
 		if c.args[0] == unix.AF_NETLINK && c.args[2] == unix.NETLINK_SOCK_DIAG {
@@ -89,6 +89,9 @@ func likeGVisor() option {
 		return 0
 	}
 	return func(d *daemon) {
+		if _, err := os.Stat("/proc/gvisor"); err == nil { // This is the real one.
+			return
+		}
 		for _, apply := range []option{
 			withoutHolePunching(), withoutForegroundGroup(), withoutTracersFiles(unix.ENOENT), withSparseStat(),
 			withTraps(trap{unix.SYS_IOCTL, unix.TIOCSIG, failWith(unix.ENOTTY)}, trap{unix.SYS_SOCKET, 0, noSockDiag}),
