@@ -151,3 +151,25 @@ func TestUnderRunsc(t *testing.T) {
 		}
 	}
 }
+
+func TestUpgradeWithoutHolePunchingServesOldAndNewStreams(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t, withoutHolePunching())
+	open := d.newGate()
+	flood := shScript("echo before; read _ <gate; seq 30000")
+	flood.BufferSize = 1024
+	old := must(d, &messages.ProcessStart{Launch: flood}).Pid
+	d.awaitPrinted(old, "before")
+	d.upgrade()
+	expectSame(t, d.daemonInfo().Features.Buffers, "two_files")
+	pids := []int{old, must(d, &messages.ProcessStart{Launch: flood}).Pid}
+	open()
+	open()
+	all := "before\n" + seqOutput(30000)
+	for _, pid := range pids {
+		must(d, &messages.ProcessWait{Process: process(pid)})
+		d.killWorker()
+		out := must(d, &messages.ProcessRead{Process: process(pid)})
+		expectSame(t, []any{out.Data, out.NextOffset}, []any{all[len(all)-1024:], int64(len(all))})
+	}
+}
