@@ -22,7 +22,7 @@ LINT_VERSION := 2.15.0
 LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
 	bin/lint-$(LINT_VERSION)/golangci-lint)
 
-.PHONY: build run test corpus corpus-tools check vet lint linter install uninstall dist bench soak demo clean
+.PHONY: build run test corpus relays corpus-tools check vet lint linter install uninstall dist bench soak demo clean
 
 build:
 	$(GO_BUILD) -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -32,17 +32,22 @@ run: build
 
 # Many tests spend their time waiting for a child, so more run at once than there may be cores.
 test:
-	go test $(RACE) -vet=off -parallel 4 ./... $(ARGS)
+	go test $(RACE) -vet=off -parallel 4 -timeout 25m ./... $(ARGS)
 
 # The corpus scores terminal.run on real programs, and needs root. It times the daemon, so it runs without -race.
 CORPUS_DATA := cmd/internal/e2e/testdata/corpus
+SANDBOX_TEST := CORPUS="$$PWD/bin/corpus" E2E_BIN="$${E2E_BIN:-$$PWD/bin}" CGO_ENABLED=0 \
+	go test -trimpath -vet=off -count=1 -timeout 15m -exec testdata/corpus/sandbox ./cmd/internal/e2e
 corpus: $(if $(E2E_BIN),,build) corpus-tools
-	CORPUS="$$PWD/bin/corpus" E2E_BIN="$${E2E_BIN:-$$PWD/bin}" CGO_ENABLED=0 go test -trimpath -vet=off -count=1 -v \
-		-timeout 15m -exec testdata/corpus/sandbox ./cmd/internal/e2e -run TestCorpus $(ARGS)
+	$(SANDBOX_TEST) -v -run TestCorpus $(ARGS)
+
+# The tests of terminal.run again, through the sshd, sudo and su of the corpus's sandbox.
+relays: $(if $(E2E_BIN),,build)
+	$(SANDBOX_TEST) -run '^TestRun[A-Z]' -skip 'Demo|32Bit' -settings bash@ssh,fish@ssh,zsh@sudo,dash@su $(ARGS)
 
 # Without npm or micromamba, the scenarios that need their packages are skipped.
 corpus-tools: $(if $(shell command -v npm),bin/corpus/node_modules) \
-	$(if $(shell command -v micromamba),bin/corpus/conda bin/corpus/gradle)
+	$(if $(shell command -v micromamba),bin/corpus/conda bin/corpus/gradle bin/corpus/shells)
 
 bin/corpus/node_modules: $(CORPUS_DATA)/package.json $(CORPUS_DATA)/package-lock.json
 	install -D -m 644 -t $(@D) $^
@@ -52,6 +57,10 @@ CONDA_CREATE = micromamba create -qy -p "$$PWD/$@" --override-channels -c conda-
 # The prefix is where the sandbox mounts this folder.
 bin/corpus/conda:
 	$(CONDA_CREATE) --relocate-prefix /run/corpus/tools/conda erlang=29.0.1 just=1.48.1 redis-server=8.8.0
+
+# These are older and newer than Debian's.
+bin/corpus/shells:
+	$(CONDA_CREATE) --relocate-prefix /run/corpus/tools/shells bash=5.0.018 fish=4.6.0
 
 # Gradle runs on Debian's Java.
 bin/corpus/gradle:

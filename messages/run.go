@@ -15,6 +15,8 @@ type TerminalRun struct {
 	Pattern   Pattern  `json:"pattern,omitempty" doc:"return when the output matches, and leave the command running"`
 	OnInput   *bool    `json:"on_input,omitempty" doc:"return when the program waits for input; by default true, and false with pattern"`
 	KillAfter Millis   `json:"kill_after,omitempty" range:"1,9007199254740991" doc:"stop the command's tree after this long; the shell lives"`
+
+	AssumeShell bool `json:"assume_shell,omitempty" doc:"with command: the prompt that shows is a shell's, behind ssh, docker exec, sudo -s or su; needed once for each shell"`
 	Budget
 }
 
@@ -26,6 +28,8 @@ func (r *TerminalRun) check(has given) error {
 		return invalid("command", "must not contain a NUL byte")
 	case r.Command != "" && (r.Data != "" || len(r.Keys) > 0):
 		return invalid("command", "cannot go with data or keys: run it first, then answer it")
+	case r.AssumeShell && r.Command == "":
+		return invalid("assume_shell", "needs a command")
 	case r.Command != "" && r.Click != nil:
 		return invalid("command", "cannot go with click: run it first, then click")
 	}
@@ -46,6 +50,7 @@ type TerminalRan struct {
 	Secret       *bool    `json:"secret,omitempty" doc:"with input: it is a password prompt"`
 	Guessed      bool     `json:"guessed,omitempty" doc:"with input: the kernel hides the program, as under sudo, so this was judged by the screen"`
 	Listening    bool     `json:"listening,omitempty" doc:"with timeout: the program reads the terminal while it works, so it takes input"`
+	KillFailed   bool     `json:"kill_failed,omitempty" doc:"kill_after could only type C-c, as behind ssh, and the command runs on"`
 	Match        string   `json:"match,omitempty" doc:"with pattern: the text that matched"`
 	AltScreen    bool     `json:"alt_screen,omitempty" doc:"a full-screen program is showing"`
 	Lines        []string `json:"lines,omitempty" doc:"the screen: with alt_screen, and with input or timeout if the program has drawn in place"`

@@ -89,7 +89,7 @@ var table = []*Action{
 		Name: "terminal.run", request: &TerminalRun{}, Handler: ByTerminal, CoveredBy: "terminal.write",
 		Traits:  Audited | Destructive | Agent | ReviewedByHandler,
 		Summary: "Type into a terminal and wait until there is something to decide",
-		Doc: "With command, runs it in the shell (bash, zsh or sh) and returns when it is done or asks for input. " +
+		Doc: "With command, runs it in the shell and returns when it is done or asks for input. " +
 			"With data, keys or click, answers the program that is running and waits again. With none of them, " +
 			"keeps waiting. See reason in the reply.",
 		Example: `{ id: "work", command: "make test" }`,

@@ -64,11 +64,17 @@ func (p *PTY) Foreground() int {
 // Interrupt does what the key for INT, QUIT or TSTP does, where the key itself
 // could not pass a full input queue.
 func (p *PTY) Interrupt(sig unix.Signal) error {
+	p.DiscardInput() // The key does that too.
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	// The key discards pending input too, though the signal matters more.
-	p.withSlave(func(slave int) { _ = unix.IoctlSetInt(slave, unix.TCFLSH, unix.TCIFLUSH) })
 	return os.NewSyscallError("TIOCSIG", unix.IoctlSetInt(p.master, unix.TIOCSIG, int(sig)))
+}
+
+// DiscardInput drops what has been typed and not yet read.
+func (p *PTY) DiscardInput() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.withSlave(func(slave int) { _ = unix.IoctlSetInt(slave, unix.TCFLSH, unix.TCIFLUSH) })
 }
 
 // Unread returns how many typed bytes are there for a program to read.

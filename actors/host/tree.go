@@ -43,7 +43,7 @@ func (h *Handle) WholeTree() Tree { return Search(h.Tree()) }
 // OnlyProcess is the handle's process without its descendants.
 func (h *Handle) OnlyProcess() Tree { return Search(h.host.Family.Only(h.Process)) }
 
-// Job is what a shell on the handle's terminal has started since a moment.
-func (h *Handle) Job(shell int, since proc.Mark) Tree {
-	return Search(h.host.Family.Job(h.Process, h.Marker(), shell, since))
+// Job is what a shell on the handle's terminal has started since a moment, and until another unless that is nil.
+func (h *Handle) Job(shell int, since proc.Mark, until *proc.Mark) Tree {
+	return Search(h.host.Family.Job(h.Process, h.Marker(), shell, since).Until(until))
 }

@@ -16,7 +16,7 @@ var lastSession sync.Map
 func (r *procReader) sessionOn(tty uint64, pgrp int) int {
 	leadsSession := func(pid int) bool {
 		st, err := r.stat(pid)
-		return err == nil && st.tty == tty && st.session == pid
+		return err == nil && (st.tty == tty || sparseProc && r.hasTerminalInput(pid, tty)) && st.session == pid
 	}
 	if session, err := unix.Getsid(pgrp); err == nil {
 		lastSession.Store(tty, session)
@@ -63,6 +63,25 @@ func Survivor(session, pgrp int) int {
 		}
 	}
 	return 0
+}
+
+// NewestGroup guesses a terminal's foreground where the kernel will not name it: it is the job of the newest
+// descendant of the session's leader that is not stopped.
+func NewestGroup(session int) int {
+	r := newReader()
+	defer r.release()
+	newest := procStat{group: session}
+	for queue := r.listedChildren(session); len(queue) > 0; queue = queue[1:] {
+		st, err := r.stat(queue[0])
+		if err != nil || st.session != session {
+			continue
+		}
+		queue = append(queue, r.listedChildren(st.pid)...)
+		if st.group != session && !st.stopped() && !st.dead() && st.start >= newest.start {
+			newest = st
+		}
+	}
+	return newest.group
 }
 
 // groupMembers finds the processes of a group. The kernel has no such list, so it walks down from the

@@ -4,6 +4,7 @@ package proc
 type jobRule struct {
 	shell int
 	since Mark
+	until *Mark
 }
 
 // classify decides for each new member of tree whether it is spared. The decision stands if the process is
@@ -33,8 +34,10 @@ func (j *jobRule) classify(tree map[int]*member) {
 			m.spared = true
 		case parent == nil:
 			m.spared = older[m.group] || older[m.session]
+		case parent.pid == j.shell:
+			m.spared = j.until != nil && j.until.precedes(m.procStat)
 		default:
-			m.spared = parent.pid != j.shell && spared(parent)
+			m.spared = spared(parent)
 		}
 		return m.spared
 	}

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"bytes"
+	"hash/crc32"
 	"os"
 	"slices"
 	"strings"
@@ -42,6 +43,10 @@ type Foreground struct {
 	// Delegating is true if a member waits for a Unix socket. The program at its other end may be the one that
 	// reads the terminal, as with gpg's pinentry and the tmux server.
 	Delegating bool `json:"delegating,omitempty"`
+	// Relay is true if the reader also waits for another terminal, as script does.
+	Relay bool `json:"relay,omitempty"`
+	// Solo is true if a Hidden group has one member, whose standard input is the terminal.
+	Solo bool `json:"solo,omitempty"`
 }
 
 // Program describes a process well enough to recognise an interactive shell, and to know it again.
@@ -76,7 +81,8 @@ func (r *procReader) probe(tty uint64, pgrp int) (fg Foreground) {
 	fg.Launching = shell != 0 && r.launching(shell)
 
 	program, stackPointer := 0, uint64(0)
-	for _, pid := range r.groupMembers(session, shell, pgrp) {
+	members := r.groupMembers(session, shell, pgrp)
+	for _, pid := range members {
 		threads := r.inspectThreads(pid, tty)
 		i := slices.IndexFunc(threads, func(t thread) bool { return t.activity == Reading })
 		if i < 0 {
@@ -97,6 +103,7 @@ func (r *procReader) probe(tty uint64, pgrp int) (fg Foreground) {
 	if fg.Activity == Reading {
 		fg.Depth = fg.Program.Stack - stackPointer
 	}
+	fg.Solo = fg.Activity == Hidden && len(members) == 1 && r.hasTerminalInput(program, tty)
 	return fg
 }
 
@@ -105,7 +112,8 @@ func (r *procReader) addReader(fg *Foreground, pid int, threads []thread, reader
 	if call := reader.call; call.kind == callRead {
 		fg.ReadSize, fg.Buffered = call.args[2], call.args[1] < call.stackPointer
 	}
-	if reader.input&fromMaster == 0 || !r.relayedReader(pid, tty) {
+	fg.Relay = reader.input&fromMaster != 0
+	if !fg.Relay || !r.relayedReader(pid, tty) {
 		fg.Besides = r.besides(pid, threads, reader)
 	}
 }
@@ -132,6 +140,12 @@ func (r *procReader) describeProgram(pid int) Program {
 	if err != nil {
 		return Program{}
 	}
+	if sparseProc {
+		st.stackBase = r.imageID(pid)
+		if st.stackBase == r.imageID(st.ppid) {
+			st.flags |= flagForkedNoExec
+		}
+	}
 	exe, _ := os.Readlink(procPath(pid, "exe"))
 	argv, _ := r.read(procPath(pid, "cmdline"))
 	argv = bytes.TrimSuffix(argv[:min(len(argv), maxArgBytes)], []byte{0})
@@ -144,4 +158,11 @@ func (r *procReader) describeProgram(pid int) Program {
 		Args:    strings.Split(string(argv), "\x00"),
 		Forked:  st.flags&flagForkedNoExec != 0,
 	}
+}
+
+// imageID stands in for the base of a stack where stat does not show that. The auxiliary vector has addresses in the
+// stack, so a fork keeps it and an exec changes it.
+func (r *procReader) imageID(pid int) uint64 {
+	auxv, _ := r.read(procPath(pid, "auxv"))
+	return uint64(crc32.ChecksumIEEE(auxv))
 }

@@ -90,6 +90,12 @@ func (f Family) Job(leader *Process, marker string, shell int, since Mark) Scope
 	return scope
 }
 
+// Until narrows a Job so that it also spares what the shell starts after a moment, unless that is nil.
+func (s Scope) Until(moment *Mark) Scope {
+	s.job = &jobRule{shell: s.job.shell, since: s.job.since, until: moment}
+	return s
+}
+
 // Everything is every descendant of the keeper but the worker. Once the keeper is dead it is the given
 // leaders, every process with a marker of this Instance, and their sessions and descendants.
 func (f Family) Everything(leaders ...*Process) Scope {

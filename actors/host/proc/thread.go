@@ -61,7 +61,8 @@ func (r *procReader) inspectThreads(pid int, tty uint64) (threads []thread) {
 
 func (t *thread) inspectCall(r *procReader, dir string, tty uint64) {
 	line, err := r.read(dir + "syscall")
-	if errors.Is(err, fs.ErrPermission) {
+	// gVisor has no such file. Elsewhere it is missing only once the thread has ended, and its folder with it.
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, fs.ErrNotExist) && unix.Access(dir, unix.F_OK) == nil {
 		t.activity = Hidden
 		return
 	}
@@ -101,6 +102,13 @@ func (t *thread) inspectDescriptor(fd string, tty uint64) {
 	default:
 		t.input |= fromOther
 	}
+}
+
+// hasTerminalInput reports whether a process's standard input is the terminal.
+func (r *procReader) hasTerminalInput(pid int, tty uint64) bool {
+	t := thread{call: blockedCall{reader: r, dir: procPath(pid, "")}}
+	t.inspectDescriptor("0", tty)
+	return t.input == fromTerminal
 }
 
 // isTerminal reports whether a descriptor is the terminal, by its own name or as /dev/tty.

@@ -58,6 +58,7 @@ func (s *Screen) scrollUp(n int) {
 		return
 	}
 	fill, keep := s.pen.erased(), !s.onAlt()
+	s.scrolled += n
 	for y := range n {
 		l := s.row(y)
 		if keep {

@@ -24,6 +24,7 @@ type Screen struct {
 	last        rune // what REP repeats: the character just printed, or else 0
 	history     history
 	shifted     bool
+	scrolled    int // how many rows have left at the top; a snapshot does not keep it
 
 	// While editing, the cursor's row ends at the cursor, so that printing can append. What the row held is in
 	// old, and closeRow puts back the part that was not overwritten.
@@ -78,6 +79,9 @@ func (s *Screen) Cursor() (row, col int, visible bool) {
 	f := s.shown()
 	return f.y, f.col(), f.visible
 }
+
+// Line returns the cursor's row plus the rows that have scrolled away. Only the difference of two means anything.
+func (s *Screen) Line() int { return s.scrolled + s.y }
 
 // AltScreen reports whether the alternate screen is showing.
 func (s *Screen) AltScreen() bool { return s.shown().alt }

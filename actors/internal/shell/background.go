@@ -27,13 +27,24 @@ const pasteOn = "\x1b[?2004h"
 var promptStarts = map[kind]string{bash: pasteOn, zsh: "\x1b[J"}
 
 // notePromptEnd is called after output, when the prompt may just have been completed.
-func (m *Machine) notePromptEnd() {
-	if g := m.Gap; g != nil && g.PromptEnd == 0 {
+func (m *Machine) notePromptEnd(soonAfterLast bool) {
+	switch g := m.Gap; {
+	case g == nil:
+	case m.Shell.marked():
+		// This prompt can arrive in any number of pieces, until the shell prints another or somebody types.
+		mayGoOn := g.PromptEnd >= m.promptFrom && !m.External.PartialLine && m.Offset-m.promptFrom < maxPrompt &&
+			(soonAfterLast || bytes.HasSuffix(m.sincePromptMark(), lastLine(m.lastPrompt)))
+		if (g.PromptEnd == 0 || mayGoOn) && m.markedPromptShows() {
+			g.PromptEnd = m.Offset
+		}
+	case g.PromptEnd == 0:
 		if _, col, _ := m.host.Screen().Cursor(); col > 0 && m.surelyAtPrompt() {
 			g.PromptEnd = m.Offset
 		}
 	}
 }
+
+func lastLine(p []byte) []byte { return p[bytes.LastIndexByte(p, '\n')+1:] }
 
 // closeGap keeps what the gap has besides the prompt for the next command's first reply. It is called before
 // anything of the Machine's own typing shows.

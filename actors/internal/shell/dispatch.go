@@ -11,7 +11,7 @@ import (
 // surelyAtPrompt reports whether the shell that ran the last command is ready for the next. This is the
 // fast path: nobody else has typed, so the terminal's settings are proof enough.
 func (m *Machine) surelyAtPrompt() bool {
-	if m.External.Typed || m.Shell.Helpers != helpersVersion {
+	if m.External.Typed || m.Shell.Helpers != helpersVersion || m.Shell.marked() {
 		return false
 	}
 	if !m.Shell.Editor {
@@ -31,9 +31,9 @@ func (m *Machine) surelyAtPrompt() bool {
 func (m *Machine) dispatch(result probeResult) {
 	w := m.waiters[0]
 	switch {
-	case !result.atPrompt && m.mayYetPrompt(result):
-	case !result.atPrompt && w.Command != "":
-		m.refuseBusy(w)
+	case !result.atPrompt && w.challenge == nil && m.mayYetPrompt(result):
+	case !result.atPrompt && w.Command != "", w.challenge != nil:
+		m.refuseOrAssume(w, result)
 	case w.Command == "" && result.atPrompt && !m.Shell.waitsElsewhere(result.shell) && m.isLate(w):
 		m.refuseLate(w)
 	case w.Command == "":
@@ -43,7 +43,11 @@ func (m *Machine) dispatch(result probeResult) {
 		m.refuseBusy(w) // The shell is in a `read -e` that somebody else typed.
 	case m.lineNeedsCancelling(result.shell):
 		m.cancelLine()
-	case m.Shell.hasHelpers(result.shell) && m.Shell.comparableTo(result.shell) && !m.External.Cleared:
+	case result.shell.marked() && m.cancelWasMissed():
+		m.tries++
+		m.cancelLine()
+	case m.Shell.hasHelpers(result.shell) && m.Shell.comparableTo(result.shell) && !result.shell.unproven &&
+		(!m.External.Cleared || m.Shell.marked()):
 		m.typeCommand(w)
 	default:
 		setStatus := ""
@@ -67,9 +71,15 @@ func (m *Machine) lineNeedsCancelling(shell shellProcess) bool {
 func (m *Machine) mayYetPrompt(result probeResult) bool {
 	since, inFlight := time.Since(m.lastInput), m.Job != nil && m.Job.End == nil
 	switch {
+	case m.Prompted && m.Shell.marked() && !inFlight && time.Since(m.promptDue) < 2*hookTimeout:
+		return true // It is drawing its prompt.
+	case m.Shell.marked() && (!inFlight || m.External.Typed) && since < hookTimeout:
+		return true // Its marks may be on their way.
+	case result.Activity == proc.Reading && result.shell.unproven && result.shell.Kind != "":
+		return !result.quiet && since < startupTimeout
 	case result.Activity == proc.Reading:
 		return !result.quiet && since < hookTimeout // It may be waiting for the terminal's answer, not the user's.
-	case inFlight && !m.External.Typed:
+	case inFlight && !m.External.Typed, result.asking:
 		return false
 	case !inFlight && !m.External.EnteredLine && (m.Shell.PID != 0 || kindOf(result.Leader) != ""):
 		return true // Nobody has given the shell a command, so this is its startup file or a hook.
@@ -86,6 +96,9 @@ func (m *Machine) mayYetPrompt(result probeResult) bool {
 // atContinuationPrompt reports whether the shell seems to want the rest of somebody's command. The kernel cannot
 // always tell; then the trigger goes unanswered, and checkAnswered clears the line.
 func (m *Machine) atContinuationPrompt(shell shellProcess) bool {
+	if shell.marked() {
+		return !m.Prompted
+	}
 	line := strings.TrimSpace(m.host.Screen().CursorLine())
 	return line == ">" || strings.HasSuffix(line, ">") && m.Shell.waitsElsewhere(shell)
 }

@@ -20,6 +20,7 @@ type fakeHost struct {
 	screen   *screen.Screen
 	stream   []byte
 	saved    []byte
+	typed    string // by the Machine itself
 	probed   bool
 	behind   bool // the kernel has output that the Machine has yet to get
 
@@ -46,11 +47,12 @@ func (h *fakeHost) Screen() *screen.Screen     { return h.screen }
 func (h *fakeHost) Drained() (bool, bool)      { return true, !h.behind }
 func (h *fakeHost) Kept(from, to int64) []byte { return h.stream[from:to] }
 func (h *fakeHost) OwnHistory() bool           { return false }
-func (h *fakeHost) Type([]byte)                {}
+func (h *fakeHost) DiscardInput()              {}
+func (h *fakeHost) Type(p []byte)              { h.typed += string(p) }
 func (h *fakeHost) SetLocalModes(lflag uint32) { h.terminal.Lflag = lflag }
 func (h *fakeHost) Probe(int)                  { h.probed = true }
-func (h *fakeHost) Stop(int, proc.Mark)        {}
-func (h *fakeHost) Name(int) string            { return "" }
+func (h *fakeHost) Stop(int, proc.Mark, bool)  {}
+func (h *fakeHost) Name(int) string            { return "program" }
 func (h *fakeHost) Cwd(int) string             { return "" }
 func (h *fakeHost) Alarm(time.Time)            {}
 func (h *fakeHost) Save(record []byte)         { h.saved = record }

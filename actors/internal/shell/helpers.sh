@@ -6,6 +6,7 @@
 #   __dk_s  $?                 __dk_u  $_                   __dk_g  the printf format that shows it
 #   __dk_c  what eval gets     __dk_k  its status, once it has reached its end
 #   __dk_y  the terminal's settings before the command, or nothing if they must be saved again
+#   __dk_b  set if only a subshell may be given a command that does not parse
 
 # A last line that succeeds keeps `set -e` and ERR traps from judging eval as well as the command.
 # The empty line resets bash's parser after an open quote in an eval of the command's own.
@@ -30,7 +31,9 @@ __dk_prepare() {
 	case $__dk_l in :) ;; true) __dk_l=$__dk_t __dk_t= __dk_p=; EVAL "$__dk_l" || return;; *) return 1;; esac;
 	[ -n "${__dk_y-}" ] || __dk_y=$(command -p stty -g) ||:;
 	# The last line must not complete a command that is unfinished.
-	if __dk_parses; then __dk_c=$__dk_t; else __dk_c='EVAL "$__dk_t" && :'; fi;
+	if [ -n "${__dk_b-}" ] && ! (__dk_parses); then __dk_c='(EVAL "$__dk_t") && :';
+	elif __dk_parses; then __dk_c=$__dk_t;
+	else __dk_c='EVAL "$__dk_t" && :'; fi;
 	__dk_c='{ '${__dk_o:+"set -$__dk_o;"}' __dk_status "$__dk_u" && : "$__dk_u";} QUIET && { : "$__dk_u";} QUIET; '$__dk_c$__dk_z;
 };
 

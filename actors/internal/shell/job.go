@@ -20,6 +20,10 @@ type job struct {
 	Interrupted bool        `json:"Interrupted"` // C-c was typed
 	End         *jobEnd     `json:"End"`
 	Out         *transcript `json:"Out"`
+	// KillFailed says that kill_after could only interrupt it, and that it ran on.
+	KillFailed bool `json:"KillFailed,omitempty"`
+	// AtQuestion says that nothing has been typed since an input reply.
+	AtQuestion bool `json:"AtQuestion,omitempty"`
 	// Asked is the last input reply, until something is typed or printed.
 	Asked *question `json:"Asked,omitempty"`
 }
@@ -34,11 +38,14 @@ type jobEnd struct {
 	Status int       `json:"Status"`
 	Cwd    string    `json:"Cwd"`
 	At     time.Time `json:"At"`
+	// Aborted says that a prompt mark ended it, so that Status is only what the shell had in $?.
+	Aborted bool `json:"Aborted,omitempty"`
 }
 
 func (m *Machine) commandStarted() {
 	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
 	m.pieces, m.tries, m.observed = nil, 0, observed{}
+	m.Shell.Nonce, m.Prompted = m.Job.Nonce, false
 	m.enter(running)
 	m.launching = true
 	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
@@ -52,30 +59,42 @@ func (m *Machine) checkJob(result probeResult) {
 		m.promptWithoutMark(result)
 		return
 	}
-	m.launching = m.launching && !result.launchFinished()
+	if m.Shell.marked() && m.Prompted && result.quiet { // A caller's keys have not made the shell leave its prompt.
+		m.endJob(mark{status: m.Status})
+		return
+	}
+	m.launching = m.launching && (m.Shell.Far || !result.launchFinished())
 	m.wantsInput = result.Activity == proc.Reading || result.verdict.asks
 	m.observe(result)
 	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
 		m.stop()
 		return
 	}
+	if m.serveBesideJob(result) && result.asking && !m.Job.Killed {
+		guessed := result.verdict.guessed || m.Shell.Far
+		m.reportInput(question{Secret: m.AtSecret(m.observer.Terminal()), Guessed: guessed})
+	}
+}
+
+// serveBesideJob handles the callers that have something to type while a command is in flight. It reports whether the
+// probe's result still holds.
+func (m *Machine) serveBesideJob(result probeResult) (holds bool) {
+	holds = true
 	for _, w := range slices.Clone(m.waiters) {
 		switch {
 		case w.unsent && w.Command != "":
-			if !m.Job.Killed && !m.mayYetPrompt(result) {
-				m.refuseBusy(w)
+			if w.challenge != nil || !m.Job.Killed && !m.mayYetPrompt(result) {
+				m.refuseOrAssume(w, result)
 			}
 		case w.unsent:
 			if !m.canTakeInput(result, w) {
-				return
+				return false
 			}
 			m.send(w)
-			result.asking = false
+			holds = false
 		}
 	}
-	if result.asking && !m.Job.Killed {
-		m.reportInput(question{Secret: m.AtSecret(m.observer.Terminal()), Guessed: result.verdict.guessed})
-	}
+	return holds
 }
 
 // canTakeInput reports whether input would reach the program that it is meant for.
@@ -94,12 +113,17 @@ func (m *Machine) promptWithoutMark(result probeResult) {
 		// A person is typing commands, so kill_after must not end what runs from now on.
 		m.Job.KillAt = time.Time{}
 		m.save()
-	case m.External.PartialLine && !m.External.Cleared && (m.lastKey == '\n' || m.lastKey == '\r'):
+	case m.inContinuedLine():
 		m.cancelLine() // Otherwise the handshake would become part of somebody's continued line.
 	case result.caughtUp:
 		m.Job.OutputEnded = true
 		m.startHandshake(askingStatus, result.shell, m.statusWithoutMark(result.shell))
 	}
+}
+
+// inContinuedLine reports whether somebody has entered a line that the next one will continue.
+func (m *Machine) inContinuedLine() bool {
+	return m.External.PartialLine && !m.External.Cleared && (m.lastKey == '\n' || m.lastKey == '\r')
 }
 
 // statusWithoutMark returns the shell code that sets the status to report when a prompt has come with no end mark.
@@ -112,32 +136,16 @@ func (m *Machine) statusWithoutMark(shell shellProcess) string {
 		return "__dk_s=143;"
 	case same && m.Job.Interrupted:
 		return "__dk_s=130;"
-	case !same && cmp.Or(cmp.Compare(shell.Started, m.Shell.Started), cmp.Compare(shell.PID, m.Shell.PID)) >= 0:
-		return "__dk_s=0;" // the command started this shell
+	case m.startedByJob(shell):
+		return "__dk_s=0;"
 	}
 	return ""
 }
 
-func (m *Machine) stop() {
-	m.Job.Killed, m.External.Typed = true, true
-	m.enter(stopping)
-	m.save()
-	m.observer.Stop(m.Shell.PID, m.Job.Since)
-}
-
-// Stopped is told that Observer.Stop has finished, and whether that took KILL.
-func (m *Machine) Stopped(escalated bool) {
-	switch {
-	case m.Phase != stopping:
-	case m.Job.End != nil:
-		m.finish()
-	default:
-		// A shell that traps the interrupt goes on to its next command, so the stop is repeated shortly.
-		m.Job.Escalated = m.Job.Escalated || escalated
-		m.Job.KillAt = time.Now().Add(transitionTimeout)
-		m.enter(running)
-	}
-	m.advance()
+// startedByJob reports whether a shell is one that the command in flight has started.
+func (m *Machine) startedByJob(shell shellProcess) bool {
+	order := cmp.Or(cmp.Compare(shell.Started, m.Shell.Started), cmp.Compare(shell.PID, m.Shell.PID))
+	return m.Job.Nonce != "" && !m.Shell.is(shell) && order >= 0
 }
 
 // finishMeasuring ends a job that had no end mark. Its output ends with a prompt, which is known now that the shell
@@ -150,14 +158,50 @@ func (m *Machine) finishMeasuring() {
 	m.save() // A replay of the output could not find this end again.
 }
 
-func (m *Machine) jobEndFrom(mark mark) *jobEnd {
-	if mark.cwd == "" {
-		mark.cwd = m.observer.Cwd(m.Shell.PID)
+// endJob takes the mark that ends the command in flight.
+func (m *Machine) endJob(mark mark) {
+	m.Job.End, m.promptDrawn, m.Gap = m.jobEndFrom(mark), false, &gap{From: m.Offset}
+	if !m.Shell.marked() {
+		m.Shell.Nonce = ""
 	}
-	return &jobEnd{Status: mark.status, Cwd: mark.cwd, At: time.Now()}
+	if m.Phase == running {
+		m.finish()
+	}
+}
+
+func (m *Machine) jobEndFrom(mark mark) *jobEnd {
+	if mark.text == "" && !m.Shell.Far {
+		mark.text = m.observer.Cwd(m.Shell.PID)
+	}
+	return &jobEnd{Status: statusOf(mark), Cwd: mark.text, At: time.Now(), Aborted: mark.kind == markPrompt}
+}
+
+// statusOf returns a mark's status as most shells give it. ksh93 adds 256 to a signal, where they add 128.
+func statusOf(mark mark) int {
+	if mark.status > 256 {
+		return mark.status - 128
+	}
+	return mark.status
+}
+
+// markedStatus returns the exit code of a marked shell's command. After an aborted line, shells differ in $?.
+func (m *Machine) markedStatus() int {
+	switch j, stopped := m.Job, m.Job.Killed && !m.Shell.Far; {
+	case j.Nonce == "" || !j.End.Aborted && !stopped:
+	case stopped && j.Escalated && j.End.Status != 143:
+		return 137
+	case stopped:
+		return 143
+	case j.Interrupted:
+		return 130
+	}
+	return m.Job.End.Status
 }
 
 func (m *Machine) finish() {
+	if m.Shell.marked() {
+		m.Job.End.Status = m.markedStatus()
+	}
 	m.Status, m.lastEnd = m.Job.End.Status, time.Now()
 	for _, w := range m.waiters {
 		w.late = w.unsent && w.Command == ""

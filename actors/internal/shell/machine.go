@@ -17,25 +17,26 @@ type Machine struct {
 	record
 	waiters []*waiter // in order of arrival; only the first may have anything but keys
 
-	enteredAt      time.Time // when the present state was entered
-	tries          int       // how often the shell has failed to answer
-	unanswered     bool      // the last probe found the shell waiting, though a mark is still due
-	pieces         []string  // the lines that carry the command, while opening
-	prompt         []byte    // what the shell has printed of its prompt, while measuringPrompt
-	exitCode       int       // of the terminal, once ended
-	partial        []byte    // output after Offset that may be the start of a mark
-	lastForeground string    // the name of what was last seen in the foreground
-	savedOffset    int64     // the Offset in the last record
-	typedAt        int64     // the Offset when the Machine last began to type
-	lastKey        byte      // the last byte of external input
-	wantsInput     bool      // the command was seen waiting for input, and has had no Enter since
-	launching      bool      // no probe since the start mark has shown the launch to be finished
-	promptDrawn    bool      // the last output since the end mark may have completed a prompt
-	lastPrompt     []byte    // the prompt in the last gap
-	promptModes    Terminal  // the terminal's settings when the last command was typed
-	sawStty        bool      // the last command may have changed them on purpose
+	enteredAt   time.Time // when the present state was entered
+	tries       int       // how often the shell has failed to answer
+	unanswered  bool      // the last probe found the shell waiting, though a mark is still due
+	pieces      []string  // the lines that carry the command, while opening
+	prompt      []byte    // what the shell has printed of its prompt, while measuringPrompt
+	exitCode    int       // of the terminal, once ended
+	partial     []byte    // output after Offset that may be the start of a mark
+	savedOffset int64     // the Offset in the last record
+	typedAt     int64     // the Offset when the Machine last began to type
+	lastKey     byte      // the last byte of external input
+	wantsInput  bool      // the command was seen waiting for input, and has had no Enter since
+	launching   bool      // no probe since the start mark has shown the launch to be finished
+	promptDrawn bool      // the last output since the end mark may have completed a prompt
+	lastPrompt  []byte    // the prompt in the last gap
+	promptModes Terminal  // the terminal's settings when the last command was typed
+	sawStty     bool      // the last command may have changed them on purpose
 
+	lastSeen proc.Foreground // by the last probe
 	observed
+	promptWatch
 
 	lastInput, lastOutput, lastEnd time.Time
 
@@ -59,7 +60,8 @@ func (m *Machine) Typing() bool {
 	case loading:
 		return time.Since(m.enteredAt) < startupTimeout
 	}
-	return false
+	c := m.pendingChallenge()
+	return c != nil && time.Since(c.at) < 2*hookTimeout
 }
 
 // Settled returns the offset from which the output is the echo of a helper that the shell has yet to erase.
@@ -137,17 +139,19 @@ func (m *Machine) Input(p []byte) {
 	before := m.External
 	interrupts := m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt))
 	m.External = before.after(p, m.lastKey, m.wantsInput)
+	leavesPrompt := m.Prompted && (externalInput{}.after(p, m.lastKey, false).EnteredLine || string(p) == endOfFile)
+	m.Prompted, m.Dropped = m.Prompted && !leavesPrompt, false
 	m.lastKey, m.lastInput = p[len(p)-1], time.Now()
 	m.echoLines = max(1, bytes.Count(p, []byte("\n")), bytes.Count(p, []byte("\r")))
-	answers := m.Job != nil && m.Job.Asked != nil
+	answers := m.Job != nil && (m.Job.Asked != nil || m.Job.AtQuestion)
 	if answers {
-		m.Job.Asked = nil
+		m.Job.Asked, m.Job.AtQuestion = nil, false
 	}
 	m.wantsInput = m.wantsInput && !bytes.ContainsAny(p, "\r\n"+interrupt)
 	if interrupts {
 		m.Job.Interrupted = true
 	}
-	if interrupts || answers || m.External != before {
+	if interrupts || answers || leavesPrompt || m.External != before {
 		m.save()
 	}
 	m.probeIn(firstProbeDelay)
@@ -209,6 +213,9 @@ func (m *Machine) advance() {
 	case finding:
 		if len(m.waiters) == 0 {
 			m.enter(idle)
+		} else if m.missesItsShell(m.waiters[0]) {
+			m.refuseDropped(m.waiters[0])
+			m.enter(idle)
 		} else if m.waiters[0].Command != "" && m.surelyAtPrompt() {
 			m.typeCommand(m.waiters[0])
 		}
@@ -248,6 +255,8 @@ func (m *Machine) serve(w *waiter) {
 		m.reportEnd(w)
 	case w.late:
 		m.refuseLate(w)
+	case m.missesItsShell(w):
+		m.refuseDropped(w)
 	default:
 		m.enter(finding)
 	}

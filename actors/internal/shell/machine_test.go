@@ -289,7 +289,8 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 		"bash": bash, "bash --rcfile rc -il": bash, "bash -o vi": bash, "bash -s arg": bash,
 		"zsh-5.9 -f": zsh, "dash -": posix,
 		"bash script": "", "bash -ic true": "", "bash -- script": "", "zsh -o xtrace script": "",
-		"fish": "", "python3": "",
+		"python3": "", "fish -l": fish, "ksh93": ksh, "mksh-static": ksh, "fish -c true": "",
+		"busybox sh": posix, "busybox.static ash -l": posix, "busybox": "", "busybox cat": "", "busybox sh script": "",
 	} {
 		args := strings.Fields(line)
 		if got := kindOf(proc.Program{Exe: "/bin/" + args[0], Args: args}); got != want {
@@ -299,8 +300,8 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 }
 
 func TestTheGreetingFitsInALine(t *testing.T) {
-	for name, d := range dialects {
-		if size := len(d.helpersLine(newNonce(), "", false)); size > 3900 {
+	for _, name := range []kind{bash, zsh, posix} {
+		if size := len(name.helpersLine(newNonce(), "", false)); size > 3900 {
 			t.Errorf("%s is sent %d bytes, which with the wipe and the status is more than the kernel takes",
 				name, size)
 		}

@@ -13,17 +13,26 @@ import (
 type mark struct {
 	nonce  string
 	kind   markKind
-	status int    // of markEnd
-	cwd    string // of markEnd; empty if it has a control character
+	status int // of markEnd and markPrompt
+	// text is, in those two, the directory, unless that has a control character. In the answer to a challenge or
+	// to a marked shell's handshake, it tells the kind of shell.
+	text string
 }
+
+// endsLine reports whether the shell has finished with a line.
+func (m mark) endsLine() bool { return m.kind == markEnd || m.kind == markPrompt }
 
 type markKind string
 
 const (
-	markReady  markKind = "r" // the shell is reading the command
-	markLoaded markKind = "l" // the shell has the whole command, and waits for Enter
-	markStart  markKind = "s"
-	markEnd    markKind = "e"
+	markReady    markKind = "r" // the shell is reading the command
+	markLoaded   markKind = "l" // the shell has the whole command, and waits for Enter
+	markStart    markKind = "s"
+	markEnd      markKind = "e"
+	markPrompt   markKind = "p" // a marked shell is about to print its prompt
+	markAborted  markKind = "a" // the output is over, and a prompt mark follows unless the shell exits
+	markAccepted markKind = "x" // fish has left its editor to run a line
+	markShell    markKind = "i" // the answer to a challenge
 )
 
 const (
@@ -69,5 +78,5 @@ func parseMark(body string) mark {
 	var fields [4]string
 	copy(fields[:], strings.SplitN(body, ";", len(fields)))
 	status, _ := strconv.Atoi(fields[2])
-	return mark{nonce: fields[0], kind: markKind(fields[1]), status: status, cwd: fields[3]}
+	return mark{nonce: fields[0], kind: markKind(fields[1]), status: status, text: fields[3]}
 }

@@ -18,6 +18,7 @@ func (m *Machine) Output(p []byte, offset int64) {
 		}
 		m.Offset, m.partial = offset, nil
 	}
+	soonAfterLast := time.Since(m.lastOutput) < quietPeriod
 	m.lastOutput = time.Now()
 	if len(m.partial) > 0 {
 		p = append(m.partial, p...)
@@ -33,7 +34,7 @@ func (m *Machine) Output(p []byte, offset int64) {
 		m.handleMark(mark)
 	}
 	m.partial = append([]byte(nil), p...)
-	m.notePromptEnd()
+	m.notePromptEnd(soonAfterLast)
 	m.advance()
 }
 
@@ -65,41 +66,62 @@ func (m *Machine) collecting() bool {
 	return (m.Phase == running || m.Phase == stopping) && m.Job.End == nil && !m.Job.OutputEnded
 }
 
-// handleMark acts on the mark that is awaited. Any other is a replay, or comes from an outer shell, and is
-// ignored.
+// handleMark acts on a mark that is awaited. Any other is a replay, and is ignored.
 func (m *Machine) handleMark(mark mark) {
-	ours := m.Job != nil && m.Job.Nonce != "" && mark.nonce == m.Job.Nonce && m.Job.End == nil
-	answer := (m.Phase == settingUp || m.Phase == askingStatus) && mark.nonce == m.Nonce
+	switch c, outer := m.pendingChallenge(), m.outerThatEnds(mark); {
+	case outer >= 0:
+		m.returnToOuter(outer, mark)
+	case c != nil && c.nonce == mark.nonce:
+		m.challengeAnswered(mark)
+	case (m.Phase == settingUp || m.Phase == askingStatus) && mark.nonce == m.Nonce:
+		m.handleHandshakeMark(mark)
+	case m.Shell.printed(mark):
+		m.handleMarkedMark(mark)
+	case m.Job != nil && m.Job.Nonce != "" && mark.nonce == m.Job.Nonce && m.Job.End == nil:
+		m.handleJobMark(mark)
+	}
+}
 
-	switch state := m.Phase; {
-	case answer && mark.kind == markReady:
+func (m *Machine) handleHandshakeMark(mark mark) {
+	switch marked := m.Pending.marked(); {
+	case mark.kind == markReady && marked:
+		m.typeMarkedHelpers(mark)
+	case mark.kind == markReady:
 		m.typeHelpers()
-	case answer && mark.kind == markLoaded:
+	case mark.kind == markLoaded:
 		m.restoreModes()
 		m.host.Type([]byte("\n"))
-	case answer && mark.kind == markEnd && state == settingUp:
+	case mark.kind == markEnd && m.Phase == settingUp:
+		if !marked || !m.Pending.is(m.Shell) || m.tries == 0 { // The Machine's own failed line must not change $?.
+			m.Status = statusOf(mark)
+		}
 		m.finishHandshake()
-		m.Status, m.Gap = mark.status, &gap{From: m.Offset, OnlyPrompt: true}
+		m.Gap = &gap{From: m.Offset, OnlyPrompt: true}
 		m.enter(idle)
 		m.save()
-	case state == opening && ours && mark.kind == markReady:
-		m.typePieces(nil)
-	case state == loading && ours && mark.kind == markReady:
-		m.closeGap() // Without a line editor the command is typed ahead of the prompt.
-	case state == loading && ours && mark.kind == markLoaded:
-		m.restoreModes()
-		m.enter(starting)
-		m.host.Type([]byte("\n"))
-	case (state == opening || state == loading || state == starting) && ours && mark.kind == markStart:
-		m.commandStarted()
-	case (state == running || state == stopping || state == askingStatus) && ours && mark.kind == markEnd:
-		m.Job.End, m.promptDrawn, m.Gap = m.jobEndFrom(mark), false, &gap{From: m.Offset}
-		if state == running {
-			m.finish()
+	case mark.kind == markEnd:
+		if marked && m.startedByJob(m.Pending) {
+			mark.status = 0
 		}
-	case answer && mark.kind == markEnd:
 		m.finishHandshake()
 		m.Job.End, m.prompt = cmp.Or(m.Job.End, m.jobEndFrom(mark)), nil
 		m.enter(measuringPrompt)
+	}
+}
+
+func (m *Machine) handleJobMark(mark mark) {
+	switch state := m.Phase; {
+	case state == opening && mark.kind == markReady:
+		m.typePieces(nil)
+	case state == loading && mark.kind == markReady:
+		m.closeGap() // Without a line editor the command is typed ahead of the prompt.
+	case state == loading && mark.kind == markLoaded:
+		m.restoreModes()
+		m.enter(starting)
+		m.host.Type([]byte("\n"))
+	case (state == opening || state == loading || state == starting) && mark.kind == markStart:
+		m.commandStarted()
+	case (state == running || state == stopping || state == askingStatus) && mark.kind == markEnd:
+		m.endJob(mark)
 	}
 }

@@ -27,8 +27,14 @@ type probeResult struct {
 	atPrompt bool
 	caughtUp bool // all output has arrived, or all from before the prompt if a background job keeps printing
 	quiet    bool // nothing has been typed or printed for a moment
+	silence  time.Duration
 	verdict  verdict
 	asking   bool // the verdict is that it asks, and the silence has lasted long enough
+}
+
+// waitsAlone reports whether the program reads the terminal, or may do so and has no child to wait for.
+func (r probeResult) waitsAlone() bool {
+	return r.Activity == proc.Reading || r.Activity == proc.Hidden && r.Solo
 }
 
 // launchFinished reports whether the shell has finished starting what is in the foreground.
@@ -81,14 +87,15 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	}
 	now, t := time.Now(), m.observer.Terminal()
 	m.probeAt, m.probeInterval = now.Add(m.probeInterval), min(2*m.probeInterval, maxProbeInterval)
-	m.lastForeground = fg.Program.Name
+	m.lastSeen = fg
 
 	input, output := m.host.Drained()
 	if fg.Activity == proc.Reading && (!input || !m.inputWasRead) {
 		fg.Activity = proc.Working
 	}
-	result = probeResult{Foreground: fg}
-	result.shell, result.atPrompt = shellAtPrompt(fg, t)
+	silence := min(now.Sub(m.lastOutput), now.Sub(m.lastInput))
+	result = probeResult{Foreground: fg, silence: silence, quiet: input && output && silence >= quietPeriod}
+	result.shell, result.atPrompt = m.findShell(result, t)
 	if !result.atPrompt {
 		m.flushedOffset = 0
 	} else if m.flushedOffset == 0 {
@@ -97,9 +104,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	result.caughtUp = output ||
 		m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout && m.Offset >= m.flushedOffset
 
-	silence := min(now.Sub(m.lastOutput), now.Sub(m.lastInput))
-	result.quiet = input && output && silence >= quietPeriod
-	if m.Phase == running {
+	if m.Phase == running || !result.atPrompt && fg.Activity == proc.Hidden {
 		result.verdict = m.judge(fg, t)
 		midUpdate := m.host.Screen().Withheld() > 0
 		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after && !midUpdate

@@ -23,6 +23,14 @@ type shellProcess struct {
 	PromptRows int `json:"PromptRows,omitempty"`
 	// Helpers is the version of the helpers that it has been given.
 	Helpers int `json:"Helpers,omitempty"`
+	// Nonce is that of its last command. In a shell that is not marked, it is dropped at that command's end mark.
+	Nonce string `json:"Nonce,omitempty"`
+	// ID begins every nonce of a marked shell. Other shells have none.
+	ID string `json:"ID,omitempty"`
+	// Far says that a caller has vouched for the shell. The process is then a relay, and must never get a signal.
+	Far bool `json:"Far,omitempty"`
+	// unproven says that the kernel has not shown it to be at its prompt, so that it has to be marked.
+	unproven bool
 }
 
 // is reports whether both are the same process, with no exec between.
@@ -41,7 +49,8 @@ func (s shellProcess) waitsElsewhere(other shellProcess) bool {
 	// At one prompt, the stack depths of read and poll differ by up to this. A continuation prompt is at least 144
 	// bytes deeper.
 	const slack = 96
-	return s.comparableTo(other) && max(s.Depth, other.Depth)-min(s.Depth, other.Depth) > slack
+	return !s.marked() && !other.unproven && s.comparableTo(other) &&
+		max(s.Depth, other.Depth)-min(s.Depth, other.Depth) > slack
 }
 
 func (s shellProcess) comparableTo(other shellProcess) bool {
@@ -50,14 +59,27 @@ func (s shellProcess) comparableTo(other shellProcess) bool {
 
 // kindOf returns the dialect of a shell that takes commands from its terminal, or "".
 func kindOf(p proc.Program) kind {
-	if p.Forked || len(p.Args) == 0 || !interactive(p.Args[1:]) {
+	name, args := programName(p.Exe), p.Args
+	if name == "busybox" && len(args) > 1 && programName(args[0]) == name {
+		args = args[1:]
+	}
+	if name == "busybox" && len(args) > 0 {
+		name = programName(args[0])
+	}
+	if p.Forked || len(args) == 0 || !interactive(args[1:]) {
 		return ""
 	}
-	name, _, _ := strings.Cut(path.Base(p.Exe), "-") // zsh-5.9, bash-static
-	if name == "busybox" {
-		name = strings.TrimPrefix(path.Base(p.Args[0]), "-")
-	}
 	return kindNamed(name)
+}
+
+// programName returns the name in a path without a login shell's dash, a version or a variant, as in -sh, ksh93,
+// zsh-5.9 and busybox.static.
+func programName(file string) string {
+	name := strings.TrimPrefix(path.Base(file), "-")
+	if end := strings.IndexAny(name, "-.0123456789"); end >= 0 {
+		return name[:end]
+	}
+	return name
 }
 
 func kindNamed(name string) kind {
@@ -68,6 +90,10 @@ func kindNamed(name string) kind {
 		return zsh
 	case "sh", "dash", "ash":
 		return posix
+	case "ksh", "mksh", "lksh", "oksh":
+		return ksh
+	case "fish":
+		return fish
 	}
 	return ""
 }
@@ -92,41 +118,67 @@ func interactive(args []string) bool {
 	return true
 }
 
-// editing reports whether the terminal is set as this kind of shell's line editor sets it. Each does
-// something that `read -n` and `read -k` do not.
+// raw reports whether the terminal is set as line editors set it.
+func (t Terminal) raw() bool { return t.Lflag&(unix.ICANON|unix.ECHO) == 0 }
+
+// editing reports whether the terminal is set as the line editor of bash or zsh sets it. Each does something that
+// `read -n` and `read -k` do not.
 func (k kind) editing(t Terminal) bool {
-	if t.Lflag&(unix.ICANON|unix.ECHO) != 0 {
-		return false
-	}
-	switch k {
-	case bash:
-		return t.Iflag&unix.ICRNL == 0
-	case zsh:
-		return t.Iflag&unix.INLCR != 0
-	}
-	return t.Lflag&unix.ISIG == 0
+	return t.raw() && (k == bash && t.Iflag&unix.ICRNL == 0 || k == zsh && t.Iflag&unix.INLCR != 0)
 }
 
-// shellAtPrompt returns the shell that is waiting for a command line, if one is.
-func shellAtPrompt(fg proc.Foreground, t Terminal) (shellProcess, bool) {
-	p := fg.Program
+// findShell describes the foreground as a shell, and reports whether it is waiting for a command line. It asks the
+// kernel first, and then the marks of a marked shell.
+func (m *Machine) findShell(result probeResult, t Terminal) (shellProcess, bool) {
+	p := result.Program
 	s := shellProcess{
 		Kind: kindOf(p), Exe: p.Exe, PID: p.PID, Started: p.Started, Stack: p.Stack,
-		Group: t.Group, Depth: fg.Depth,
+		Group: t.Group, Depth: result.Depth,
 	}
-	if fg.Activity != proc.Reading || s.Kind == "" {
-		return shellProcess{}, false
+	parsing := s.Kind.parsing(result.Foreground, t)
+	s.Editor, result.shell = !parsing, s
+	known := m.Shell.is(s)
+	switch {
+	case result.Activity == proc.Reading && (parsing || s.Kind.editing(t)) && (!known || !m.Shell.marked()):
+		return s, true
+	case m.Shell.marked() && m.Phase != running && m.atMarkedPrompt(result):
+		return m.Shell, true
+	case known && (m.Shell.marked() || result.Activity == proc.Reading):
+		return s, false
 	}
-	// Without a line editor, only the arguments of the read call tell the shell's parser from its read builtin.
-	var parsing bool
-	switch s.Kind {
-	case bash:
-		parsing = fg.ReadSize == 1024
-	case zsh:
-		parsing = fg.Buffered && t.Lflag&unix.ICANON != 0
-	case posix:
-		parsing = fg.ReadSize > 1
+	if m.Shell.PID == 0 && !m.External.EnteredLine && result.Activity == proc.Hidden && s.Kind == "" && t.raw() {
+		// Where the foreground is a guess, a job that the startup files have left may have been taken for it.
+		p, result.Solo = result.Leader, true
+		s.Kind, s.Exe, s.PID, s.Started, s.Stack = kindOf(p), p.Exe, p.PID, p.Started, p.Stack
 	}
-	s.Editor = !parsing
-	return s, parsing || s.Kind.editing(t)
+	s.unproven = true
+	return s, m.seemsAtPrompt(s.Kind, result, t)
+}
+
+// parsing reports whether a shell's parser is reading, with no line editor. Only the arguments of the read call tell
+// that from the read builtin.
+func (k kind) parsing(fg proc.Foreground, t Terminal) bool {
+	return k == bash && fg.ReadSize == 1024 || k == posix && fg.ReadSize > 1 ||
+		k == zsh && fg.Buffered && t.Lflag&unix.ICANON != 0
+}
+
+// oldBashReadSize is what both the parser and the read builtin ask for in bash 5.0 and before.
+const oldBashReadSize = 128
+
+// seemsAtPrompt reports whether a shell that has no helpers yet is probably at its prompt. It may also be in a read
+// of its startup files, so the screen must show no question.
+func (m *Machine) seemsAtPrompt(k kind, result probeResult, t Terminal) bool {
+	switch {
+	case k == "" || !result.quiet || !result.waitsAlone() || m.whyNoChallenge() != "":
+		return false
+	case k == bash || k == zsh:
+		// Where the kernel shows the read, it would have shown the prompt as well.
+		if result.Activity == proc.Reading && result.ReadSize != oldBashReadSize || t.raw() && !k.editing(t) {
+			return false
+		}
+	case result.ReadSize == 1 && !t.raw():
+		return false // Only the read builtin takes a line a byte at a time.
+	}
+	editing := result.Activity == proc.Reading && t.raw()
+	return editing || m.host.Screen().CursorLine() != "" || result.silence > hookTimeout
 }

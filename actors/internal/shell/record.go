@@ -22,6 +22,15 @@ type record struct {
 	Job      *job                  `json:"Job"`
 	Last     *messages.TerminalRan `json:"Last"` // how the last command ended, once that has been reported
 
+	// Outer has the shells that may be waiting for Shell to exit, the outermost first.
+	Outer []shellProcess `json:"Outer,omitempty"`
+	// Prompted says that a marked Shell has ended its last line, and that nobody has entered another.
+	Prompted bool `json:"Prompted,omitempty"`
+	// Accepted says that fish has printed markAccepted, and has yet to end that line.
+	Accepted bool `json:"Accepted,omitempty"`
+	// Dropped says that a far shell has ended while it was at its prompt, and that no caller has been told.
+	Dropped bool `json:"Dropped,omitempty"`
+
 	Gap        *gap   `json:"Gap,omitempty"`        // unless a command is in flight or being typed
 	Background string `json:"Background,omitempty"` // of the last gap, until it has been reported
 }
@@ -49,7 +58,7 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 			r, err = record{Phase: idle, Offset: end}, fmt.Errorf("cannot restore the state of terminal.run: %w", err)
 		}
 	}
-	if r.Job == nil && r.Phase != settingUp {
+	if r.Job == nil && r.Phase != settingUp && !r.Shell.marked() && len(r.Outer) == 0 {
 		r.Offset = end
 	}
 	m.record = r

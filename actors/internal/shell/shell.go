@@ -10,7 +10,7 @@
 //
 // A Machine never blocks and has no goroutine. Its owner tells it what happens, one event at a time, and carries
 // out what it asks of the Host. It trusts two sources only: marks with a fresh nonce, and probes, which ask the
-// Observer what is blocked on the terminal.
+// Observer what is blocked on the terminal. Where a probe cannot show a shell's prompt, marks do: see marked.go.
 package shell
 
 import (
@@ -38,6 +38,8 @@ type Host interface {
 	// Send queues a caller's data and keys, and returns their bytes. It reports them to Input, as it
 	// does anyone else's.
 	Send(r *messages.TerminalRun) ([]byte, error)
+	// DiscardInput drops what has been typed and no program has read.
+	DiscardInput()
 	// SetLocalModes replaces Terminal's Lflag.
 	SetLocalModes(lflag uint32)
 
@@ -58,8 +60,9 @@ type Observer interface {
 	Name(pid int) string
 	// Cwd returns the working directory of a process, or "" if that is not known.
 	Cwd(pid int) string
-	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped.
-	Stop(shell int, since proc.Mark)
+	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped. With
+	// spareHooks, it leaves alone what the shell starts from now on, such as the hook that reports the command's end.
+	Stop(shell int, since proc.Mark, spareHooks bool)
 }
 
 // Terminal is a terminal's foreground and modes.

@@ -13,8 +13,12 @@ import (
 // startHandshake asks a shell for $?, and installs the helpers if it may lack them. The shell code setStatus, if
 // any, runs first.
 func (m *Machine) startHandshake(next state, shell shellProcess, setStatus string) {
-	m.closeGap()
-	m.Pending, m.Nonce, m.typedAt = shell, newNonce(), m.Offset
+	m.beginTyping()
+	if shell.unproven || shell.marked() {
+		m.startMarkedHandshake(next, shell)
+		return
+	}
+	m.Pending, m.Nonce = shell, newNonce()
 	m.Pending.Helpers = helpersVersion
 	d, hasHelpers := dialects[shell.Kind], m.Shell.hasHelpers(shell) && m.tries == 0
 	typed, erase, enter := m.clearKeys()+d.handshake, `\r\033[K`, "\n"
@@ -30,7 +34,7 @@ func (m *Machine) startHandshake(next state, shell shellProcess, setStatus strin
 		// The line editor would turn echo on again before a line as long as the helpers had arrived.
 		line = d.bootstrapLine(m.Nonce, erase)
 	default:
-		line = d.install(m.host.OwnHistory()) + line
+		line = shell.Kind.install(m.host.OwnHistory()) + line
 	}
 	endsOurs := next == askingStatus && m.Job.Nonce != "" && m.Shell.is(shell)
 	if !endsOurs {
@@ -57,23 +61,33 @@ func (m *Machine) typeHelpers() {
 	if *m.Modes&unix.ECHO != 0 {
 		erase = `\033[A`
 	}
-	m.host.Type([]byte(dialects[m.Pending.Kind].helpersLine(m.Nonce, erase, m.host.OwnHistory()) + "\n"))
+	m.host.Type([]byte(m.Pending.Kind.helpersLine(m.Nonce, erase, m.host.OwnHistory()) + "\n"))
 }
 
 func (m *Machine) finishHandshake() {
 	m.restoreModes()
-	m.Shell, m.promptDrawn, m.promptModes = m.Pending, false, Terminal{}
+	m.enterShell(m.Pending)
+	m.promptDrawn, m.promptModes = false, Terminal{}
+	if m.Shell.marked() {
+		m.expectPrompt(mark{})
+	}
 }
 
 // typeCommand types a caller's command at the prompt of m.Shell.
 func (m *Machine) typeCommand(w *waiter) {
 	m.Job, m.Last, m.typedAt = m.newJob(w), nil, m.Offset
-	m.Job.Nonce, m.Job.Since = newNonce(), proc.NewMark()
+	m.Job.Nonce, m.Job.Since = m.Shell.ID+newNonce(), proc.NewMark()
 	if w.KillAfter > 0 {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
 	}
 	w.job = m.Job
 	d, command, nonce := dialects[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
+	if m.Shell.marked() {
+		m.beginTyping()
+		m.pieces = d.commandPieces(command, false)
+		m.typeAtPrompt(opening, m.Shell.Kind, m.Shell.Kind.markedTrigger())
+		return
+	}
 	saveModes := m.modesMayHaveChanged(command)
 	if !m.Shell.Editor {
 		typed := m.clearKeys() + trigger + "\n" + readyLine(nonce, "") + "\n"
@@ -133,6 +147,9 @@ func (m *Machine) typePieces(typed []byte) {
 func (m *Machine) cancelLine() {
 	m.closeGap()
 	m.External.Typed, m.External.Cleared, m.lastInput = true, true, time.Now()
+	if m.Shell.marked() {
+		m.expectPrompt(mark{})
+	}
 	m.host.Type([]byte(interrupt))
 	m.probeIn(firstProbeDelay)
 }
@@ -178,13 +195,23 @@ func (m *Machine) restoreModes() {
 // checkAnswered notices that the shell has read all that we typed and will never print the mark: the alias is
 // gone, say, or the worker died while it was typing. It acts when two probes in a row show that.
 func (m *Machine) checkAnswered(result probeResult) {
-	wasUnanswered := m.unanswered
+	shell, wasUnanswered := m.Shell, m.unanswered
+	if m.Phase == settingUp || m.Phase == askingStatus {
+		shell = m.Pending
+	}
 	m.unanswered = result.Activity == proc.Reading && result.caughtUp
+	if shell.marked() {
+		m.unanswered = m.markedUnanswered()
+	}
 	if !m.unanswered || !wasUnanswered {
 		return
 	}
 	m.restoreModes()
-	m.cancelLine()
+	if shell.marked() {
+		m.withdrawLine()
+	} else {
+		m.cancelLine()
+	}
 	m.tries++
 	if m.tries < maxTries && m.Phase == askingStatus {
 		m.enter(running)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/keys"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
@@ -21,6 +22,8 @@ type waiter struct {
 	gone    bool
 	job     *job // the job that runs its command
 	matcher *text.Matcher
+	// challenge is set while it waits for a shell that it has vouched for to answer.
+	challenge *challenge
 	// backlog is output that the matcher has yet to search, because it was printed before the caller came.
 	backlog     []byte
 	patternSize int // of its pattern and its grep
@@ -188,7 +191,7 @@ func (m *Machine) reportInput(q question) {
 
 func (m *Machine) reportQuestion(w *waiter, q question) {
 	if w.present() {
-		m.Job.Asked = &q
+		m.Job.Asked, m.Job.AtQuestion = &q, true
 	}
 	m.reportProgress(w, messages.TerminalRan{
 		Reason: messages.ReasonInput, Prompt: new(m.host.Screen().CursorLine()), Secret: &q.Secret, Guessed: q.Guessed,
@@ -200,7 +203,7 @@ func (m *Machine) reportTimeout(w *waiter) {
 		m.reportQuestion(w, *q)
 		return
 	}
-	listening := m.Phase == running && m.listening
+	listening := m.Phase == running && m.listening && !m.Shell.Far // A relay listens whatever runs behind it.
 	m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonTimeout, Listening: listening})
 }
 
@@ -211,6 +214,7 @@ func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
 		w.call.Cancel()
 		return
 	}
+	reply.KillFailed = m.Job.KillFailed
 	m.takeOutput(m.Job, &reply, w, false)
 	m.reply(w, reply)
 	m.save()
@@ -274,18 +278,35 @@ func (m *Machine) refuseLate(w *waiter) {
 }
 
 func (m *Machine) refuseBusy(w *waiter) {
-	name := cmp.Or(m.lastForeground, m.foregroundName())
-	why := "and commands are typed only at the prompt of bash, zsh or sh"
-	if kindNamed(name) != "" {
+	fg := m.lastSeen
+	name := cmp.Or(fg.Program.Name, m.foregroundName())
+	why, flag := "and commands are typed only at a shell's prompt", ""
+	if kindNamed(programName(name)) != "" || kindOf(fg.Program) != "" {
 		why = "running a builtin or a script, and is not at its prompt"
 	}
+	if (fg.Relay || fg.Besides.Peer || fg.Activity == proc.Hidden) && !w.AssumeShell && m.whyNoChallenge() == "" {
+		flag = ". If the prompt that shows is a shell's, as behind ssh or sudo, repeat the call with assume_shell"
+	}
 	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, %s; "+
-		"answer it with data or keys, or wait for it", name, why))
+		"answer it with data or keys, or wait for it%s", name, why, flag))
+}
+
+// refuseDropped keeps a command that was meant for another machine, or another user, from running here.
+func (m *Machine) refuseDropped(w *waiter) {
+	if w.present() {
+		m.Dropped = false
+		if m.Job != nil {
+			m.Job.AtQuestion = false
+		}
+	}
+	m.fail(w, messages.Exited.Errorf("the command was not typed: the shell that it was meant for has ended or lost "+
+		"its connection, with exit code %d. From now on, commands go to the shell that started it", m.Status))
+	m.save()
 }
 
 func (m *Machine) foregroundName() string {
 	leader := m.observer.Name(m.observer.Terminal().Group) // It is empty if a pipeline has outlived its leader.
-	return cmp.Or(leader, m.lastForeground, "a program")
+	return cmp.Or(leader, m.lastSeen.Program.Name, "a program")
 }
 
 func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {

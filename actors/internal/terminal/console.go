@@ -23,6 +23,7 @@ type console struct {
 
 func (c *console) Screen() *screen.Screen { return c.display.screen }
 func (c *console) Type(p []byte)          { c.keyboard.typeForShell(p) }
+func (c *console) DiscardInput()          { c.self.Handle.PTY.DiscardInput() }
 func (c *console) Save(record []byte)     { c.self.Handle.Ledger.Store(host.SlotRun, record) }
 
 func (c *console) Send(r *messages.TerminalRun) ([]byte, error) { return c.keyboard.sendForRun(r) }

@@ -24,6 +24,9 @@ func (k *kernelObserver) Terminal() shell.Terminal {
 	pty := k.self.Handle.PTY
 	t := modesOf(pty.Termios())
 	t.Group = pty.Foreground()
+	if t.Group == 0 {
+		t.Group = proc.NewestGroup(k.self.Handle.Pid)
+	}
 	return t
 }
 
@@ -38,10 +41,15 @@ func (k *kernelObserver) Probe(group int) {
 	k.self.Node.Go("probe", func() { seen, _ = k.self.Handle.PTY.Probe(group) }, func() { k.shell.Probed(seen) })
 }
 
-func (k *kernelObserver) Stop(shellPid int, since proc.Mark) {
+func (k *kernelObserver) Stop(shellPid int, since proc.Mark, spareHooks bool) {
+	var until *proc.Mark
+	if spareHooks {
+		until = new(proc.NewMark())
+	}
 	k.interrupt(shellPid)
 	n := k.self.Node
-	ending := host.NewTreeEnding(k.self.Handle.Job(shellPid, since), unix.SIGTERM, n.Now().Add(k.self.Grace(nil)))
+	job := k.self.Handle.Job(shellPid, since, until)
+	ending := host.NewTreeEnding(job, unix.SIGTERM, n.Now().Add(k.self.Grace(nil)))
 	stop := &child.Stop{Node: n, Name: "kill_after", Ending: ending, Report: func(progress child.Progress) {
 		if progress.Over {
 			k.shell.Stopped(ending.Escalated)

@@ -193,9 +193,10 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
 		Earlier: r.Line.Text[max(0, len(r.Line.Text)-maxEarlier):],
 	}
-	if sig := signalOf(data, k.settings); sig != 0 && pty.Unread() > maxLine/2 {
+	// gVisor cannot send the signal. The queue is empty by then, so the key gets through.
+	if sig := signalOf(data, k.settings); sig != 0 && pty.Unread() > maxLine/2 && pty.Interrupt(sig) == nil {
 		k.noteTyped(data)
-		return true, pty.Interrupt(sig)
+		return true, nil
 	}
 	return false, nil
 }

@@ -108,6 +108,9 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		p.note("waiting for %s; answer with --data or --keys", what)
 	default:
 		why := string(ran.Reason)
+		if ran.KillFailed {
+			why += "; kill_after could only type C-c"
+		}
 		if ran.Listening {
 			why += ", and listening for keys"
 		}

@@ -127,11 +127,15 @@ func startCorpusDaemon(t *testing.T) *daemon {
 	if os.Getenv("CORPUS") == "" {
 		t.Skip("make corpus runs this test, in namespaces of its own")
 	}
-	d := newDaemon(t, withEnv("USER=agent", "LOGNAME=agent", "SHELL=/bin/bash"))
-	d.user = &syscall.Credential{Uid: 41000, Gid: 41000}
-	check(t, os.Chown(d.home, 41000, 41000))
-	d.start()
-	return d
+	return startDaemon(t, asAgent())
+}
+
+func asAgent() option {
+	return func(d *daemon) {
+		withEnv("USER=agent", "LOGNAME=agent", "SHELL=/bin/bash")(d)
+		d.user = &syscall.Credential{Uid: 41000, Gid: 41000}
+		check(d.t, os.Chown(d.home, 41000, 41000))
+	}
 }
 
 // corpusShell opens bash in a copy of testdata/corpus/project. needs names programs and npm packages.

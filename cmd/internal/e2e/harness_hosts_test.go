@@ -89,7 +89,7 @@ func likeGVisor() option {
 		return 0
 	}
 	return func(d *daemon) {
-		if _, err := os.Stat("/proc/gvisor"); err == nil { // This is the real one.
+		if inGVisor() {
 			return
 		}
 		for _, apply := range []option{
@@ -99,4 +99,10 @@ func likeGVisor() option {
 			apply(d)
 		}
 	}
+}
+
+// inGVisor reports whether the tests run in the real one.
+func inGVisor() bool {
+	_, err := os.Stat("/proc/gvisor")
+	return err == nil
 }

@@ -143,10 +143,12 @@ func TestUnderRunsc(t *testing.T) {
 	tests := []string{
 		"TestGVisor", "TestStopEnds", "TestCleanupIsNot", "TestKillAfterStopsTheTree", "TestHTTPServerAsAService",
 		"TestNewWorkerAdoptsEverything", "TestReadsCarryOn", "TestShutdownLeavesNoChild", "TestKilledKeeperTakes",
+		"TestRunKeepsTheShellsState$", "TestRunInNested", "TestRunKillsAfter", "TestRunBehindARelay",
 	}
-	out, err := sandboxed(self, "-test.v", "-test.run", "^("+strings.Join(tests, "|")+")")
+	out, err := sandboxed(self, "-test.v", "-settings", "bash@gvisor,dash@gvisor",
+		"-test.run", "^("+strings.Join(tests, "|")+")")
 	for _, name := range tests {
-		if err != nil || !strings.Contains(string(out), "\n--- PASS: "+name) {
+		if err != nil || !strings.Contains(string(out), "\n--- PASS: "+strings.TrimSuffix(name, "$")) {
 			t.Fatalf("%v; looking for %s in:\n%s", err, name, out)
 		}
 	}

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"flag"
 	"fmt"
 	"maps"
 	"os"
@@ -16,14 +15,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-var asIs = flag.Bool("as-is", false, "have the tests of terminal.run keep root's privileges")
-
-var liveShells = []string{"bash", "zsh", "dash"}
-
 // liveShell is a terminal with a shell in it, which has a HOME of its own.
 type liveShell struct {
 	*daemon
 	name, id, dir string
+	via           string // a key of hidingHosts or relays, or ""
+	unmet         bool   // the next command needs assume_shell
 }
 
 type (
@@ -40,20 +37,8 @@ func sideBySide(t *testing.T, names []string, test func(t *testing.T, name strin
 	running.Wait()
 }
 
-// inEachShell gives a test each shell, not yet started. They share a daemon, which is not root's
-// unless -as-is says so.
-func inEachShell(t *testing.T, test func(s *liveShell)) {
-	t.Parallel()
-	d := newDaemon(t)
-	if !*asIs {
-		unprivileged()(d)
-	}
-	d.start()
-	sideBySide(t, liveShells, func(t *testing.T, name string) { test(d.liveShell(t, name)) })
-}
-
 func (d *daemon) liveShell(t testing.TB, name string) *liveShell {
-	need(t, name)
+	need(t, strings.Fields(program(name))[0])
 	view := *d
 	view.t = t
 	dir, err := os.MkdirTemp(d.home, name)
@@ -64,9 +49,18 @@ func (d *daemon) liveShell(t testing.TB, name string) *liveShell {
 	return &liveShell{daemon: &view, name: name, dir: dir}
 }
 
-// pick returns the one of three texts that is for this shell.
-func (s *liveShell) pick(bash, zsh, dash string) string {
-	return map[string]string{"bash": bash, "zsh": zsh, "dash": dash}[s.name]
+// pick returns the text for bash, for zsh, or for any other shell.
+func (s *liveShell) pick(bash, zsh, other string) string {
+	if text, ok := map[string]string{"bash": bash, "zsh": zsh}[s.name]; ok {
+		return text
+	}
+	return other
+}
+
+const fishStartup = ".config/fish/config.fish"
+
+func (s *liveShell) startupFile() string {
+	return s.file(strings.TrimSpace(s.or(s.pick(".bashrc", ".zshrc", ".shrc"), fishStartup)))
 }
 
 func (s *liveShell) file(name string) string { return filepath.Join(s.dir, name) }
@@ -74,7 +68,7 @@ func (s *liveShell) file(name string) string { return filepath.Join(s.dir, name)
 // open starts the shell, with a startup file. It does not wait for the prompt.
 func (s *liveShell) open(startup string) *liveShell {
 	s.t.Helper()
-	return s.openWith(startup, messages.TerminalCreate{Command: s.name})
+	return s.openWith(startup, messages.TerminalCreate{})
 }
 
 func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *liveShell {
@@ -82,14 +76,33 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 	for _, name := range []string{".bashrc", ".zshrc", ".shrc"} {
 		s.writeFile(s.file(name), "PS1='ready> '\n")
 	}
-	s.writeFile(s.file(s.pick(".bashrc", ".zshrc", ".shrc")), "PS1='ready> '\n"+startup+"\n")
+	s.writeFile(s.file(fishStartup), "set -g fish_greeting; set -g fish_autosuggestion_enabled 0\n"+
+		"function fish_prompt; printf 'ready> '; end\n")
+	s.writeFile(s.startupFile(), s.readFile(s.startupFile())+s.translate(startup)+"\n")
+	// Without these fish complains, or starts to make completions from every manual page.
+	for _, dir := range []string{".config", ".config/fish", ".local", ".local/share", ".local/share/fish", ".cache",
+		".local/share/fish/generated_completions", ".cache/fish", ".cache/fish/generated_completions"} {
+		check(s.t, os.MkdirAll(s.file(dir), 0o777))
+		check(s.t, os.Chmod(s.file(dir), 0o777))
+	}
+	if create.Command == "" {
+		words := strings.Fields(program(s.name))
+		create.Command, create.Args = words[0], words[1:]
+	}
 	s.writeFile(s.file(".zshenv"), "skip_global_compinit=1\n")
 	create.Cwd = s.dir
 	env := map[string]string{"HOME": s.dir, "ENV": s.file(".shrc"), "PATH": "/usr/local/bin:/usr/bin:/bin"}
 	maps.Copy(env, create.Env)
 	create.Env = env
+	if s.far() {
+		s.behindRelay(&create)
+	}
 	id := must(s.daemon, &create).ID
 	s.id = id
+	if s.via == "su" {
+		must(s.daemon, &messages.TerminalWait{Terminal: terminal(id), Pattern: "Password", Timeout: new(longWait)})
+		s.write(id, "sesame\n")
+	}
 	s.t.Cleanup(func() {
 		if screen, err := try(s.daemon, &messages.TerminalScreen{Terminal: terminal(id)}); err == nil && s.t.Failed() {
 			tail := messages.Read{Offset: new(int64(-1200))}
@@ -104,7 +117,10 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 }
 
 func (s *liveShell) request(r run) *run {
-	r.Terminal = terminal(s.id)
+	r.Terminal, r.Command = terminal(s.id), s.translate(r.Command)
+	if s.unmet && r.Command != "" {
+		r.AssumeShell, s.unmet = true, false
+	}
 	if r.Timeout == nil {
 		r.Timeout = new(messages.MillisOf(patience / 2))
 	}
@@ -114,6 +130,9 @@ func (s *liveShell) request(r run) *run {
 // expect makes a call, and checks its reply against a summary such as "done 0" and a pattern for the whole output.
 func (s *liveShell) expect(r run, summary, output string) *ran {
 	s.t.Helper()
+	if s.via != "" && (summary == "input" || summary == "input.*") {
+		return s.expectUnseenReader(r, output)
+	}
 	reply, err := try(s.daemon, s.request(r))
 	s.judge(fmt.Sprintf("%.200q %.200q %q", r.Command, r.Data, r.Keys), reply, err, summary, output)
 	return reply
@@ -123,6 +142,12 @@ func (s *liveShell) judge(what string, reply *ran, err error, summary, output st
 	s.t.Helper()
 	if err != nil {
 		s.t.Fatalf("%s: %v", what, err)
+	}
+	if inGVisor() { // which does not echo the key
+		output = strings.ReplaceAll(output, `\^C`, "()")
+	}
+	if s.via != "" && !strings.Contains(summary, "guessed") {
+		reply.Guessed = false
 	}
 	if !matchesWhole(summary, summarize(reply)) || !matchesWhole(output, reply.Output) {
 		s.t.Fatalf("%s gave %q and %.2000q; want %q and %.2000q", what, summarize(reply), reply.Output, summary, output)
@@ -166,6 +191,21 @@ func (s *liveShell) prints(command, output string) *ran {
 	s.t.Helper()
 	return s.expect(run{Command: command}, "done 0", regexp.QuoteMeta(output))
 }
+
+// enters runs a command that starts a shell. Behind a relay, that is a prompt like any other until a caller vouches
+// for it.
+func (s *liveShell) enters(command, output string) {
+	s.t.Helper()
+	if s.far() {
+		s.expectUnseenReader(run{Command: command}, "(?s)"+output+".*")
+		s.unmet = true
+		return
+	}
+	s.expect(run{Command: command}, "done 0", output+"("+banner.String()+")?")
+}
+
+// banner is what busybox's shell prints as it starts, or su before it starts one.
+var banner = regexp.MustCompile(`\s*BusyBox v.*\s+Enter 'help'.*\s+|Password:\s+`)
 
 // starts runs a command until it has printed "started" and a newline.
 func (s *liveShell) starts(command string) {

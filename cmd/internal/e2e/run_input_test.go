@@ -13,11 +13,17 @@ import (
 func TestRunReportsAPrompt(t *testing.T) {
 	needSystem(t, "python3")
 	inEachShell(t, func(s *liveShell) {
-		ask := s.pick("read -p 'Go? ' x", "read 'x?Go? '", "read -p 'Go? ' x") + "; echo got $x"
+		ask := s.or("read -p 'Go? ' x", "read -P 'Go? ' x") + "; echo got $x"
+		if s.is("zsh", "ksh", "mksh") {
+			ask = "read 'x?Go? '; echo got $x"
+		}
 		s.open("").expect(run{Command: ask}, `input Go\?`, `Go\? `)
 		s.expect(run{Timeout: millis(100)}, `input Go\?`, "")
-		s.refuses(run{Command: "echo no"}, messages.Busy, s.name+" is in the foreground, running a builtin")
-		s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
+		s.refuses(run{Command: "echo no"}, messages.Busy, s.seenAs(s.name))
+		if !s.far() && !s.is("fish", "ksh") { // whose read has an editor
+			s.refuses(run{Command: "echo no"}, messages.Busy, "running a builtin")
+			s.refuses(run{Data: strings.Repeat("x", 5000)}, messages.TooLarge, "4095")
+		}
 		s.refuses(pressing("NoSuchKey"), messages.InvalidParams, "not a key")
 		s.expect(run{Data: "yes", Keys: []string{"Enter"}}, "done 0", "yes\ngot yes\n")
 
@@ -38,13 +44,14 @@ func TestRunReportsAPrompt(t *testing.T) {
 
 		// Shells and their builtins that ask are not at their prompt.
 		for _, asker := range []string{
-			"sh -c 'read x'", "(read x)", "x=$(head -1)", "true | head -1 /dev/tty",
+			s.or("sh -c 'read x'", "read x"), s.or("(read x)", "sh -c 'read x'"),
+			s.or("x=$(head -1)", "set x (head -1)"), "true | head -1 /dev/tty",
 			s.pick("read -n 1 x", "read -k 1 x", "read x"),
 			s.pick("read -e x", "x=; vared x", "read x"),
 			s.pick("read -s x", "read -s x", "read x"),
 			s.pick("select x in a; do break; done", "select x in a; do break; done", "read x"),
 		} {
-			s.expect(run{Command: asker + "; (exit 4)"}, "input.*", anything)
+			s.expect(run{Command: asker + "; " + s.translate("(exit 4)")}, "input.*", anything)
 			s.refuses(run{Command: "true"}, messages.Busy, "foreground")
 			s.expect(run{Data: "1", Keys: []string{"Enter"}}, "done 4", anything)
 			s.usable()
@@ -54,6 +61,9 @@ func TestRunReportsAPrompt(t *testing.T) {
 
 func TestRunTakesNoOutputForAPrompt(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
+		if s.via != "" {
+			return // Only the kernel can tell these from questions.
+		}
 		s.open("").prints("printf 'Password: '; sleep 0.4", "Password: ")
 		s.prints("sleep 0.4 | cat", "")
 		s.prints("stty -echo; printf 'ready> '; sleep 0.4; stty echo", "ready> ")
@@ -120,18 +130,28 @@ func TestRunInterruptsAndSuspends(t *testing.T) {
 		s.expect(pressing("C-c"), "done 5", `\^Ccaught\n`)
 
 		s.expect(run{Command: "head -1"}, "input", "")
-		s.expect(pressing("C-z"), "done (148|20)", anything)
+		s.expect(pressing("C-z"), s.suspended(), anything)
 		s.usable()
-		s.expect(run{Command: "fg"}, "input", anything)
+		s.expect(run{Command: "fg"}, "input", `(?s).*(head.*)?\n`)
 		s.expect(run{Data: "back\n"}, "done 0", "back\nback\n")
 	})
 }
 
+// suspended is the summary of a command that C-z has stopped.
+func (s *liveShell) suspended() string {
+	if s.is("ksh", "mksh", "fish") {
+		return "done [05]" // They set no status for it, or leave the last.
+	}
+	return "done (148|20)"
+}
+
 func TestRunKillsAfterAWhile(t *testing.T) {
-	t.Parallel()
-	d := startDaemon(t, unprivileged(), withConfig("process.stop_timeout_ms = 200"))
-	sideBySide(t, liveShells, func(t *testing.T, name string) {
-		s := d.liveShell(t, name).open("")
+	inEachShell(t, func(s *liveShell) {
+		t := s.t
+		if s.far() {
+			return // See TestRunInterruptsWhatKillAfterCannotReach.
+		}
+		s.open("")
 		s.expect(run{Command: "kept=yes; sleep 60 & echo $! >older"}, "done 0", anything)
 		s.expect(run{Command: "echo quick", KillAfter: 60_000}, "done 0", "quick\n")
 		for _, c := range [][2]string{
@@ -153,7 +173,7 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 		}
 
 		// It needs no client, and finds what has left the session.
-		s.starts(`(setsid sh -c 'trap "" TERM HUP; echo $$ >escaped; echo started; exec sleep 60' &); sleep 60`)
+		s.starts(`setsid -f sh -c 'trap "" TERM HUP; echo $$ >escaped; echo started; exec sleep 60'; sleep 60`)
 		s.expect(run{KillAfter: 50, Timeout: millis(0)}, "timeout", "")
 		pidIn := func(file string) int {
 			pid, err := strconv.Atoi(strings.TrimSpace(s.readFile(s.file(file))))
@@ -166,7 +186,7 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 			t.Error("an earlier command's job was killed")
 		}
 		s.usable()
-	})
+	}, withConfig("process.stop_timeout_ms = 200"))
 }
 
 func TestRunAdmitsOneCallerAndKeys(t *testing.T) {
@@ -187,6 +207,9 @@ func TestRunAdmitsOneCallerAndKeys(t *testing.T) {
 		s.release()
 		s.expect(run{}, "done 0", "again\nend\n")
 
+		if s.via == "sudo" || s.via == "su" {
+			return // The daemon cannot kill another user's command.
+		}
 		last := begin(s.daemon, s.request(run{Command: "echo last; sleep 60"}))
 		s.awaitScreen(s.id, "^last$")
 		must(s.daemon, &messages.TerminalKill{Terminal: terminal(s.id)})
@@ -199,22 +222,26 @@ func TestRunBesideAPerson(t *testing.T) {
 		s.open("").expect(run{Command: "(exit 3)"}, "done 3", "")
 		for _, half := range []string{
 			"touch half", "touch 'open\n", "touch half \\\n", "touch half &&\n", "if true; then\n", "\x12tou",
+			s.or("touch half", "touch half)\n"),
 		} {
+			if s.far() && (strings.HasPrefix(half, "if") || strings.ContainsAny(half, "')")) {
+				continue // See TestRunLeavesWhatAPersonHasEnteredBehindARelay.
+			}
 			s.awaitScreen(s.id, `ready>\s*\z`)
 			s.write(s.id, half)
 			s.expect(run{Command: "ls; (exit 3)"}, "done 3", "")
 		}
 
 		s.awaitScreen(s.id, `ready>\s*\z`)
-		s.write(s.id, "x=theirs; (exit 6)\n")
+		s.write(s.id, s.translate("x=theirs; (exit 6)\n"))
 		s.prints("echo $? $x", "6 theirs\n")
 
 		s.write(s.id, s.pick("read -e x\n", "vared x\n", "read x\n"))
-		s.refuses(run{Command: "true"}, messages.Busy, s.name)
+		s.refuses(run{Command: "true"}, messages.Busy, s.seenAs(s.name))
 		s.expect(run{Data: "\n"}, "done 0", anything)
 
 		s.write(s.id, "head -1\n")
-		s.refuses(run{Command: "true"}, messages.Busy, "head")
+		s.refuses(run{Command: "true"}, messages.Busy, s.seenAs("head"))
 		s.expect(run{Data: "ours\n"}, "done 0", "ours\nours\n")
 
 		// They answer, type ahead, and interrupt.
@@ -224,7 +251,7 @@ func TestRunBesideAPerson(t *testing.T) {
 		s.expect(run{}, "done 0", "answer\ngot answer\n")
 
 		s.starts("echo started; " + held)
-		s.write(s.id, "x=ahead\ntouch half")
+		s.write(s.id, s.translate("x=ahead\ntouch half"))
 		s.release()
 		s.expect(run{}, "done 0", anything)
 		s.prints("ls; echo $x", "ahead\n")
@@ -232,7 +259,7 @@ func TestRunBesideAPerson(t *testing.T) {
 		s.expect(run{Command: "cat"}, "input", "")
 		s.write(s.id, "", "C-c")
 		s.awaitIdle()
-		s.write(s.id, "echo their own; (exit 6)\n")
+		s.write(s.id, s.translate("echo their own; (exit 6)\n"))
 		s.awaitScreen(s.id, "^their own$")
 		s.expect(run{}, "done 130", `\^C\n?`)
 		s.prints("echo $?", "6\n")
@@ -253,11 +280,12 @@ func TestRunBesideAPerson(t *testing.T) {
 // Asking a shell for the status of an interrupted command must leave nothing for the Up key to find.
 func TestRunLeavesAnInterruptedCommandLastInHistory(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
-		if s.name == "dash" {
-			return // it has no history
+		if !s.remembersCommands() {
+			return
 		}
 		s.open("").expect(run{Command: "cat"}, "input", "")
 		s.expect(pressing("C-c"), "done 130", anything)
+		s.awaitScreen(s.id, `ready>\s*\z`)
 		s.write(s.id, "", "Up")
 		s.awaitScreen(s.id, `(?s)^ready> cat$.*^ready> cat$`)
 		s.usable()

@@ -15,7 +15,7 @@ func TestRunDrivesAPager(t *testing.T) {
 		if !paged.AltScreen || paged.Lines[0] != "1" || paged.Cursor.Row != 23 {
 			s.t.Errorf("got %+v", paged)
 		}
-		s.refuses(run{Command: "echo swallowed"}, messages.Busy, "less")
+		s.refuses(run{Command: "echo swallowed"}, messages.Busy, s.seenAs("less"))
 		if end := s.expect(pressing("G"), `input \(END\)`, ""); end.Lines[22] != "1000" {
 			s.t.Errorf("got %+v", end)
 		}
@@ -33,7 +33,7 @@ func TestRunDrivesGit(t *testing.T) {
 		s.prints("git init -q -b main repo && cd repo && "+
 			"git config user.name test && git config user.email test@localhost", "")
 		s.prints("seq 30 >file; git add file", "")
-		editor := s.expect(run{Command: "git commit -q"}, "input", anything)
+		editor := s.expect(run{Command: "git commit -q"}, "input ?", anything)
 		if !strings.Contains(editor.Lines[1], "commit message") {
 			s.t.Errorf("got %+v", editor)
 		}
@@ -64,11 +64,11 @@ func TestRunDrivesPython(t *testing.T) {
 		s.expect(run{Data: "p x\n"}, `input \(Pdb\)`, `p x\n41\n\(Pdb\) `)
 		s.expect(run{Data: "c\n"}, "done 0", "c\nx is 42\n")
 
-		s.prints("python3 -m venv --without-pip env && . env/bin/activate", "")
+		s.prints("python3 -m venv --without-pip env && . env/bin/activate"+strings.TrimSpace(s.or("", ".fish")), "")
 		s.prints("command -v python", s.file("env/bin/python\n"))
 		s.awaitScreen(s.id, `^\(env\) ready> command -v python$`)
 		s.prints("deactivate", "")
-		s.prints(`echo "$PS1"`, "ready> \n")
+		s.expect(run{Command: s.or(`echo "$PS1"`, "fish_prompt; echo")}, "done 0", `(\$\(.*__dk_prompt.*\))?ready> \n`)
 	})
 }
 

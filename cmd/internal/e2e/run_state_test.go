@@ -20,7 +20,7 @@ func TestRunLeavesNoModeOfAFailedCommandBehind(t *testing.T) {
 			if shown.AltScreen || !shown.Cursor.Visible || shown.Modes.Mouse != 0 {
 				s.t.Errorf("after %s the screen is %+v, with %+v", what, shown, shown.Modes)
 			}
-			s.prints("command -p s'tt'y -g", modes)
+			s.prints("/bin/s'tt'y -g", modes)
 		}
 		for _, c := range [][2]string{
 			{"tty.setraw(0); os._exit(1)", "done 1"},
@@ -32,9 +32,11 @@ func TestRunLeavesNoModeOfAFailedCommandBehind(t *testing.T) {
 			}
 			isClean(c[0])
 		}
-		s.expect(run{Command: s.python(mess + "tty.setraw(0); input()")}, "input mess", "")
-		s.expect(run{KillAfter: 1, OnInput: new(false)}, "killed 143", anything)
-		isClean("kill_after")
+		if !s.far() {
+			s.expect(run{Command: s.python(mess + "tty.setraw(0); input()")}, "input mess", "")
+			s.expect(run{KillAfter: 1, OnInput: new(false)}, "killed 143", anything)
+			isClean("kill_after")
+		}
 		s.expect(run{Command: s.python(mess + "tty.setcbreak(0); os.execlp('cat', 'cat')")}, "input mess", "")
 		s.expect(pressing("C-c"), "done 130", anything)
 		isClean("C-c")
@@ -42,12 +44,14 @@ func TestRunLeavesNoModeOfAFailedCommandBehind(t *testing.T) {
 		s.expect(run{Command: "stty -ixon; false"}, "done 1", "")
 		s.writeFile(s.file("setup"), "stty erase ^H\n")
 		s.prints(". ./setup", "")
-		if s.name != "zsh" { // which turns echo on at each prompt
+		echo := "echo"
+		if !s.is("zsh", "fish") { // which turn echo on at each prompt
+			echo = "-echo"
 			s.prints("stty -echo", "")
 		}
 		s.expect(run{Command: s.python("tty.setraw(0); os._exit(1)")}, "done 1", "")
 		settings := strings.Fields(s.expect(run{Command: "stty -a"}, "done 0", anything).Output)
-		for _, want := range []string{"-ixon", "^H;", "icanon", s.pick("-echo", "echo", "-echo")} {
+		for _, want := range []string{"-ixon", "^H;", "icanon", echo} {
 			expectWithin(s.t, strings.Join(settings, " "), " "+want+" ")
 		}
 	})
@@ -56,8 +60,11 @@ func TestRunLeavesNoModeOfAFailedCommandBehind(t *testing.T) {
 func TestRunReportsWhatWasPrintedBetweenCommands(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		const warn = `warn() { [ ! -e warning ] || { cat warning >&2; rm warning; }; }; `
-		s.open("PS1='top\nready> '; echo welcome; " + warn +
-			s.pick("PROMPT_COMMAND=warn", "precmd() { warn; }; RPROMPT=right", `PS1='$(warn)'$PS1`))
+		s.open(s.or("PS1='top\nready> '; echo welcome; "+warn+
+			s.pick("PROMPT_COMMAND=warn", "precmd() { warn; }; RPROMPT=right", `PS1='$(warn)'$PS1`),
+			`set p 'ready> '; function fish_prompt; printf 'top\n%s' $p; end
+			function fish_right_prompt; echo right; end
+			function warn --on-event fish_prompt; [ ! -e warning ] || begin; cat warning; rm warning; end; end`))
 		background := func(command, want string) {
 			s.t.Helper()
 			if got := s.expect(run{Command: command}, "done 0", anything).BackgroundOutput; !matchesWhole(want, got) {
@@ -68,7 +75,8 @@ func TestRunReportsWhatWasPrintedBetweenCommands(t *testing.T) {
 		background("printf unfinished", "")
 		background("echo 'hook: blocked' >warning", "")
 		background("true", "hook: blocked\n")
-		background(`PS1="${PS1%ready> }/new> "; ( (`+held+"; echo 'job: failed' >&2) & )", "")
+		job := "( (" + held + `; echo "job: failed" >&2) & )`
+		background(s.or(`PS1="${PS1%ready> }/new> "; `+job, "set p '/new> '; sh -c '"+job+"'"), "")
 		s.awaitScreen(s.id, "^/new>( +right)?\n*\\z")
 		s.release()
 		s.awaitScreen(s.id, "job: failed( +right)?\n*\\z")
@@ -113,7 +121,20 @@ func TestTerminalLeavesTheHistoryFileAlone(t *testing.T) {
 		s.write(s.id, "TOKEN=typed true\n")
 		exit()
 
-		s.open("export HISTFILE=~/.bash_history HISTSIZE=5000 HISTFILESIZE=5000 SAVEHIST=5000; " +
+		if s.is("ksh", "mksh", "fish") { // which have files of their own kind
+			s.open(s.or("HISTFILE=~/own", "set -g fish_history own")).prints("true TOKEN", "")
+			exit()
+			saved, _ := os.ReadFile(s.file(strings.TrimSpace(s.or("own", ".local/share/fish/own_history"))))
+			if strings.Contains(string(saved), "TOKEN") || s.readFile(file) != history {
+				s.t.Errorf("the history has %q", saved)
+			}
+			return
+		}
+		spared := ""
+		if s.marked() {
+			spared = "HISTCONTROL=ignorespace; " // A probe comes before the helpers, and the hook would save it.
+		}
+		s.open(spared + "export HISTFILE=~/.bash_history HISTSIZE=5000 HISTFILESIZE=5000 SAVEHIST=5000; " +
 			s.pick("PROMPT_COMMAND='history -a'", "setopt share_history hist_ignore_space", ""))
 		s.prints("TOKEN=run true", "")
 		s.prints(". ~/"+s.pick(".bashrc", ".zshrc", ".shrc"), "")

@@ -24,9 +24,9 @@ func roundsOf(usual, full int) int {
 }
 
 func (s *liveShell) openWithHooks() {
-	s.open(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`,
+	s.open(s.or(s.pick(`PROMPT_COMMAND='last=$?; printf "\e]0;title\a"'; PS1='\w\n$last> '`,
 		`precmd() { print -n '\e]0;title\a'; }; RPS1='%?'`,
-		`PS1='$? $PWD> '`))
+		`PS1='$? $PWD> '`), "function fish_right_prompt; echo $status; end"))
 }
 
 func TestRunManyCommandsInARow(t *testing.T) {
@@ -78,8 +78,7 @@ func withEachFault(t *testing.T, test func(s *liveShell, fault func())) {
 	t.Parallel()
 	for _, how := range []string{"worker", "actor"} {
 		t.Run(how, func(t *testing.T) {
-			sideBySide(t, liveShells, func(t *testing.T, name string) {
-				s := startDaemon(t, withFaults(), withConfig("process.stop_timeout_ms = 300")).liveShell(t, name)
+			inEachShell(t, func(s *liveShell) {
 				test(s, func() {
 					if how == "worker" {
 						s.killWorker()
@@ -87,7 +86,7 @@ func withEachFault(t *testing.T, test func(s *liveShell, fault func())) {
 						must(s.daemon, &messages.DebugCrash{Actor: messages.Actor{Path: s.actor().Path}})
 					}
 				})
-			})
+			}, withFaults(), withConfig("process.stop_timeout_ms = 300"))
 		})
 	}
 }
@@ -96,7 +95,7 @@ func TestRunSurvivesAFault(t *testing.T) {
 	withEachFault(t, func(s *liveShell, fault func()) {
 		s.open("").expect(run{Command: "x=kept; echo last; (exit 3)"}, "done 3", "last\n")
 		s.awaitScreen(s.id, `ready>\s*\z`)
-		s.write(s.id, "touch 'half\n")
+		s.write(s.id, map[bool]string{false: "touch 'half\n", true: "touch half"}[s.far()])
 		fault()
 		s.expect(run{}, "done 3", "last\n")
 		s.prints("ls; echo $? $x", "0 kept\n")
@@ -111,13 +110,14 @@ func TestRunSurvivesAFault(t *testing.T) {
 		fault()
 		s.expect(run{}, "done 9", `(?s)first\n1\n2\n.*\n30000\nend\n`)
 
-		s.expect(run{Command: "stty -echo; read x; stty echo; echo $x; cat"}, "input secret", "")
+		s.expect(run{Command: "stty -echo; printf PIN:; read x; stty echo; echo $x; cat"}, "input secret PIN:", "PIN:")
+		s.screen(s.id) // The actor saves that it has replied before it takes this request.
 		fault()
-		s.expect(run{Timeout: millis(100)}, "input secret", "")
+		s.expect(run{Timeout: millis(100)}, "input secret PIN:", "")
 		s.expect(run{Data: "word\n"}, "input", "word\n")
 		s.expect(run{KillAfter: 100, Timeout: millis(0), OnInput: new(false)}, "timeout", "")
 		fault()
-		s.expect(run{OnInput: new(false)}, "killed 143", anything)
+		s.expect(run{OnInput: new(false)}, map[bool]string{false: "killed 143", true: "killed 130"}[s.far()], anything)
 		s.usable()
 	})
 }
@@ -128,8 +128,13 @@ func TestRunSurvivesAFaultAtAnyMoment(t *testing.T) {
 		random, count := rand.New(rand.NewPCG(3, 4)), 0
 		for i := range roundsOf(8, 100) {
 			// A long command takes several steps to type, and a new shell has to be greeted.
-			suffixes := []string{"", " #" + strings.Repeat("long", 5000), "; sleep 0.01", "; export n; exec " + s.name}
-			command := "n=$((n+1)); echo ran $n" + suffixes[i%4]
+			suffixes := []string{
+				"", " #" + strings.Repeat("long", 5000), "; sleep 0.01", "; export n; exec " + program(s.name),
+			}
+			if s.far() {
+				suffixes[3] = ""
+			}
+			command := s.or("n=$((n+1))", "set n (math $n + 1)") + "; echo ran $n" + suffixes[i%4]
 			conn := s.connect()
 			sent, err := conn.Send(s.ctx(), messages.Envelope{Request: s.request(run{Command: command})})
 			check(s.t, err)
@@ -143,7 +148,7 @@ func TestRunSurvivesAFaultAtAnyMoment(t *testing.T) {
 			// The command ran whole and its result is known, or it did not run.
 			if !errors.Is(err, messages.InvalidParams) && (err != nil || reply.Output != fmt.Sprintln(count)) {
 				count++
-				s.judge(command[:23], reply, err, "done 0", fmt.Sprintln("ran", count))
+				s.judge(command[:23], reply, err, "done 0", fmt.Sprintln("ran", count)+"("+banner.String()+")?")
 			}
 			s.prints("echo $n", fmt.Sprintln(count))
 		}

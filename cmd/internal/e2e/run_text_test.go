@@ -42,7 +42,7 @@ os.read(0, 1); say('\x1b[?25h')`
 
 func TestTheHelpersNeverShowInText(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
-		s.open("")
+		s.openWith("", messages.TerminalCreate{BufferSize: 1 << 20})
 		read := func(from int64) *messages.TerminalRead {
 			return &messages.TerminalRead{Terminal: terminal(s.id), Read: messages.Read{
 				Offset: &from, Format: messages.Text, Timeout: messages.MillisOf(patience),
@@ -71,6 +71,9 @@ func TestTheHelpersNeverShowInText(t *testing.T) {
 			if strings.Contains(text, "__d") || strings.Count(text, "echo one\none\n") != 20 {
 				s.t.Errorf("the text is %q", text)
 			}
+		}
+		if !s.is("bash", "zsh", "dash") {
+			return // The other editors break or scroll a long line themselves, and a pattern sees the pieces.
 		}
 		// The first match counts, and the handshake is long enough to wrap.
 		waited := must(s.daemon, &messages.TerminalWait{

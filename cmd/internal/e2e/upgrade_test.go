@@ -81,6 +81,12 @@ func TestUpgradeFromTheReleaseKeepsCommandsInFlight(t *testing.T) {
 	asking.expect(run{Command: "cat"}, "input", "")
 	asking.expect(pressing("C-c"), "done 130", anything)
 
+	// The old keeper's probes are enough for the newer kinds of shell.
+	d.liveShell(t, "fish").open("").usable()
+	asking.take(hop{command: "script -qec sh /dev/null"})
+	asking.assume()
+	asking.expect(run{Command: "exit 5"}, "done 5", anything)
+
 	// A shell that has the release's helpers gets the ones that clean up.
 	busy.expect(run{Command: `printf '\033[?1049h'; false`}, "done 1", "")
 	expectSame(t, must(d, &messages.TerminalScreen{Terminal: terminal(busy.id)}).AltScreen, false)

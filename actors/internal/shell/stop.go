@@ -1,0 +1,53 @@
+package shell
+
+import (
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// stop carries out kill_after.
+func (m *Machine) stop() {
+	if m.Shell.Far {
+		m.interruptFar()
+		return
+	}
+	m.Job.Killed, m.External.Typed = true, true
+	m.enter(stopping)
+	m.save()
+	m.observer.Stop(m.Shell.PID, m.Job.Since, m.Shell.marked())
+}
+
+// Stopped is told that Observer.Stop has finished, and whether that took KILL.
+func (m *Machine) Stopped(escalated bool) {
+	switch {
+	case m.Phase != stopping:
+	case m.Job.End != nil:
+		m.Job.Escalated = m.Job.Escalated || escalated
+		m.finish()
+	default:
+		// A shell that traps the interrupt goes on to its next command, so the stop is repeated shortly.
+		m.Job.Escalated = m.Job.Escalated || escalated
+		m.Job.KillAt = time.Now().Add(transitionTimeout)
+		m.enter(running)
+	}
+	m.advance()
+}
+
+// interruptFar is kill_after for a shell whose processes are out of reach. The first call types C-c. A second one
+// finds that the command has outlived that, and tells the callers.
+func (m *Machine) interruptFar() {
+	defer m.save()
+	switch j := m.Job; {
+	case m.Launching():
+		j.KillAt = m.enteredAt.Add(transitionTimeout)
+	case !j.Killed:
+		j.Killed, j.Interrupted, j.KillAt, m.External.Typed = true, true, time.Now().Add(answerTimeout), true
+		m.host.Type([]byte(interrupt))
+	default:
+		j.Killed, j.KillFailed, j.KillAt = false, true, time.Time{}
+		for len(m.waiters) > 0 && !m.waiters[0].unsent {
+			m.reportProgress(m.waiters[0], messages.TerminalRan{Reason: messages.ReasonTimeout})
+		}
+	}
+}
