@@ -21,6 +21,7 @@ type fakeHost struct {
 	stream   []byte
 	saved    []byte
 	typed    string // by the Machine itself
+	name     string // of every process
 	probed   bool
 	behind   bool // the kernel has output that the Machine has yet to get
 
@@ -37,7 +38,7 @@ var (
 )
 
 func newFakeHost() *fakeHost {
-	h := &fakeHost{screen: screen.New(24, 80, 0), terminal: editorModes}
+	h := &fakeHost{screen: screen.New(24, 80, 0), terminal: editorModes, name: "program"}
 	h.Machine = New(h, h)
 	return h
 }
@@ -52,7 +53,7 @@ func (h *fakeHost) Type(p []byte)              { h.typed += string(p) }
 func (h *fakeHost) SetLocalModes(lflag uint32) { h.terminal.Lflag = lflag }
 func (h *fakeHost) Probe(int)                  { h.probed = true }
 func (h *fakeHost) Stop(int, proc.Mark, bool)  {}
-func (h *fakeHost) Name(int) string            { return "program" }
+func (h *fakeHost) Name(int) string            { return h.name }
 func (h *fakeHost) Cwd(int) string             { return "" }
 func (h *fakeHost) Alarm(time.Time)            {}
 func (h *fakeHost) Save(record []byte)         { h.saved = record }

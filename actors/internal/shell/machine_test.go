@@ -290,6 +290,7 @@ func TestOnlyAShellThatReadsCommandsFromItsTerminalIsOne(t *testing.T) {
 		"zsh-5.9 -f": zsh, "dash -": posix,
 		"bash script": "", "bash -ic true": "", "bash -- script": "", "zsh -o xtrace script": "",
 		"python3": "", "fish -l": fish, "ksh93": ksh, "mksh-static": ksh, "fish -c true": "",
+		"fish -C true": fish, "bash -C script": "",
 		"busybox sh": posix, "busybox.static ash -l": posix, "busybox": "", "busybox cat": "", "busybox sh script": "",
 	} {
 		args := strings.Fields(line)

@@ -86,6 +86,17 @@ func TestACommandForADroppedLinkNeverReachesTheOuterShell(t *testing.T) {
 	})
 }
 
+func TestALinkThatDropsWithNoOuterMarkEndsItsCommand(t *testing.T) {
+	inFarStates(t, map[state]string{starting: "asking", running: "asking"}, func(h *fakeHost, _ string) {
+		h.name = ""
+		for range 2 {
+			if h.Phase != askingStatus {
+				h.seePrompt()
+			}
+		}
+	})
+}
+
 func TestASilentLinkIsGivenUpOnOnlyBeforeTheCommandIsTyped(t *testing.T) {
 	outcomes := map[state]string{opening: "idle busy", starting: "starting", running: "running"}
 	inFarStates(t, outcomes, func(h *fakeHost, _ string) {

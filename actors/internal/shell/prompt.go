@@ -66,10 +66,11 @@ func kindOf(p proc.Program) kind {
 	if name == "busybox" && len(args) > 0 {
 		name = programName(args[0])
 	}
-	if p.Forked || len(args) == 0 || !interactive(args[1:]) {
+	k := kindNamed(name)
+	if p.Forked || len(args) == 0 || !k.interactive(args[1:]) {
 		return ""
 	}
-	return kindNamed(name)
+	return k
 }
 
 // programName returns the name in a path without a login shell's dash, a version or a variant, as in -sh, ksh93,
@@ -99,10 +100,11 @@ func kindNamed(name string) kind {
 }
 
 // interactive reports whether a shell's arguments name neither a script nor a command.
-func interactive(args []string) bool {
+func (k kind) interactive(args []string) bool {
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
-		case arg == "--rcfile" || arg == "--init-file" || arg == "--emulate":
+		case arg == "--rcfile" || arg == "--init-file" || arg == "--emulate",
+			k == fish && (arg == "-C" || arg == "--init-command"):
 			i++
 		case arg == "--" || arg == "-":
 			return i == len(args)-1

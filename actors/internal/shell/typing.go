@@ -195,6 +195,10 @@ func (m *Machine) restoreModes() {
 // checkAnswered notices that the shell has read all that we typed and will never print the mark: the alias is
 // gone, say, or the worker died while it was typing. It acts when two probes in a row show that.
 func (m *Machine) checkAnswered(result probeResult) {
+	if m.Phase == starting && m.Shell.marked() && m.observer.Name(m.Shell.PID) == "" {
+		m.commandStarted() // The shell has gone, and may have begun the command. The next prompt ends it.
+		return
+	}
 	shell, wasUnanswered := m.Shell, m.unanswered
 	if m.Phase == settingUp || m.Phase == askingStatus {
 		shell = m.Pending
