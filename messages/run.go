@@ -50,7 +50,7 @@ type TerminalRan struct {
 	Secret       *bool    `json:"secret,omitempty" doc:"with input: it is a password prompt"`
 	Guessed      bool     `json:"guessed,omitempty" doc:"with input: the kernel hides the program, as under sudo, so this was judged by the screen"`
 	Listening    bool     `json:"listening,omitempty" doc:"with timeout: the program reads the terminal while it works, so it takes input"`
-	KillFailed   bool     `json:"kill_failed,omitempty" doc:"kill_after could only type C-c, as behind ssh, and the command runs on"`
+	KillFailed   bool     `json:"kill_failed,omitempty" doc:"kill_after could only type C-c, as behind ssh, and the command did not end"`
 	Match        string   `json:"match,omitempty" doc:"with pattern: the text that matched"`
 	AltScreen    bool     `json:"alt_screen,omitempty" doc:"a full-screen program is showing"`
 	Lines        []string `json:"lines,omitempty" doc:"the screen: with alt_screen, and with input or timeout if the program has drawn in place"`

@@ -46,6 +46,17 @@ func trimmed(b *strings.Builder, text []byte) string {
 // CursorLine returns the line that the cursor is on, with its wrapped rows joined. Trailing spaces are kept
 // up to the cursor, so that a prompt reads as it was printed. Rows that have scrolled off are left out.
 func (s *Screen) CursorLine() string {
+	line, _ := s.cursorLine()
+	return line
+}
+
+// BeforeCursor returns the part of CursorLine that is left of the cursor.
+func (s *Screen) BeforeCursor() string {
+	line, cursor := s.cursorLine()
+	return line[:cursor]
+}
+
+func (s *Screen) cursorLine() (line string, cursor int) {
 	f := s.shown()
 	y := f.y
 	for y > 0 && f.row(y-1).wrapped {
@@ -65,7 +76,7 @@ func (s *Screen) CursorLine() string {
 		writePlain(&b, f.row(y+1).text)
 	}
 	text := b.String()
-	return text[:max(keep, len(strings.TrimRight(text, " ")))]
+	return text[:max(keep, len(strings.TrimRight(text, " ")))], keep
 }
 
 // Span is a run of cells in one row that share a style. Col and Len count cells.

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
@@ -10,7 +9,8 @@ import (
 )
 
 // A caller's assume_shell may be wrong. So the Machine first types a challenge, which is a line that only a shell
-// answers, and types nothing else until the answer has come.
+// answers, and types nothing else until the answer has come. The manual calls it a probe, which here is the word for
+// a look at the kernel.
 
 // A challenge is one that has been typed for a caller.
 type challenge struct {
@@ -19,9 +19,6 @@ type challenge struct {
 	relay shellProcess // what was in the foreground
 }
 
-// notShellPrompt matches a line at which a program would take the challenge for its answer, or for keys.
-var notShellPrompt = regexp.MustCompile(`(?i)` + request.String() + `|: *$|\(END\)|--more--|^read> $`)
-
 // whyNoChallenge says what on the screen forbids typing a line that is meant for a shell, or returns "".
 func (m *Machine) whyNoChallenge() string {
 	switch s := m.host.Screen(); {
@@ -29,10 +26,12 @@ func (m *Machine) whyNoChallenge() string {
 		return "a full-screen program is showing"
 	case m.AtSecret(m.observer.Terminal()):
 		return "the terminal is at a prompt for a secret"
-	case notShellPrompt.MatchString(s.CursorLine()):
+	case isQuestion(s.BeforeCursor()):
 		return "the terminal shows a question"
-	case m.inContinuedLine():
+	case m.inContinuedLine(), m.Shell.marked() && m.External.EnteredLine && s.BeforeCursor() == "> ":
 		return "somebody has entered the first part of a command"
+	case m.External.Typed && !m.External.Cleared && m.lastKey == '\x1b':
+		return "an Escape may have left the line editor in vi's command mode"
 	}
 	return ""
 }
@@ -58,15 +57,15 @@ func (m *Machine) refuseOrAssume(w *waiter, result probeResult) {
 		m.host.Type([]byte(m.clearMarkedLine(posix) + challengeLine(w.challenge.nonce) + "\n"))
 		m.External = externalInput{Typed: true}
 	case time.Since(m.lastInput) > startupTimeout && time.Since(w.call.Began) > hookTimeout:
-		m.refuseAssumed(w, "no prompt is showing")
+		m.refuseAssumed(w, "nothing like a shell's prompt is showing")
 	}
 }
 
-// showsSomePrompt reports whether a program may be reading, with the cursor after its prompt.
+// showsSomePrompt reports whether a program may be reading, with the cursor after what could be a shell's prompt.
 func (m *Machine) showsSomePrompt(result probeResult) bool {
-	line := m.host.Screen().CursorLine()
-	return (result.Activity == proc.Reading || result.Activity == proc.Hidden) && strings.TrimSpace(line) != "" &&
-		(promptEnd.MatchString(line) || result.silence > doubtPeriod)
+	line := m.host.Screen().BeforeCursor()
+	return (result.Activity == proc.Reading || result.Activity == proc.Hidden) && mayBeShellPrompt(line) &&
+		(shellSign.MatchString(line) || result.silence > doubtPeriod)
 }
 
 func (m *Machine) refuseAssumed(w *waiter, why string) {
@@ -76,7 +75,7 @@ func (m *Machine) refuseAssumed(w *waiter, why string) {
 
 // pendingChallenge returns the challenge that awaits its answer, or nil.
 func (m *Machine) pendingChallenge() *challenge {
-	if len(m.waiters) == 0 {
+	if len(m.waiters) == 0 || m.Phase == idle { // Once a command has ended, it is its own shell that would answer.
 		return nil
 	}
 	return m.waiters[0].challenge

@@ -76,7 +76,7 @@ var dialects = map[kind]dialect{
 		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`,
 		"RUN", `\eval`, "HOOK", `shopt -s expand_aliases; [[ ${PROMPT_COMMAND[*]-} = *__dk_prompt* ]] || `+
 			`builtin printf -v PROMPT_COMMAND %s '{ __dk_prompt&&:;} 2>&-' `+
-			`"${PROMPT_COMMAND:+$__dk_nl$PROMPT_COMMAND}"`),
+			`"${PROMPT_COMMAND:+$__dk_nl$PROMPT_COMMAND}" || `+posixHook), // It may be read-only.
 	zsh: dialect{
 		setup: `__dk_nl=$'\n'; setopt aliases;` +
 			// zsh keeps a line that the hook refuses for the Up key, unless fc -p gives the line a history list of

@@ -22,8 +22,10 @@ type job struct {
 	Out         *transcript `json:"Out"`
 	// KillFailed says that kill_after could only interrupt it, and that it ran on.
 	KillFailed bool `json:"KillFailed,omitempty"`
-	// AtQuestion says that nothing has been typed since an input reply.
-	AtQuestion bool `json:"AtQuestion,omitempty"`
+	// LostShell says that a far shell has ended during it, which its result tells the caller.
+	LostShell bool `json:"LostShell,omitempty"`
+	// EndKnown says that a refusal has told a caller of its end, though its result has not been taken.
+	EndKnown bool `json:"EndKnown,omitempty"`
 	// Asked is the last input reply, until something is typed or printed.
 	Asked *question `json:"Asked,omitempty"`
 }

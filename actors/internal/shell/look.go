@@ -94,3 +94,23 @@ func lookAtMenu(rows []string) look {
 	}
 	return otherwise
 }
+
+var (
+	// shellSign matches how most shells' prompts end. A REPL's may end like that too.
+	shellSign = regexp.MustCompile(`([$#>❯➜»›λ]|(^|\D)%) ?$`)
+	// otherPrompt matches a single word, or a line with a directory, a host or an arrow, and then a blank.
+	otherPrompt = regexp.MustCompile(`^(\S*[^\s.]|.*([~@➜→❯λ]|(^|[\s:])/).*[^.…]) $`)
+	// fieldOrPager matches a label that waits for a value, and the prompts of pagers and of fish's read.
+	fieldOrPager = regexp.MustCompile(`(?i):( [(\[].*[)\]])? *$|\(END\)|--more--|^read> $`)
+	userAtHost   = regexp.MustCompile(`^\S+@\S+: $`)
+)
+
+// isQuestion reports whether the text before the cursor asks for an answer, or for a pager's key.
+func isQuestion(line string) bool {
+	return request.MatchString(line) || fieldOrPager.MatchString(line) && !userAtHost.MatchString(line)
+}
+
+// mayBeShellPrompt reports whether the text before the cursor could be a shell's prompt.
+func mayBeShellPrompt(line string) bool {
+	return !isQuestion(line) && (shellSign.MatchString(line) || otherPrompt.MatchString(line))
+}

@@ -67,3 +67,22 @@ func TestOnlyAQuestionForASecretAsksForOne(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyWhatMayBeAShellsPromptIsChallenged(t *testing.T) {
+	for want, lines := range map[bool][]string{
+		true: {
+			"$ ", "bash-5.2# ", "me@box:~$", "box% ", "➜  app git:(main) ✗ ", "❯ ", "me@box:~/app: ", "~/app (main) ",
+			"[me@box /srv] ", "box ", ">>> ", "postgres=# ",
+		},
+		false: {
+			"", "/etc/services", "notes.txt lines 1-23 5%", ":", "(END)", "login: ", "entry point: (index.js) ", "... ",
+			"Building... ", "Copying to /srv... ", "Delete all (n to abort) ", "rm: remove '/tmp/x'? ", "Save in ~/a: ",
+		},
+	} {
+		for _, line := range lines {
+			if mayBeShellPrompt(line) != want {
+				t.Errorf("for %q it is %v", line, !want)
+			}
+		}
+	}
+}

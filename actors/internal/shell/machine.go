@@ -140,12 +140,12 @@ func (m *Machine) Input(p []byte) {
 	interrupts := m.Phase == running && !m.Job.Interrupted && bytes.Contains(p, []byte(interrupt))
 	m.External = before.after(p, m.lastKey, m.wantsInput)
 	leavesPrompt := m.Prompted && (externalInput{}.after(p, m.lastKey, false).EnteredLine || string(p) == endOfFile)
-	m.Prompted, m.Dropped = m.Prompted && !leavesPrompt, false
+	m.Prompted = m.Prompted && !leavesPrompt
 	m.lastKey, m.lastInput = p[len(p)-1], time.Now()
 	m.echoLines = max(1, bytes.Count(p, []byte("\n")), bytes.Count(p, []byte("\r")))
-	answers := m.Job != nil && (m.Job.Asked != nil || m.Job.AtQuestion)
+	answers := m.Job != nil && m.Job.Asked != nil
 	if answers {
-		m.Job.Asked, m.Job.AtQuestion = nil, false
+		m.Job.Asked = nil
 	}
 	m.wantsInput = m.wantsInput && !bytes.ContainsAny(p, "\r\n"+interrupt)
 	if interrupts {
@@ -211,10 +211,7 @@ func (m *Machine) advance() {
 	}
 	switch m.Phase {
 	case finding:
-		if len(m.waiters) == 0 {
-			m.enter(idle)
-		} else if m.missesItsShell(m.waiters[0]) {
-			m.refuseDropped(m.waiters[0])
+		if len(m.waiters) == 0 || m.refuseMisdirected(m.waiters[0]) {
 			m.enter(idle)
 		} else if m.waiters[0].Command != "" && m.surelyAtPrompt() {
 			m.typeCommand(m.waiters[0])
@@ -255,8 +252,7 @@ func (m *Machine) serve(w *waiter) {
 		m.reportEnd(w)
 	case w.late:
 		m.refuseLate(w)
-	case m.missesItsShell(w):
-		m.refuseDropped(w)
+	case m.refuseMisdirected(w):
 	default:
 		m.enter(finding)
 	}

@@ -101,23 +101,36 @@ func (m *Machine) markedPromptShows() bool {
 }
 
 // atMarkedPrompt reports whether the marked shell is ready for a line. If its prompt is empty or slow, the line is
-// typed ahead, unless the shell may have gone on to one that a person typed ahead.
+// typed ahead.
 func (m *Machine) atMarkedPrompt(result probeResult) bool {
 	switch {
 	case !m.Prompted:
 		return m.wantsRestOfLine(result)
 	case m.Shell.Far && m.observer.Name(m.Shell.PID) == "":
 		return false
-	case time.Since(m.promptDue) > hookTimeout:
-		return !m.External.EnteredLine || m.markedPromptShows() || !bytes.Contains(m.sincePromptMark(), []byte("\n"))
+	case m.External.EnteredLine && !m.External.Cleared && m.mayRunLineTypedAhead(result):
+		return false
 	}
-	return result.silence >= drawPeriod && m.markedPromptShows()
+	return time.Since(m.promptDue) > hookTimeout || result.silence >= drawPeriod && m.markedPromptShows()
+}
+
+// mayRunLineTypedAhead reports whether the shell may have left its prompt again, for a line that was waiting there.
+func (m *Machine) mayRunLineTypedAhead(result probeResult) bool {
+	line := m.host.Screen().BeforeCursor()
+	switch {
+	case !m.markedPromptShows():
+		return bytes.Contains(m.sincePromptMark(), []byte("\n"))
+	case m.External.PartialLine, mayBeShellPrompt(line):
+		return false
+	}
+	return m.Shell.Far || !m.Shell.is(result.shell) || isQuestion(line)
 }
 
 // cancelWasMissed reports whether the line may still hold a person's text, as it does when readline gets a C-c just
-// after an Escape. fish also prints no mark if the line was empty, so the tries are limited.
+// after an Escape. fish prints no mark if the line was empty.
 func (m *Machine) cancelWasMissed() bool {
-	return m.External.Cleared && m.promptFrom == 0 && m.tries < maxTries
+	return m.External.Cleared && m.promptFrom == 0 && m.tries < maxTries &&
+		(m.Shell.Kind != fish || !shellSign.MatchString(m.host.Screen().CursorLine()))
 }
 
 // zshContinuation matches the prompt with which zsh asks for the rest of a command, such as "for quote> ".

@@ -1,4 +1,4 @@
-# What a marked shell gets on top of helpers.sh, in the same form.
+# What a marked shell gets on top of helpers.sh, in the same form. dialect.go defines the words in capitals.
 
 # Turns echo off, and says that the shell is waiting for the daemon's lines. The first of them is thrown away,
 # because the emulator's answer to a query of the line editor may have come before it.

@@ -11,7 +11,7 @@ const fishReader = `/bin/sh -c 'y=$(command -p stty -g);command -p stty -echo ic
 	`printf "\033]7717;$0;r;0;fish\007">&0;read -r l;echo set -g __dk_y $y;command -p sed /^$/q;` +
 	`command -p stty "$y"' $__dk_n`
 
-// challengeLine has any shell print a mark, in which fish shows itself by how it quotes a backslash. A REPL rejects
+// challengeLine has any shell print a mark, with one backslash in it from fish and two from the others. A REPL rejects
 // it as a syntax error. psql takes it for an unknown command of its own, and so does not abort a transaction.
 func challengeLine(nonce string) string {
 	return fmt.Sprintf(` \printf '\033]7717;%s;%s;0;%%s\007' '\\';`, nonce, markShell)
@@ -43,7 +43,7 @@ func (k kind) markedHelperLines(nonce, erase string, ownHistory bool) []string {
 		code += fmt.Sprintf(`builtin printf '%s'; set -g __dk_k $__dk_s; __dk_private; __dk_report e $__dk_k`, erase)
 		return append(append([]string{d.set("__dk_t", "")}, d.assign("__dk_t", code)...), "eval $__dk_t")
 	}
-	// A challenge may come before the handshake in the history.
+	// reportLine takes one line out of the history, and a challenge may have put a second there.
 	code += d.forget + d.reportLine(nonce, erase)
 	read := d.words.Replace(`__dk_t=;while IFS= BUILTIN read -r __dk&&[ -n "$__dk" ];do EVAL "$__dk";done;` +
 		`command -p stty "$__dk_y";EVAL "$__dk_t"`)

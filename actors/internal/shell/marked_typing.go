@@ -78,7 +78,8 @@ func (m *Machine) typeAtPrompt(next state, k kind, line string) {
 	m.host.Type([]byte(typed))
 }
 
-// clearMarkedLine is clearKeys for a terminal that may be gVisor's, whose line mode takes C-u for text.
+// clearMarkedLine is clearKeys for a terminal that may be gVisor's, in whose line mode C-u is text and C-c drops no
+// input. A shell with no editor may be on such a terminal behind a relay, so backspaces follow the keys.
 func (m *Machine) clearMarkedLine(k kind) string {
 	const backspace = "\x7f"
 	switch {
@@ -90,7 +91,7 @@ func (m *Machine) clearMarkedLine(k kind) string {
 	case k != posix:
 		return clearLine
 	case m.External.Cleared:
-		return clearLine + strings.Repeat(backspace, maxPiece) // Nor does C-c empty the line there.
+		return clearLine + strings.Repeat(backspace, maxPiece)
 	}
 	return clearLine + strings.Repeat(backspace, len(clearLine))
 }

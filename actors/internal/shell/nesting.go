@@ -1,6 +1,10 @@
 package shell
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
 
 // maxOuter bounds the shells that are remembered around the present one.
 const maxOuter = 16
@@ -8,7 +12,9 @@ const maxOuter = 16
 // enterShell makes next the shell that takes commands. The present one is remembered as long as it may be waiting
 // for next to exit.
 func (m *Machine) enterShell(next shellProcess) {
-	m.Dropped = m.expectsFarCommand() && !next.Far
+	if !next.Far {
+		m.noteDropped()
+	}
 	outer := append(m.Outer, m.Shell)
 	sameProcess := func(s shellProcess) bool { return s.PID == next.PID && !s.Far && !next.Far }
 	if i := slices.IndexFunc(outer, sameProcess); i >= 0 {
@@ -18,15 +24,37 @@ func (m *Machine) enterShell(next shellProcess) {
 	m.Outer, m.Shell, m.Prompted = outer[max(0, len(outer)-maxOuter):], next, false
 }
 
-// expectsFarCommand reports whether a caller has reason to think that its next command will go to a far shell.
-func (m *Machine) expectsFarCommand() bool {
-	return m.Shell.Far && (m.Prompted || m.Shell.Helpers == 0)
+// noteDropped is called when the present shell has gone.
+func (m *Machine) noteDropped() {
+	if m.Shell.Far {
+		m.Dropped = true
+		if m.Job != nil && m.Job.End == nil {
+			m.Job.LostShell = true
+		}
+	}
 }
 
-// missesItsShell reports whether a caller's command is meant for a shell that has gone without its knowing. That is
-// also so if it vouches for a prompt whose program has since ended.
-func (m *Machine) missesItsShell(w *waiter) bool {
-	return w.Command != "" && (m.Dropped || w.AssumeShell && m.Job != nil && m.Job.End != nil && m.Job.AtQuestion)
+// refuseMisdirected refuses a command that may be meant for a shell which has gone without the caller's knowing, and
+// reports whether it has. The caller then knows, so the next try is served.
+func (m *Machine) refuseMisdirected(w *waiter) bool {
+	switch j := m.Job; {
+	case w.Command == "":
+		return false
+	case m.Dropped:
+		m.Dropped = !w.present()
+		m.fail(w, messages.Exited.Errorf("the command was not typed: the shell that it was meant for has ended or "+
+			"lost its connection, with exit code %d. From now on, commands go to the shell that started it", m.Status))
+	case w.AssumeShell && j != nil && j.End != nil && !j.EndKnown:
+		m.fail(w, messages.Busy.Errorf("the command was not typed: the last one has ended meanwhile, with exit code "+
+			"%d, so the prompt that shows may be another shell's. Call with no command for its result", j.End.Status))
+	default:
+		return false
+	}
+	if m.Job != nil {
+		m.Job.EndKnown = w.present()
+	}
+	m.save()
+	return true
 }
 
 // outerThatEnds returns the index of the outer shell whose command a mark ends, or -1.
@@ -38,7 +66,7 @@ func (m *Machine) outerThatEnds(mark mark) int {
 // its connection has dropped.
 func (m *Machine) returnToOuter(i int, mark mark) {
 	inFlight := m.Job != nil && m.Job.End == nil
-	m.Dropped = m.expectsFarCommand() && !inFlight
+	m.noteDropped()
 	m.restoreModes()
 	m.Shell, m.Outer, m.Status, m.promptModes = m.Outer[i], m.Outer[:i], statusOf(mark), Terminal{}
 	m.expectPrompt(mark)

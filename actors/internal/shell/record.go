@@ -28,7 +28,7 @@ type record struct {
 	Prompted bool `json:"Prompted,omitempty"`
 	// Accepted says that fish has printed markAccepted, and has yet to end that line.
 	Accepted bool `json:"Accepted,omitempty"`
-	// Dropped says that a far shell has ended while it was at its prompt, and that no caller has been told.
+	// Dropped says that a far shell has ended, and that no caller has been told.
 	Dropped bool `json:"Dropped,omitempty"`
 
 	Gap        *gap   `json:"Gap,omitempty"`        // unless a command is in flight or being typed

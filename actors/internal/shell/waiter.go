@@ -191,7 +191,7 @@ func (m *Machine) reportInput(q question) {
 
 func (m *Machine) reportQuestion(w *waiter, q question) {
 	if w.present() {
-		m.Job.Asked, m.Job.AtQuestion = &q, true
+		m.Job.Asked = &q
 	}
 	m.reportProgress(w, messages.TerminalRan{
 		Reason: messages.ReasonInput, Prompt: new(m.host.Screen().CursorLine()), Secret: &q.Secret, Guessed: q.Guessed,
@@ -230,7 +230,7 @@ func (m *Machine) takeOutput(j *job, reply *messages.TerminalRan, w *waiter, fin
 func (m *Machine) reportEnd(w *waiter) {
 	if j := m.Job; j != nil && j.End != nil {
 		defer m.save() // The reply need not wait for the save.
-		m.Job = nil
+		m.Job, m.Dropped = nil, m.Dropped && !j.LostShell
 		m.Last = &messages.TerminalRan{
 			Reason: messages.ReasonDone, ExitCode: &j.End.Status, Cwd: j.End.Cwd,
 			DurationMs: new(messages.MillisOf(j.End.At.Sub(j.Began))),
@@ -289,19 +289,6 @@ func (m *Machine) refuseBusy(w *waiter) {
 	}
 	m.fail(w, messages.Busy.Errorf("cannot run: %s is in the foreground, %s; "+
 		"answer it with data or keys, or wait for it%s", name, why, flag))
-}
-
-// refuseDropped keeps a command that was meant for another machine, or another user, from running here.
-func (m *Machine) refuseDropped(w *waiter) {
-	if w.present() {
-		m.Dropped = false
-		if m.Job != nil {
-			m.Job.AtQuestion = false
-		}
-	}
-	m.fail(w, messages.Exited.Errorf("the command was not typed: the shell that it was meant for has ended or lost "+
-		"its connection, with exit code %d. From now on, commands go to the shell that started it", m.Status))
-	m.save()
 }
 
 func (m *Machine) foregroundName() string {

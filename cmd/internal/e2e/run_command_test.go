@@ -215,15 +215,7 @@ func TestRunUnderTheShellsOptions(t *testing.T) {
 		s.open("set -u").expect(run{Command: "echo before; echo $unset"}, "done [12]", "before\n.*unset.*\n")
 		s.usable()
 
-		ours := "" // ksh93 traces a redirection before it takes effect.
-		if s.is("ksh") {
-			ours = `(\+ 2> /dev/null\n)*`
-		}
-		s.open("").expect(run{Command: "set -x"}, "done 0", ours)
-		s.expect(run{Command: "echo traced"}, "done 0", ours+`\++.* echo traced\ntraced\n`+ours)
-		s.expect(run{Command: "false"}, "done 1", ours+`\++.* false\n`+ours)
-		s.expect(run{Command: "echo $?"}, "done 0", ours+`\++.* echo 1\n1\n`+ours)
-		s.expect(run{Command: "set +x"}, "done 0", cmp.Or(ours, `\++.* set \+x\n`))
+		s.open("").tracesCommands()
 		s.usable()
 
 		s.prints("set -a", "")
@@ -238,6 +230,22 @@ func TestRunUnderTheShellsOptions(t *testing.T) {
 			s.open("trap 'echo failed' ERR").expect(run{Command: "false"}, "done 1", "failed\n")
 		}
 	})
+}
+
+func (s *liveShell) tracesCommands() {
+	ours := ""
+	switch s.name {
+	case "mksh": // It traces to a descriptor of its own, which no redirection hides or keeps.
+		s.expect(run{Command: "set -x; echo traced"}, "done 0", `\+ echo traced\ntraced\n(\+ .*\n)*`)
+		return
+	case "ksh": // It traces a redirection before that takes effect.
+		ours = `(\+ 2> /dev/null\n)*`
+	}
+	s.expect(run{Command: "set -x"}, "done 0", ours)
+	s.expect(run{Command: "echo traced"}, "done 0", ours+`\++.* echo traced\ntraced\n`+ours)
+	s.expect(run{Command: "false"}, "done 1", ours+`\++.* false\n`+ours)
+	s.expect(run{Command: "echo $?"}, "done 0", ours+`\++.* echo 1\n1\n`+ours)
+	s.expect(run{Command: "set +x"}, "done 0", cmp.Or(ours, `\++.* set \+x\n`))
 }
 
 // fancyPrompts are startup files by what is special about them, for bash, zsh, sh and fish.
@@ -351,6 +359,9 @@ func TestRunInNestedAndReplacedShells(t *testing.T) {
 		s.unmet = s.far()
 		s.prints("echo ${level-inner}", "inner\n")
 		s.write(s.id, "exit\n")
+		if s.far() {
+			s.refuses(run{Command: "true"}, messages.Exited, "not typed")
+		}
 		s.prints("echo $level", "outer\n")
 
 		for _, next := range append([]string{s.name}, nestedShells...) {

@@ -76,7 +76,7 @@ func TestRunBehindARelayNeedsTheFlagOnce(t *testing.T) {
 }
 
 func TestRunTypesNoCommandWhereTheFlagIsWrong(t *testing.T) {
-	needSystem(t, "python3", "vim")
+	needSystem(t, "python3", "vim", "less")
 	behindEachHop(t, func(s *liveShell, to hop) {
 		s.take(to)
 		s.assume()
@@ -98,9 +98,11 @@ func TestRunTypesNoCommandWhereTheFlagIsWrong(t *testing.T) {
 		}
 
 		for _, program := range [][2]string{
-			{"vim -u NONE", ":q!\n"}, {"python3 -c 'import getpass; getpass.getpass()'", "x\n"},
+			{"vim -u NONE", ":q!\n"}, {"seq 99 | less -X -Pnotes", "q"},
+			{"python3 -c 'import getpass; getpass.getpass()'", "x\n"},
 		} {
-			s.expect(run{Command: program[0]}, "input.*", anything)
+			s.expectUnseenReader(run{Command: program[0]}, anything)
+			s.awaitScreen(s.id, `^(~|notes|Password:)$`)
 			probes := strings.Count(stream(), "printf")
 			s.refuses(wrong, messages.Busy, "not typed")
 			s.expect(run{Data: program[1]}, "done 0", anything)
@@ -108,6 +110,25 @@ func TestRunTypesNoCommandWhereTheFlagIsWrong(t *testing.T) {
 		}
 		expectSame(s.t, strings.Contains(stream(), wrong.Command), false)
 	})
+}
+
+func TestRunKeepsTheResultOfACommandThatEndsUnderAProbe(t *testing.T) {
+	behindEachHop(t, func(s *liveShell, to hop) {
+		s.take(to)
+		s.assume()
+		s.expect(run{Command: "printf 'work> '; read x; (exit 7)"}, "input guessed work>", anything)
+		s.refuses(run{Command: "level=wrong", AssumeShell: true}, messages.Busy, "exit code 7")
+		s.expect(run{}, "done 7", anything)
+		s.prints("echo $level", "inner\n")
+	})
+}
+
+func TestRunFollowsAShellWhosePromptHookIsReadOnly(t *testing.T) {
+	t.Parallel()
+	s := shellIn(t, "bash@script").open("readonly PROMPT_COMMAND=:")
+	s.starts("echo started; sleep 60")
+	s.expect(pressing("C-c"), "done 130", `\^C\n`)
+	s.usable()
 }
 
 func TestRunInterruptsWhatKillAfterCannotReach(t *testing.T) {
@@ -146,6 +167,13 @@ func TestRunEndsWhenItsLinkDrops(t *testing.T) {
 		s.expect(run{}, fmt.Sprint("done ", status), anything)
 		s.prints("echo $level", "outer\n")
 
+		link = enter()
+		s.starts("echo started; sleep 60")
+		check(s.t, syscall.Kill(link, syscall.SIGKILL))
+		s.awaitIdle()
+		s.refuses(run{Command: "touch here"}, messages.Exited, fmt.Sprint("exit code ", status))
+		s.expect(run{}, fmt.Sprint("done ", status), anything)
+
 		check(s.t, syscall.Kill(enter(), syscall.SIGKILL))
 		s.awaitScreen(s.id, `(closed\.|Killed.*)\n.*ready>\s*\z`)
 		s.refuses(run{Command: "touch here"}, messages.Exited, fmt.Sprint("exit code ", status))
@@ -155,7 +183,7 @@ func TestRunEndsWhenItsLinkDrops(t *testing.T) {
 		s.expect(run{Command: "sh -c 'echo $$ >.relay; exec env " + to.command + "'"}, shellPrompt, anything)
 		s.signalOwn(s.pidsIn(s.file(".relay"), 1)[0], syscall.SIGKILL)
 		s.awaitIdle()
-		s.refuses(run{Command: "touch here", AssumeShell: true}, messages.Exited, "not typed")
+		s.refuses(run{Command: "touch here", AssumeShell: true}, messages.Busy, "has ended meanwhile")
 		s.prints("ls", "")
 	})
 }
@@ -169,6 +197,12 @@ func TestRunLeavesWhatAPersonHasEnteredBehindARelay(t *testing.T) {
 		s.expect(pressing("C-c"), "done 130", anything)
 		s.write(s.id, "level=theirs; (exit 6)\n")
 		s.prints("echo $? $level", "6 theirs\n")
+
+		s.write(s.id, "sleep 0.2\nread -p 'Name: ' level\n")
+		s.awaitScreen(s.id, "^Name:$")
+		s.refuses(run{Command: "true"}, messages.Busy, "foreground")
+		s.expect(run{Data: "Ada\n"}, "done 0", "Ada\n")
+		s.prints("echo $level", "Ada\n")
 	})
 }
 
