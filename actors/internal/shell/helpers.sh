@@ -14,12 +14,13 @@ __dk_z=$__dk_nl$__dk_nl'{ __dk_keep "${_-}";} QUIET';
 __dk_keep() { __dk_k=$? __dk_u=$1; };
 
 # Reads the daemon's line. After ":" it has a plain command, and after "true" code that assigns one.
+# Where printf is a program, as in mksh, a very long command cannot be shown, but must still have its start mark.
 __dk_begin() {
 	__dk_s=$? __dk_u=$1 __dk_d= __dk_k=;
 	IFS=' ' BUILTIN read -r __dk_l __dk_n __dk_g __dk_t;
 	case $__dk_l$- in :*[ax]*|[!:]*) __dk_prepare || return;; *) __dk_c=$__dk_t$__dk_z;; esac;
 	REMEMBER;
-	__dk_say "$__dk_g\033]7717;$__dk_n;s\007" "${__dk_d:-$__dk_t}";
+	__dk_say "$__dk_g\033]7717;$__dk_n;s\007" "${__dk_d:-$__dk_t}" || __dk_say "\033]7717;$__dk_n;s\007";
 	return $__dk_s;
 };
 

@@ -68,7 +68,7 @@ func (m *Machine) checkJob(result probeResult) {
 	m.launching = m.launching && (m.Shell.Far || !result.launchFinished())
 	m.wantsInput = result.Activity == proc.Reading || result.verdict.asks
 	m.observe(result)
-	if m.Job.Killed && time.Now().After(m.Job.KillAt) {
+	if m.Job.Killed && !m.Job.KillAt.IsZero() && time.Now().After(m.Job.KillAt) {
 		m.stop()
 		return
 	}

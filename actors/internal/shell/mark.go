@@ -30,7 +30,7 @@ const (
 	markStart    markKind = "s"
 	markEnd      markKind = "e"
 	markPrompt   markKind = "p" // a marked shell is about to print its prompt
-	markAborted  markKind = "a" // the output is over, and a prompt mark follows unless the shell exits
+	markAborted  markKind = "a" // the command is over; an end or prompt mark follows unless the shell exits
 	markAccepted markKind = "x" // fish has left its editor to run a line
 	markShell    markKind = "i" // the answer to a challenge
 )

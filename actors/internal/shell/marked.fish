@@ -26,6 +26,7 @@ function __dk_end;
 	set -g __dk_k $status;
 	__dk_private;
 	if test $__dk_k != 0;
+		__dk_report a 0;
 		builtin printf 'CLEANUP';
 		__dk_clean;
 	end;

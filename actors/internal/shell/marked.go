@@ -50,7 +50,7 @@ func (m *Machine) handleMarkedMark(mark mark) {
 		m.promptDue, m.promptFrom = time.Now(), m.Offset
 	case mark.endsLine():
 		if state == starting && mark.nonce == m.Job.Nonce {
-			m.pieces = nil // The shell has given up on the lines, so no start mark will come.
+			m.pieces = nil // The shell is done with the lines, so no start mark will come.
 		}
 		if m.External.EnteredLine && !m.External.Cleared {
 			m.Status = statusOf(mark)
@@ -66,7 +66,7 @@ var zshLineEnd = regexp.MustCompile(`(\x1b\[\d*m)+[%#](\x1b\[\d*m)+ *\r \r$`)
 func (m *Machine) followMarkedJob(mark mark) {
 	switch {
 	case mark.kind == markAborted:
-		m.Job.OutputEnded = true
+		m.Job.OutputEnded, m.Job.KillAt = true, time.Time{}
 	case mark.endsLine():
 		if m.Shell.Kind == zsh && mark.kind == markPrompt {
 			if sign := zshLineEnd.Find(m.Job.Out.Held); sign != nil {

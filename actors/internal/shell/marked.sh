@@ -17,12 +17,20 @@ __dk_take() {
 	[ -n "$__dk_g" ];
 };
 
-__dk_close() { __dk_k=${__dk_k:-$?}; __dk_hook; __dk_end; };
+# Says that the command is over, so that kill_after leaves the programs of the clean-up alone.
+__dk_over() { __dk_say "\033]7717;$__dk_n;a\007"; };
+
+__dk_close() {
+	__dk_k=${__dk_k:-$?};
+	__dk_hook;
+	[ "$__dk_k" = 0 ] || __dk_over;
+	__dk_end;
+};
 
 # Runs before each prompt. If __dk_k is empty, the line was aborted before __dk_close.
 __dk_prompt() {
 	__dk_r=$? __dk_l=${PWD-};
-	case $__dk_r,$__dk_k in 0,*|*,?*) ;; *) __dk_k=$__dk_r; __dk_clean;; esac;
+	case $__dk_r,$__dk_k in 0,*|*,?*) ;; *) __dk_k=$__dk_r; __dk_over; __dk_clean;; esac;
 	case $__dk_l in *[[:cntrl:]]*) __dk_l=;; esac;
 	__dk_say "\033]7717;$__dk_n;p;$__dk_r;%s\007" "$__dk_l";
 	return $__dk_r;

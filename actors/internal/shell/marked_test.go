@@ -97,6 +97,15 @@ func TestALinkThatDropsWithNoOuterMarkEndsItsCommand(t *testing.T) {
 	})
 }
 
+func TestACommandThatEndsWithNoStartMarkIsNotTypedAgain(t *testing.T) {
+	inFarStates(t, map[state]string{starting: "idle busy"}, func(h *fakeHost, _ string) {
+		h.mark(markEnd)
+		h.markAs(h.Job.Nonce, markPrompt, "0;/")
+		h.print("\r\nfar$ ")
+		h.seeRelay(10 * time.Second)
+	})
+}
+
 func TestASilentLinkIsGivenUpOnOnlyBeforeTheCommandIsTyped(t *testing.T) {
 	outcomes := map[state]string{opening: "idle busy", starting: "starting", running: "running"}
 	inFarStates(t, outcomes, func(h *fakeHost, _ string) {

@@ -26,12 +26,25 @@ func (m *Machine) Stopped(escalated bool) {
 		m.Job.Escalated = m.Job.Escalated || escalated
 		m.finish()
 	default:
-		// A shell that traps the interrupt goes on to its next command, so the stop is repeated shortly.
 		m.Job.Escalated = m.Job.Escalated || escalated
-		m.Job.KillAt = time.Now().Add(transitionTimeout)
+		m.planNextStop()
 		m.enter(running)
 	}
 	m.advance()
+}
+
+// planNextStop has the stop repeated shortly, since a shell that traps the interrupt goes on to its next command. A
+// stop also ends a marked shell's hook, so that is given longer each time.
+func (m *Machine) planNextStop() {
+	delay := transitionTimeout
+	if m.Shell.marked() {
+		if m.Job.OutputEnded {
+			return
+		}
+		m.stopDelay = max(delay, 2*m.stopDelay)
+		delay = m.stopDelay
+	}
+	m.Job.KillAt = time.Now().Add(delay)
 }
 
 // interruptFar is kill_after for a shell whose processes are out of reach. The first call types C-c. A second one

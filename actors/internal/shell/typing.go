@@ -213,6 +213,9 @@ func (m *Machine) checkAnswered(result probeResult) {
 	m.restoreModes()
 	if shell.marked() {
 		m.withdrawLine()
+		if m.Phase == starting {
+			m.tries = maxTries // The whole command was typed and may have run, so it is not typed again.
+		}
 	} else {
 		m.cancelLine()
 	}

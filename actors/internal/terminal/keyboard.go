@@ -193,8 +193,12 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
 		Earlier: r.Line.Text[max(0, len(r.Line.Text)-maxEarlier):],
 	}
-	// gVisor cannot send the signal. The queue is empty by then, so the key gets through.
-	if sig := signalOf(data, k.settings); sig != 0 && pty.Unread() > maxLine/2 && pty.Interrupt(sig) == nil {
+	// In gVisor any unread line holds the key up. Interrupt fails there, but has emptied the queue for the key.
+	passable := maxLine / 2
+	if k.self.Env.Host.Lacks.Foreground != nil {
+		passable = 0
+	}
+	if sig := signalOf(data, k.settings); sig != 0 && pty.Unread() > passable && pty.Interrupt(sig) == nil {
 		k.noteTyped(data)
 		return true, nil
 	}

@@ -154,6 +154,7 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 		s.open("")
 		s.expect(run{Command: "kept=yes; sleep 60 & echo $! >older"}, "done 0", anything)
 		s.expect(run{Command: "echo quick", KillAfter: 60_000}, "done 0", "quick\n")
+		s.expect(run{Command: "sleep 60", KillAfter: 200}, "killed 143", anything)
 		for _, c := range [][2]string{
 			{"sleep 60", "143"},
 			{"sleep 60; echo unreached", "143"},
@@ -161,10 +162,11 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 			{"read x", "143"},
 			{"while :; do :; done", "143"},
 			{"while :; do sleep 1; done", "143"},
-			{`sh -c 'trap "" TERM INT; sleep 60'`, "137"},
+			{`sh -c 'trap "" TERM INT; echo deaf; sleep 60'`, "137"},
 		} {
-			limited := run{Command: "echo begun; " + c[0], KillAfter: 200, OnInput: new(false)}
-			killed := s.expect(limited, "killed "+c[1], `(?s)begun\n.*`)
+			ready := map[string]string{"143": "begun", "137": "deaf"}[c[1]]
+			s.expect(run{Command: "echo begun; " + c[0], Pattern: messages.Pattern(ready)}, "pattern "+ready, anything)
+			killed := s.expect(run{KillAfter: 200, OnInput: new(false)}, "killed "+c[1], anything)
 			if strings.Contains(killed.Output, "unreached\n") || strings.Contains(killed.Output, "ready>") ||
 				killed.Cwd != s.dir {
 				t.Errorf("%s gave %+v", c[0], killed)
