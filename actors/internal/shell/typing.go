@@ -205,7 +205,7 @@ func (m *Machine) checkAnswered(result probeResult) {
 	}
 	m.unanswered = result.Activity == proc.Reading && result.caughtUp
 	if shell.marked() {
-		m.unanswered = m.markedUnanswered()
+		m.unanswered = result.Activity != proc.Working && m.markedUnanswered()
 	}
 	if !m.unanswered || !wasUnanswered {
 		return
@@ -213,7 +213,7 @@ func (m *Machine) checkAnswered(result probeResult) {
 	m.restoreModes()
 	if shell.marked() {
 		m.withdrawLine()
-		if m.Phase == starting {
+		if m.Phase == starting && len(m.waiters) > 0 && m.waiters[0].job == m.Job {
 			m.tries = maxTries // The whole command was typed and may have run, so it is not typed again.
 		}
 	} else {
