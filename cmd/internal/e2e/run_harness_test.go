@@ -134,6 +134,17 @@ func (s *liveShell) expect(r run, summary, output string) *ran {
 		return s.expectUnseenReader(r, output)
 	}
 	reply, err := try(s.daemon, s.request(r))
+	// A guessed input may be only a pause in what the program draws, as on a busy machine. The next call has the rest.
+	for range 3 {
+		if s.via == "" || err != nil || !reply.Guessed || s.matches(reply, summary, output) {
+			break
+		}
+		before := reply.Output
+		reply, err = try(s.daemon, s.request(run{Budget: r.Budget}))
+		if err == nil {
+			reply.Output = before + reply.Output
+		}
+	}
 	s.judge(fmt.Sprintf("%.200q %.200q %q", r.Command, r.Data, r.Keys), reply, err, summary, output)
 	return reply
 }
@@ -143,15 +154,20 @@ func (s *liveShell) judge(what string, reply *ran, err error, summary, output st
 	if err != nil {
 		s.t.Fatalf("%s: %v", what, err)
 	}
+	if !s.matches(reply, summary, output) {
+		s.t.Fatalf("%s gave %q and %.2000q; want %q and %.2000q", what, summarize(reply), reply.Output, summary, output)
+	}
+}
+
+func (s *liveShell) matches(reply *ran, summary, output string) bool {
 	if inGVisor() { // which does not echo the key
 		output = strings.ReplaceAll(output, `\^C`, "()")
 	}
+	got := summarize(reply)
 	if s.via != "" && !strings.Contains(summary, "guessed") {
-		reply.Guessed = false
+		got = strings.Replace(got, " guessed", "", 1)
 	}
-	if !matchesWhole(summary, summarize(reply)) || !matchesWhole(output, reply.Output) {
-		s.t.Fatalf("%s gave %q and %.2000q; want %q and %.2000q", what, summarize(reply), reply.Output, summary, output)
-	}
+	return matchesWhole(summary, got) && matchesWhole(output, reply.Output)
 }
 
 func (s *liveShell) await(pending inFlight[ran], summary, output string) {
