@@ -98,8 +98,8 @@ func lookAtMenu(rows []string) look {
 var (
 	// shellSign matches how most shells' prompts end. A REPL's may end like that too.
 	shellSign = regexp.MustCompile(`([$#>❯➜»›λ]|(^|\D)%) ?$`)
-	// otherPrompt matches a single word, or a line with a directory, a host or an arrow, and then a blank.
-	otherPrompt = regexp.MustCompile(`^(\S*[^\s.]|.*([~@➜→❯λ]|(^|[\s:])/).*[^.…]) $`)
+	// otherPrompt matches one word, text in brackets, or a line with a directory, host or arrow, and then a blank.
+	otherPrompt = regexp.MustCompile(`^(\S*[^\s.]|\[.*\]|.*([~@➜→❯λ]|(^|[\s:])/).*[^.…]) $`)
 	// fieldOrPager matches a label that waits for a value, and the prompts of pagers and of fish's read.
 	fieldOrPager = regexp.MustCompile(`(?i):( [(\[].*[)\]])? *$|\(END\)|--more--|^read> $`)
 	userAtHost   = regexp.MustCompile(`^\S+@\S+: $`)

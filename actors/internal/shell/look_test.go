@@ -72,7 +72,7 @@ func TestOnlyWhatMayBeAShellsPromptIsChallenged(t *testing.T) {
 	for want, lines := range map[bool][]string{
 		true: {
 			"$ ", "bash-5.2# ", "me@box:~$", "box% ", "➜  app git:(main) ✗ ", "❯ ", "me@box:~/app: ", "~/app (main) ",
-			"[me@box /srv] ", "box ", ">>> ", "postgres=# ",
+			"[me@box /srv] ", "box ", "[0 12:00] ", ">>> ", "postgres=# ",
 		},
 		false: {
 			"", "/etc/services", "notes.txt lines 1-23 5%", ":", "(END)", "login: ", "entry point: (index.js) ", "... ",
