@@ -9,10 +9,10 @@ import (
 )
 
 // A caller's assume_shell may be wrong. So the Machine first types a challenge, which is a line that only a shell
-// answers, and types nothing else until the answer has come. The manual calls it a probe, which here is the word for
-// a look at the kernel.
+// answers, and types nothing else until the answer has come. The manual calls the challenge a probe. In this package,
+// a probe is a look at the kernel.
 
-// A challenge is one that has been typed for a caller.
+// A challenge records that such a line has been typed for a caller.
 type challenge struct {
 	nonce string
 	at    time.Time
@@ -75,7 +75,8 @@ func (m *Machine) refuseAssumed(w *waiter, why string) {
 
 // pendingChallenge returns the challenge that awaits its answer, or nil.
 func (m *Machine) pendingChallenge() *challenge {
-	if len(m.waiters) == 0 || m.Phase == idle { // Once a command has ended, it is its own shell that would answer.
+	// If the command in flight has ended, an answer would come from the shell that ran it, and not from a new one.
+	if len(m.waiters) == 0 || m.Phase == idle {
 		return nil
 	}
 	return m.waiters[0].challenge
@@ -86,8 +87,8 @@ func (m *Machine) pendingChallenge() *challenge {
 func (m *Machine) challengeAnswered(answer mark) {
 	w := m.waiters[0]
 	relay := w.challenge.relay
-	if j := m.Job; j != nil && j.End == nil {
-		printed := m.textOf(m.host.Kept(min(max(j.Out.From, m.typedAt-maxBackground), m.typedAt), m.typedAt))
+	if m.inFlight() {
+		printed := m.textOf(m.host.Kept(min(max(m.Job.Out.From, m.typedAt-maxBackground), m.typedAt), m.typedAt))
 		m.Background += printed[:strings.LastIndexByte(printed, '\n')+1]
 	}
 	m.Job, w.challenge = nil, nil

@@ -69,7 +69,7 @@ func (m *Machine) lineNeedsCancelling(shell shellProcess) bool {
 
 // mayYetPrompt reports whether what is in the foreground could be a shell on its way to its prompt.
 func (m *Machine) mayYetPrompt(result probeResult) bool {
-	since, inFlight := time.Since(m.lastInput), m.Job != nil && m.Job.End == nil
+	since, inFlight := time.Since(m.lastInput), m.inFlight()
 	switch {
 	case m.Prompted && m.Shell.marked() && !inFlight && time.Since(m.promptDue) < 2*hookTimeout:
 		return true // It is drawing its prompt.

@@ -22,12 +22,14 @@ type job struct {
 	Out         *transcript `json:"Out"`
 	// KillFailed says that kill_after could only interrupt it, and that it ran on.
 	KillFailed bool `json:"KillFailed,omitempty"`
-	// LostShell says that a far shell has ended during it, which its result tells the caller.
+	// LostShell says that the far shell ended during this job. A caller who takes the result has thus been told.
 	LostShell bool `json:"LostShell,omitempty"`
-	// EndKnown says that a refusal has told a caller of its end, though its result has not been taken.
+	// EndKnown says that a refusal has told a caller that this job is over, though nobody has taken the result.
 	EndKnown bool `json:"EndKnown,omitempty"`
 	// Asked is the last input reply, until something is typed or printed.
 	Asked *question `json:"Asked,omitempty"`
+
+	stopDelay time.Duration // before kill_after's last stop was repeated, in a marked shell
 }
 
 // A question holds the flags of an input reply, so that the reply can be repeated.
@@ -44,14 +46,25 @@ type jobEnd struct {
 	Aborted bool `json:"Aborted,omitempty"`
 }
 
+// inFlight reports whether there is a job that has not ended.
+func (m *Machine) inFlight() bool { return m.Job != nil && m.Job.End == nil }
+
+// jobCaller returns the caller whose command the job is, or nil if it no longer waits.
+func (m *Machine) jobCaller() *waiter {
+	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
+		return m.waiters[0]
+	}
+	return nil
+}
+
 func (m *Machine) commandStarted() {
 	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
 	m.pieces, m.tries, m.observed = nil, 0, observed{}
 	m.Shell.Nonce, m.Prompted = m.Job.Nonce, false
 	m.enter(running)
 	m.launching = true
-	if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
-		m.sent(m.waiters[0])
+	if w := m.jobCaller(); w != nil {
+		m.sent(w)
 	}
 }
 

@@ -25,14 +25,14 @@ func (m mark) endsLine() bool { return m.kind == markEnd || m.kind == markPrompt
 type markKind string
 
 const (
-	markReady    markKind = "r" // the shell is reading the command
-	markLoaded   markKind = "l" // the shell has the whole command, and waits for Enter
-	markStart    markKind = "s"
-	markEnd      markKind = "e"
-	markPrompt   markKind = "p" // a marked shell is about to print its prompt
-	markAborted  markKind = "a" // the command is over; an end or prompt mark follows unless the shell exits
-	markAccepted markKind = "x" // fish has left its editor to run a line
-	markShell    markKind = "i" // the answer to a challenge
+	markReady     markKind = "r" // the shell is reading the command
+	markLoaded    markKind = "l" // the shell has the whole command, and waits for Enter
+	markStart     markKind = "s"
+	markEnd       markKind = "e"
+	markPrompt    markKind = "p" // a marked shell is about to print its prompt
+	markOutputEnd markKind = "a" // the command is over; an end or prompt mark follows unless the shell exits
+	markAccepted  markKind = "x" // fish has left its editor to run a line
+	markShell     markKind = "i" // the answer to a challenge
 )
 
 const (

@@ -36,7 +36,7 @@ function __dk_end;
 end;
 
 # Runs after each line. It cannot tell an interrupt from exit, so it ends only the output and not the command.
-# The terminal has the editor's settings by now, so it is __dk_begin that mends the others.
+# The terminal has the editor's settings by now, so __dk_clean has to wait for the next __dk_begin.
 function __dk_aborted --on-event fish_postexec;
 	set -g __dk_t '';
 	if test "$__dk_w" = running;

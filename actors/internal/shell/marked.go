@@ -65,7 +65,7 @@ var zshLineEnd = regexp.MustCompile(`(\x1b\[\d*m)+[%#](\x1b\[\d*m)+ *\r \r$`)
 
 func (m *Machine) followMarkedJob(mark mark) {
 	switch {
-	case mark.kind == markAborted:
+	case mark.kind == markOutputEnd:
 		m.Job.OutputEnded, m.Job.KillAt = true, time.Time{}
 	case mark.endsLine():
 		if m.Shell.Kind == zsh && mark.kind == markPrompt {

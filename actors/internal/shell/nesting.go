@@ -28,7 +28,7 @@ func (m *Machine) enterShell(next shellProcess) {
 func (m *Machine) noteDropped() {
 	if m.Shell.Far {
 		m.Dropped = true
-		if m.Job != nil && m.Job.End == nil {
+		if m.inFlight() {
 			m.Job.LostShell = true
 		}
 	}
@@ -65,7 +65,7 @@ func (m *Machine) outerThatEnds(mark mark) int {
 // returnToOuter takes the mark with which an outer shell has ended its command. The present shell has then exited, or
 // its connection has dropped.
 func (m *Machine) returnToOuter(i int, mark mark) {
-	inFlight := m.Job != nil && m.Job.End == nil
+	inFlight := m.inFlight()
 	m.noteDropped()
 	m.restoreModes()
 	m.Shell, m.Outer, m.Status, m.promptModes = m.Outer[i], m.Outer[:i], statusOf(mark), Terminal{}
@@ -78,8 +78,8 @@ func (m *Machine) returnToOuter(i int, mark mark) {
 	}
 	switch {
 	case inFlight:
-		if len(m.waiters) > 0 && m.waiters[0].job == m.Job {
-			m.sent(m.waiters[0]) // It must not be typed again, into another shell.
+		if w := m.jobCaller(); w != nil {
+			m.sent(w) // It must not be typed again, into another shell.
 		}
 		if m.Phase != stopping {
 			m.enter(running)

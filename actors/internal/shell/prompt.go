@@ -27,7 +27,7 @@ type shellProcess struct {
 	Nonce string `json:"Nonce,omitempty"`
 	// ID begins every nonce of a marked shell. Other shells have none.
 	ID string `json:"ID,omitempty"`
-	// Far says that a caller has vouched for the shell. The process is then a relay, and must never get a signal.
+	// Far says that the shell was found through assume_shell. PID is then the relay's, and must never get a signal.
 	Far bool `json:"Far,omitempty"`
 	// unproven says that the kernel has not shown it to be at its prompt, so that it has to be marked.
 	unproven bool
@@ -149,7 +149,8 @@ func (m *Machine) findShell(result probeResult, t Terminal) (shellProcess, bool)
 		return s, false
 	}
 	if m.Shell.PID == 0 && !m.External.EnteredLine && result.Activity == proc.Hidden && s.Kind == "" && t.raw() {
-		// Where the foreground is a guess, a job that the startup files have left may have been taken for it.
+		// gVisor does not name the foreground, so a background job of the startup files can pass for it. The
+		// terminal's own process is then the one at the prompt.
 		p, result.Solo = result.Leader, true
 		s.Kind, s.Exe, s.PID, s.Started, s.Stack = kindOf(p), p.Exe, p.PID, p.Started, p.Stack
 	}

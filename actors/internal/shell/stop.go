@@ -20,29 +20,28 @@ func (m *Machine) stop() {
 
 // Stopped is told that Observer.Stop has finished, and whether that took KILL.
 func (m *Machine) Stopped(escalated bool) {
-	switch {
-	case m.Phase != stopping:
-	case m.Job.End != nil:
+	if m.Phase == stopping {
 		m.Job.Escalated = m.Job.Escalated || escalated
-		m.finish()
-	default:
-		m.Job.Escalated = m.Job.Escalated || escalated
-		m.planNextStop()
-		m.enter(running)
+		if m.Job.End != nil {
+			m.finish()
+		} else {
+			m.planNextStop()
+			m.enter(running)
+		}
 	}
 	m.advance()
 }
 
 // planNextStop has the stop repeated shortly, since a shell that traps the interrupt goes on to its next command. A
-// stop also ends a marked shell's hook, so that is given longer each time.
+// repeated stop can kill the hook of a marked shell before it has printed its mark, so there the delay doubles.
 func (m *Machine) planNextStop() {
 	delay := transitionTimeout
 	if m.Shell.marked() {
 		if m.Job.OutputEnded {
 			return
 		}
-		m.stopDelay = max(delay, 2*m.stopDelay)
-		delay = m.stopDelay
+		m.Job.stopDelay = max(delay, 2*m.Job.stopDelay)
+		delay = m.Job.stopDelay
 	}
 	m.Job.KillAt = time.Now().Add(delay)
 }

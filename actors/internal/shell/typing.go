@@ -213,7 +213,7 @@ func (m *Machine) checkAnswered(result probeResult) {
 	m.restoreModes()
 	if shell.marked() {
 		m.withdrawLine()
-		if m.Phase == starting && len(m.waiters) > 0 && m.waiters[0].job == m.Job {
+		if m.Phase == starting && m.jobCaller() != nil {
 			m.tries = maxTries // The whole command was typed and may have run, so it is not typed again.
 		}
 	} else {

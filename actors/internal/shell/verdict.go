@@ -78,10 +78,9 @@ func judgeListener(besides proc.Besides, seen look, fresh bool) verdict {
 
 // observed is what the probes of a command have shown.
 type observed struct {
-	listening bool          // it read the terminal without asking, when it was last seen asleep
-	movedOn   bool          // it did not ask, when it was last seen
-	mayRelay  bool          // it may pass input on to a program that the kernel does not show
-	stopDelay time.Duration // after the last stop of kill_after, in a marked shell
+	listening bool // it read the terminal without asking, when it was last seen asleep
+	movedOn   bool // it did not ask, when it was last seen
+	mayRelay  bool // it may pass input on to a program that the kernel does not show
 	// echoLines is how many of the line ends to come are only the echo of the last input. It is negative once
 	// another has been printed.
 	echoLines int

@@ -22,7 +22,7 @@ type waiter struct {
 	gone    bool
 	job     *job // the job that runs its command
 	matcher *text.Matcher
-	// challenge is set while it waits for a shell that it has vouched for to answer.
+	// challenge is set from the time that one is typed for this caller until a shell answers it.
 	challenge *challenge
 	// backlog is output that the matcher has yet to search, because it was printed before the caller came.
 	backlog     []byte
@@ -65,7 +65,7 @@ func (m *Machine) admit(w *waiter) error {
 	if w.Command != "" || m.Phase == ended {
 		return nil
 	}
-	inFlight := m.Job != nil && m.Job.End == nil
+	inFlight := m.inFlight()
 	if w.KillAfter > 0 && (inFlight && m.Job.Nonce == "" || !inFlight && w.unsent && m.Shell.PID == 0) {
 		return messages.InvalidParams.Errorf("parameter \"kill_after\" needs a command that terminal.run started; " +
 			"use terminal.kill or process.stop for this program")
