@@ -37,6 +37,7 @@ type Call struct {
 	Request Request
 	Action  *Action
 	Peer    Peer
+	Origin  Origin
 	// Began is when its timeouts start to count: on arrival, or on confirmation.
 	Began time.Time
 	// RequireConfirmation holds the call for confirmation, whatever its action, unless Confirmed is set.

@@ -19,6 +19,7 @@ type Envelope struct {
 	ID json.RawMessage
 	// RequireConfirmation holds the request until someone confirms it.
 	RequireConfirmation bool
+	Origin
 }
 
 // given reports whether a parameter was present, for the checks that span several.
@@ -46,6 +47,9 @@ func Decode(line []byte) (Envelope, error) {
 		if json.Unmarshal(raw, &env.RequireConfirmation) != nil {
 			return env, invalid("require_confirmation", "must be true or false, not %s", kindOf(raw))
 		}
+	}
+	if env.Origin, err = takeOrigin(members); err != nil {
+		return env, err
 	}
 	request := action.NewRequest()
 	if err := decodeObject(members, action.Params, reflect.ValueOf(request).Elem(), ""); err != nil {
@@ -113,7 +117,7 @@ func refuseUnknown(members Object, params []Param, prefix string) error {
 		known = append(known, p.Name)
 	}
 	hint := "it takes " + strings.Join(known, ", ")
-	if near := Nearest(name, append(known, "request_id", "require_confirmation")); near != "" {
+	if near := Nearest(name, append(known, "request_id", "require_confirmation", "workspace")); near != "" {
 		hint = fmt.Sprintf("did you mean %q?", near)
 	} else if known == nil {
 		hint = "it takes none"

@@ -19,6 +19,9 @@ func AppendRequest(buf []byte, env Envelope) []byte {
 	if env.RequireConfirmation {
 		buf = append(buf, `,"require_confirmation":true`...)
 	}
+	if env.Origin != (Origin{}) {
+		buf = bytes.TrimSuffix(appendMembers(buf, env.Origin), []byte("}\n"))
+	}
 	return appendMembers(appendID(buf, env.ID), env.Request)
 }
 

@@ -34,7 +34,7 @@ func (r *ServiceStart) check(given) error {
 	if r.Ready != nil && (r.Ready.Port == 0) == (r.Ready.Pattern == "") {
 		return invalid("ready", "needs either port or pattern")
 	}
-	if err := checkName(r.Name); err != nil {
+	if err := checkName("name", r.Name); err != nil {
 		return err
 	}
 	return r.checkWith(r.Command)

@@ -126,12 +126,12 @@ type Stopped struct {
 }
 
 // checkName keeps names fit for a table, a log line and an actor's path.
-func checkName(name string) error {
+func checkName(param, name string) error {
 	if len(name) > maxName {
-		return invalid("name", "must be at most %d bytes long", maxName)
+		return invalid(param, "must be at most %d bytes long", maxName)
 	}
 	if strings.ContainsFunc(name, func(r rune) bool { return r == '/' || unicode.IsControl(r) }) {
-		return invalid("name", "must not contain / or a control character")
+		return invalid(param, "must not contain / or a control character")
 	}
 	return nil
 }

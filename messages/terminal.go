@@ -28,7 +28,7 @@ func (r *TerminalCreate) check(given) error {
 	if strings.HasPrefix(r.Name, TerminalPrefix) {
 		return invalid("name", "must not begin with %s, as ids do", TerminalPrefix)
 	}
-	if err := checkName(r.Name); err != nil {
+	if err := checkName("name", r.Name); err != nil {
 		return err
 	}
 	return r.checkWith(r.Command)

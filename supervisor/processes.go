@@ -98,7 +98,8 @@ func (p *processes) request(call *messages.Call) {
 }
 
 func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefault bool) host.Plan {
-	plan := actors.Spec{Program: programOf(call), KillAfter: r.KillAfter}.Plan(actors.KindProcess, actors.NewID(""))
+	spec := actors.Spec{Program: programOf(call), Origin: call.Origin, KillAfter: r.KillAfter}
+	plan := spec.Plan(actors.KindProcess, actors.NewID(""))
 	plan.Stdin = r.Stdin
 	if *cmp.Or(r.Capture, &captureByDefault) {
 		plan.Buffer = cmp.Or(r.BufferSize, p.table.env.Config.Process.BufferSize)

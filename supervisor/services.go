@@ -72,7 +72,7 @@ func (s services) request(call *messages.Call) {
 			return
 		}
 		policy := actors.Policy{When: r.Restart, Max: *r.MaxRestarts, Ready: r.Ready}
-		s.start(call, actors.Spec{Program: programOf(call), Name: r.Name, Policy: policy})
+		s.start(call, actors.Spec{Program: programOf(call), Origin: call.Origin, Name: r.Name, Policy: policy})
 	case *messages.ServiceRestart:
 		s.restart(call, r.Name)
 	default:

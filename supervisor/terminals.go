@@ -78,7 +78,9 @@ func (s terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 			"cannot create terminal: %d are running; kill one or raise terminal.max_sessions", t.running))
 		return
 	}
-	spec := actors.Spec{Program: programOf(call), Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols}}
+	spec := actors.Spec{
+		Program: programOf(call), Origin: call.Origin, Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols},
+	}
 	spec.Env = terminalEnv(spec.Command, r.Env)
 	plan := spec.Plan(actors.KindTerminal, actors.NewID(messages.TerminalPrefix))
 	plan.Buffer = cmp.Or(r.BufferSize, t.env.Config.Terminal.BufferSize)

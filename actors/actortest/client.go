@@ -55,6 +55,7 @@ func (c *Client) NewCall(t testing.TB, line string) *Call {
 	call := &Call{}
 	call.Call = messages.NewCall(envelope.Request, c, func(a messages.Answer) { call.answer.Store(&a) })
 	call.Began, call.RequireConfirmation = c.clock.Now(), envelope.RequireConfirmation
+	call.Origin = envelope.Origin
 	return call
 }
 

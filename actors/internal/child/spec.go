@@ -15,6 +15,7 @@ const (
 // Spec is what a child was asked to be. The keeper stores it as JSON, for any later worker to read.
 type Spec struct {
 	host.Program
+	messages.Origin
 	Name      string          `json:"name,omitempty"`       // of a terminal or a service
 	Size      host.Size       `json:"size,omitzero"`        // of a terminal, when it was created
 	KillAfter messages.Millis `json:"kill_after,omitempty"` // of a process

@@ -121,7 +121,8 @@ func (a *actor) enter(state messages.ServiceState) {
 
 // launch makes sure that the current run exists, and is being stopped if it should be.
 func (a *actor) launch() {
-	plan := child.Spec{Program: a.self.Spec.Program, Service: a.self.Spec.Name}.Plan(child.KindProcess, a.runKey())
+	own := a.self.Spec
+	plan := child.Spec{Program: own.Program, Origin: own.Origin, Service: own.Name}.Plan(child.KindProcess, a.runKey())
 	plan.Sink = a.self.Handle
 	a.self.Node.Send(a.self.Env.Processes, child.Launch{Plan: plan, Owner: a.self.Node})
 	if a.record.AfterRun != "" {

@@ -74,6 +74,6 @@ func (r *request) Start(x Exchange) {
 		return
 	}
 	call := messages.NewCall(r.Request, x.Peer(), finish)
-	call.RequireConfirmation = r.RequireConfirmation
+	call.RequireConfirmation, call.Origin = r.RequireConfirmation, r.Origin
 	x.Submit(call)
 }
