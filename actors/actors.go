@@ -23,6 +23,8 @@ type (
 	Node     = node.Node
 	Behavior = node.Behavior
 	Role     = node.Role
+	Options  = node.Options
+	Task     = node.Task
 	Clock    = node.Clock
 )
 
@@ -53,6 +55,7 @@ type (
 	Ended    = child.Ended
 	Forget   = child.Forget
 	Retire   = child.Retire
+	Refresh  = child.Refresh
 	Shutdown = child.Shutdown
 
 	Launch     = child.Launch
@@ -62,6 +65,15 @@ type (
 
 	ListRequest = listing.Request
 )
+
+// Stop drives a host.Ending with an actor's timers, and reports its Progress.
+type (
+	Stop     = child.Stop
+	Progress = child.Progress
+)
+
+// HiddenOrphans is a reply's unseen, for the orphans that a stop could not place.
+func HiddenOrphans(pids []int) string { return listing.HiddenOrphans(pids) }
 
 // Recorder is the audit log and the verbose log.
 type Recorder = audit.Recorder

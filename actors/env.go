@@ -72,9 +72,19 @@ func (e *Env) StartAuditor(parent *Node, recorder *Recorder) Auditor {
 
 // Start gives a handle its actor, which begins with the calls. Unless it is fresh, an earlier worker made the handle.
 func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*messages.Call) *Child {
-	c := &Child{Handle: handle, Unlisted: handle.Stranger}
+	c, spawn := e.Prepare(parent, handle, fresh, calls...)
+	c.Node = spawn(parent)
+	return c
+}
+
+// Prepare is Start in two steps, for a supervisor that has the actor spawned under another parent. That parent must
+// be the one to call spawn.
+func (e *Env) Prepare(
+	supervisor *Node, handle *host.Handle, fresh bool, calls ...*messages.Call,
+) (c *Child, spawn func(parent *Node) *Node) {
+	c = &Child{Handle: handle, Unlisted: handle.Stranger}
 	if err := json.Unmarshal(handle.Spec, &c.Spec); err != nil {
-		parent.LogError(err).Str("key", handle.Key).Msg("cannot read what a child was started with")
+		supervisor.LogError(err).Str("key", handle.Key).Msg("cannot read what a child was started with")
 	}
 	name, newBehavior := strconv.Itoa(handle.Pid), process.New
 	switch handle.Kind {
@@ -86,20 +96,22 @@ func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*mes
 	}
 	justStarted := fresh && !handle.Stranger
 	if justStarted && handle.Process != nil {
-		events.Publish(parent, e.Events, child.Event(handle, c.Spec, messages.ProcessStarted, messages.TerminalCreated))
+		started := child.Event(handle, c.Spec, messages.ProcessStarted, messages.TerminalCreated)
+		events.Publish(supervisor, e.Events, started)
 	}
 
 	spec, env := c.Spec, child.Env{
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
-		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes,
+		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
 	build := func(n *Node) Behavior {
 		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Fresh: fresh}
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}
-	c.Node = parent.SpawnWith(name, node.Options{
-		Kind: handle.Kind, Role: Restartable, Build: build, BuildsInline: justStarted, Calls: calls,
-	})
-	return c
+	return c, func(parent *Node) *Node {
+		return parent.SpawnWith(name, node.Options{
+			Kind: handle.Kind, Role: Restartable, Build: build, BuildsInline: justStarted, Calls: calls,
+		})
+	}
 }

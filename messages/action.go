@@ -67,7 +67,7 @@ const (
 	// ReviewedByHandler actions are held for confirmation by the actor that handles them, because only it knows
 	// the line typed so far, or the program to restart. Any other request is reviewed before it is routed.
 	ReviewedByHandler
-	// Subscribes actions make the daemon send events on their connection.
+	// Subscribes actions last as long as their connection does, and most make the daemon send events on it.
 	Subscribes
 )
 
@@ -85,6 +85,8 @@ const (
 	ByTerminal  Handler = "terminal"
 	ByServices  Handler = "services"
 	ByService   Handler = "service"
+
+	ByWorkspaces Handler = "workspaces"
 )
 
 // Action is one row of the action table.
@@ -94,6 +96,8 @@ type Action struct {
 	Handler Handler
 	// CoveredBy names a broader action. Listing that one in confirm.actions holds this one too.
 	CoveredBy string
+	// Includes names the narrower actions whose work it does. Listing any of them holds this one too.
+	Includes []string
 
 	Summary string // one line
 	Doc     string // when to use it, and what to expect
@@ -107,6 +111,11 @@ type Action struct {
 
 // Is reports whether the action has the trait, or any of several.
 func (a *Action) Is(t Trait) bool { return a.Traits&t != 0 }
+
+// HeldBy reports whether an entry of confirm.actions holds the action.
+func (a *Action) HeldBy(listed string) bool {
+	return listed == a.Name || listed == a.CoveredBy || slices.Contains(a.Includes, listed)
+}
 
 // Group is the part of the name before the dot, such as "process".
 func (a *Action) Group() string {

@@ -49,6 +49,8 @@ type Call struct {
 	OnEffect func(result any)
 	// HeldAs is the id of its confirmation, once it has one.
 	HeldAs atomic.Pointer[string]
+	// Reached is the workspace of what the call acts on, once that is known, unless it is the unnamed one.
+	Reached atomic.Pointer[string]
 	// Secret is true if the call arrived while its terminal was asking for a password.
 	Secret atomic.Bool
 
@@ -62,6 +64,17 @@ type Call struct {
 // NewCall returns a call whose one answer goes to deliver.
 func NewCall(request Request, peer Peer, deliver func(Answer)) *Call {
 	return &Call{Request: request, Action: ActionOf(request), Peer: peer, Began: time.Now(), deliver: deliver}
+}
+
+// About returns what the audit log and a confirmation show: the client that asks, and the workspace that it acts on.
+func (c *Call) About() Origin {
+	origin := c.Origin
+	if stop, ok := c.Request.(*WorkspaceStop); ok {
+		origin.Workspace = *stop.Name
+	} else if reached := c.Reached.Load(); reached != nil {
+		origin.Workspace = *reached
+	}
+	return origin
 }
 
 // Observe shows the answer to f, after earlier observers and before the client. It is safe in any goroutine.

@@ -5,6 +5,7 @@ import "time"
 // ConfirmationList is confirmation.list.
 type ConfirmationList struct {
 	returns[Confirmations]
+	Narrowed
 }
 
 // Confirmations is the reply to confirmation.list.
@@ -19,6 +20,7 @@ type ConfirmationRow struct {
 	Summary        string    `json:"summary" doc:"what would run; input at a password prompt is masked"`
 	PeerPid        int       `json:"peer_pid" doc:"the process that asked"`
 	ExpiresAt      time.Time `json:"expires_at"`
+	Origin
 }
 
 // Confirmation names the subject of a request.

@@ -29,6 +29,7 @@ type Daemon struct {
 	WorkerPid   int      `json:"worker_pid" doc:"the process that runs the actors"`
 	UptimeMs    Millis   `json:"uptime_ms" doc:"of the keeper"`
 	Config      Config   `json:"config" doc:"the settings in force"`
+	OnDemand    bool     `json:"on_demand,omitempty" doc:"a client started it, so it has a neutral environment"`
 	Features    Features `json:"features" doc:"what this host offers; deskbrid doctor explains it"`
 	Goroutines  int      `json:"goroutines" doc:"in the worker"`
 	Processes   int      `json:"processes" doc:"running, those of services included"`
@@ -55,6 +56,8 @@ type Config struct {
 	Terminal TerminalConfig `json:"terminal"`
 	Confirm  ConfirmConfig  `json:"confirm"`
 	Audit    AuditConfig    `json:"audit"`
+
+	Workspace WorkspaceConfig `json:"workspace"`
 }
 
 // ProcessConfig is the [process] table.
@@ -70,6 +73,12 @@ type TerminalConfig struct {
 	MaxSessions int `json:"max_sessions"`
 	BufferSize  int `json:"buffer_size"`
 	Scrollback  int `json:"scrollback"`
+}
+
+// WorkspaceConfig is the [workspace] table. A limit of 0 stands for the daemon's.
+type WorkspaceConfig struct {
+	MaxTracked  int `json:"max_tracked"`
+	MaxSessions int `json:"max_sessions"`
 }
 
 // ConfirmConfig is the [confirm] table.

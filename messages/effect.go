@@ -54,12 +54,13 @@ func TargetOf(requestOrReply any) string {
 	return ""
 }
 
-func (p *Process) target() string      { return strconv.Itoa(p.Pid) }
-func (t *Terminal) target() string     { return t.ID }
-func (s *Service) target() string      { return s.Name }
-func (c *Confirmation) target() string { return c.ConfirmationID }
-func (s *Started) target() string      { return strconv.Itoa(s.Pid) }
-func (c *Created) target() string      { return c.ID }
+func (p *Process) target() string       { return strconv.Itoa(p.Pid) }
+func (t *Terminal) target() string      { return t.ID }
+func (s *Service) target() string       { return s.Name }
+func (c *Confirmation) target() string  { return c.ConfirmationID }
+func (r *WorkspaceStop) target() string { return *r.Name }
+func (s *Started) target() string       { return strconv.Itoa(s.Pid) }
+func (c *Created) target() string       { return c.ID }
 
 func (r *TerminalCreate) name() string { return r.Name }
 

@@ -11,6 +11,7 @@ const (
 	ProcessStarted        = "process.started"
 	ProcessExited         = "process.exited"
 	TerminalCreated       = "terminal.created"
+	TerminalChanged       = "terminal.changed"
 	TerminalExited        = "terminal.exited"
 	ServiceChanged        = "service.changed"
 	ConfirmationRequested = "confirmation.requested"
@@ -23,7 +24,7 @@ const (
 )
 
 var eventNames = []string{
-	ProcessStarted, ProcessExited, TerminalCreated, TerminalExited,
+	ProcessStarted, ProcessExited, TerminalCreated, TerminalChanged, TerminalExited,
 	ServiceChanged, ConfirmationRequested, ConfirmationResolved,
 }
 
@@ -35,13 +36,17 @@ type Event struct {
 	ID             string       `json:"id,omitempty" doc:"the terminal"`
 	Name           string       `json:"name,omitempty" doc:"the service, or the terminal's name"`
 	ConfirmationID string       `json:"confirmation_id,omitempty"`
-	State          ServiceState `json:"state,omitempty" doc:"the service's new state"`
+	State          ServiceState `json:"state,omitempty" doc:"the new state of the service, or of the terminal"`
+	Prompt         *string      `json:"prompt,omitempty" doc:"with the state input: the cursor's line"`
+	Secret         *bool        `json:"secret,omitempty" doc:"with the state input: it is a password prompt"`
+	LastRun        *LastRun     `json:"last_run,omitempty" doc:"the terminal's latest terminal.run command"`
 	ExitCode       *int         `json:"exit_code,omitempty"`
 	Signal         Signal       `json:"signal,omitempty"`
 	Action         string       `json:"action,omitempty" doc:"the request that was held"`
 	Outcome        string       `json:"outcome,omitempty" doc:"confirmed, denied, expired or cancelled"`
 	Count          int          `json:"count,omitempty" doc:"how many events were dropped"`
 	Trace          *Trace       `json:"trace,omitempty"`
+	Origin
 }
 
 // MatchEvents returns the events that an exact name, prefix.* or * stands for.

@@ -136,6 +136,7 @@ type ProcessList struct {
 	returns[Processes]
 	Name    string `json:"name,omitempty" doc:"only those whose name contains this"`
 	Tracked bool   `json:"tracked,omitempty" doc:"only those that the daemon started as processes or services"`
+	Narrowed
 }
 
 // Processes is the reply to process.list.
@@ -156,6 +157,7 @@ type ProcessRow struct {
 	RSSBytes      int64     `json:"rss_bytes" doc:"its resident memory"`
 	StartedAt     time.Time `json:"started_at"`
 	Tracked       bool      `json:"tracked" doc:"the daemon started it as a process or a service"`
+	Origin
 }
 
 // ProcessInfo is process.info.
@@ -170,5 +172,6 @@ type ProcessDetail struct {
 	Status
 	Descendants []int  `json:"descendants" doc:"the pids of its living descendants"`
 	Ports       []int  `json:"ports" doc:"the TCP ports on which its tree listens"`
+	MemoryBytes int64  `json:"memory_bytes" doc:"of its whole tree"`
 	Unseen      string `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`
 }

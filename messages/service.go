@@ -73,11 +73,15 @@ type ServiceRow struct {
 	Error      string  `json:"failure,omitempty" doc:"why its last restart could not start a process"`
 	Unseen     string  `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`
 	OutputTail *string `json:"output_tail,omitempty" doc:"after a start or restart that is not ready: the end of its output"`
+
+	MemoryBytes int64 `json:"memory_bytes" doc:"of its whole tree"`
+	Origin
 }
 
 // ServiceList is service.list.
 type ServiceList struct {
 	returns[Services]
+	Narrowed
 }
 
 // Services is the reply to service.list.

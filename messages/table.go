@@ -135,7 +135,7 @@ var table = []*Action{
 		Name: "terminal.list", request: &TerminalList{}, Handler: ByTerminals,
 		Traits:  Query | Agent,
 		Summary: "List terminals",
-		Doc:     "Each row says what is in the foreground, and in which directory.",
+		Doc:     "Each row says what is in the foreground, in which directory, and whether it waits for input.",
 		Example: `{ all: true }`,
 	},
 	{
@@ -159,7 +159,7 @@ var table = []*Action{
 		Traits:  Query | Agent,
 		Summary: "List services",
 		Doc:     "Stopped and failed ones are listed until their name is used again.",
-		Example: `{}`,
+		Example: `{ in_workspace: "shop" }`,
 	},
 	{
 		Name: "service.read", request: &ServiceRead{}, Handler: ByService,
@@ -184,6 +184,35 @@ var table = []*Action{
 	},
 
 	{
+		Name: "workspace.list", request: &WorkspaceList{}, Handler: ByWorkspaces,
+		Traits:  Query | Agent,
+		Summary: "List workspaces, with their memory and ports",
+		Doc:     "A workspace groups what one agent or project has started. It is listed while something runs in it.",
+		Example: `{ in_workspace: "shop" }`,
+	},
+	{
+		Name: "workspace.stop", request: &WorkspaceStop{}, Handler: ByWorkspaces,
+		Includes: []string{"process.stop", "terminal.kill", "service.stop"},
+		Traits:   Audited | Destructive | Agent | Stops | Repeatable,
+		Summary:  "End everything that was started in a workspace",
+		Doc:      "That includes what ended commands left behind. Replies once all of it is dead.",
+		Example:  `{ name: "shop" }`,
+	},
+	{
+		Name: "workspace.join", request: &WorkspaceJoin{}, Handler: ByWorkspaces,
+		Traits:  Subscribes,
+		Summary: "Make this connection a member of the request's workspace",
+		Doc:     "It stays one until workspace.leave, or until it closes. Members matter only to stop_on_exit.",
+		Example: `{ stop_on_exit: true }`,
+	},
+	{
+		Name: "workspace.leave", request: &WorkspaceLeave{}, Handler: ByWorkspaces,
+		Summary: "End this connection's membership",
+		Doc:     "If that stops the workspace, it replies as workspace.stop does.",
+		Example: `{}`,
+	},
+
+	{
 		Name: "event.subscribe", request: &EventSubscribe{}, Handler: ByEvents,
 		Traits:  Subscribes,
 		Summary: "Receive events on this connection",
@@ -202,7 +231,7 @@ var table = []*Action{
 		Traits:  Query,
 		Summary: "List the requests that wait for confirmation",
 		Doc:     "Oldest first.",
-		Example: `{}`,
+		Example: `{ in_workspace: "shop" }`,
 	},
 	{
 		Name: "confirmation.confirm", request: &ConfirmationConfirm{}, Handler: ByApprovals,

@@ -20,7 +20,7 @@ type TerminalCreate struct {
 	Environment
 	Rows       int    `json:"rows,omitempty" range:"1,1000" default:"24" doc:"its height"`
 	Cols       int    `json:"cols,omitempty" range:"1,1000" default:"80" doc:"its width"`
-	Name       string `json:"name,omitempty" doc:"unique among running terminals, and accepted wherever id is"`
+	Name       string `json:"name,omitempty" doc:"unique among the running terminals of its workspace, and accepted wherever id is"`
 	BufferSize int    `json:"buffer_size,omitempty" range:"1024,67108864" doc:"bytes of output kept; by default terminal.buffer_size"`
 }
 
@@ -104,7 +104,9 @@ type TerminalKill struct {
 // TerminalList is terminal.list.
 type TerminalList struct {
 	returns[Terminals]
-	All bool `json:"all,omitempty" doc:"include the ended ones"`
+	All bool   `json:"all,omitempty" doc:"include the ended ones"`
+	ID  string `json:"id,omitempty" doc:"only the terminal that this id or name stands for"`
+	Narrowed
 }
 
 // Terminals is the reply to terminal.list.
@@ -131,6 +133,35 @@ type TerminalRow struct {
 	Unread     int64       `json:"unread_bytes" doc:"kept bytes after the shared cursor"`
 	Exited     bool        `json:"exited"`
 	Status
+	Activity
+	Ports       []int `json:"ports" doc:"the TCP ports on which its tree listens"`
+	MemoryBytes int64 `json:"memory_bytes" doc:"of its whole tree"`
+	Origin
+}
+
+// TerminalState is what a terminal is doing.
+type TerminalState string
+
+// The states of a terminal.
+const (
+	StatePrompt  TerminalState = "prompt"
+	StateRunning TerminalState = "running"
+	StateInput   TerminalState = "input"
+	StateExited  TerminalState = "exited"
+)
+
+// Activity is what terminal.changed reports.
+type Activity struct {
+	State   TerminalState `json:"state" doc:"prompt (a shell is ready for a command), running, input or exited"`
+	Prompt  *string       `json:"prompt,omitempty" doc:"with input: the cursor's line"`
+	Secret  *bool         `json:"secret,omitempty" doc:"with input: it is a password prompt"`
+	LastRun *LastRun      `json:"last_run,omitempty" doc:"its latest terminal.run command"`
+}
+
+// LastRun is the latest command that terminal.run has started in a terminal.
+type LastRun struct {
+	Command  string `json:"command" doc:"cut after 1 KiB"`
+	ExitCode *int   `json:"exit_code" doc:"null while it runs"`
 }
 
 // Foreground is the leader of a terminal's foreground process group.

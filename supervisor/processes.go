@@ -28,7 +28,10 @@ type pidRequest interface{ ProcessID() int }
 
 func newProcesses(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
 	return &processes{
-		table:      newTable(n, env, peers, actors.KindProcess, env.Config.Process.MaxTracked),
+		table: newTable(n, env, peers, actors.KindProcess, limits{
+			daemon: env.Config.Process.MaxTracked, workspace: env.Config.Workspace.MaxTracked,
+			noun: "processes ", verb: "stop", daemonKey: "process.max_tracked", workspaceKey: "workspace.max_tracked",
+		}),
 		onTerminal: map[int]bool{}, owners: map[string]*actors.Node{},
 	}
 }
@@ -108,10 +111,8 @@ func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefau
 }
 
 func (p *processes) start(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {
-	if p.table.full() {
-		done(nil, messages.LimitReached.Errorf(
-			"cannot start %.256q: %d processes are running; stop one or raise process.max_tracked",
-			plan.Program.Command, p.table.running))
+	if why := p.table.whyFull(plan.Workspace); why != "" {
+		done(nil, messages.LimitReached.Errorf("cannot start %.256q: %s", plan.Program.Command, why))
 		return
 	}
 	p.table.spawn(plan, done, calls...)

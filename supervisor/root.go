@@ -111,7 +111,7 @@ func (r *root) describe() *messages.Daemon {
 	return &messages.Daemon{
 		Version: o.Version, Protocol: messages.Protocol, Actions: messages.ActionNames(),
 		Pid: o.Host.Family.Keeper, WorkerPid: o.Host.Family.Worker, UptimeMs: messages.MillisOf(time.Since(o.Started)),
-		Config: o.Config, Features: o.Host.Lacks.Features(),
+		Config: o.Config, OnDemand: o.OnDemand, Features: o.Host.Lacks.Features(),
 		Goroutines: runtime.NumGoroutine(), AuditError: o.Recorder.Failure(),
 		Processes: r.running[actors.KindProcess], Terminals: r.running[actors.KindTerminal],
 		Services: r.running[actors.KindService], Connections: r.system.Count("connection"),

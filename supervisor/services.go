@@ -15,7 +15,7 @@ type runOutput struct {
 }
 
 func newServices(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
-	return services{newTable(n, env, peers, actors.KindService, env.Config.Process.MaxTracked)}
+	return services{newTable(n, env, peers, actors.KindService, limits{daemon: env.Config.Process.MaxTracked})}
 }
 
 func (s services) Vitals() messages.Vitals { return s.table.vitals() }
@@ -37,8 +37,10 @@ func (s services) Receive(msg any) {
 func (s services) adopt(msg adopted) {
 	t := s.table
 	t.receive(msg)
-	if e := t.byKey[msg.handle.Key]; e != nil && len(t.byName[e.spec.Name]) > 1 {
-		t.remove(t.byName[e.spec.Name][0])
+	if e := t.byKey[msg.handle.Key]; e != nil {
+		if namesakes := t.names[e.spec.Name][e.spec.Workspace]; len(namesakes) > 1 {
+			t.remove(namesakes[0])
+		}
 	}
 }
 
@@ -59,14 +61,16 @@ func (s services) routeOutput(msg runOutput) {
 
 func (s services) request(call *messages.Call) {
 	if call.Action.Handler == messages.ByService {
-		s.route(call, messages.TargetOf(call.Request))
+		if e := s.table.find(call, messages.TargetOf(call.Request)); e != nil {
+			s.table.send(e, call)
+		}
 		return
 	}
 	switch r := call.Request.(type) {
 	case *messages.ServiceList:
 		s.table.list(call)
 	case *messages.ServiceStart:
-		if s.table.taken(r.Name) {
+		if s.table.taken(call.Origin.Workspace, r.Name) {
 			call.Fail(messages.Busy.Errorf(
 				"cannot start %q: a service of that name is running; stop or restart it", r.Name))
 			return
@@ -82,19 +86,24 @@ func (s services) request(call *messages.Call) {
 
 func (s services) restart(call *messages.Call, name string) {
 	t := s.table
-	switch e := t.named(name); {
-	case e != nil && t.env.HoldRestart(t.node, call, e.spec):
-	case e != nil && !t.taken(name):
-		s.start(call, e.spec) // It has ended, so a new service takes its place.
+	e := t.find(call, name)
+	if e == nil {
+		return
+	}
+	e.noteReached(call)
+	switch {
+	case t.env.HoldRestart(t.node, call, e.spec):
+	case t.taken(e.spec.Workspace, e.spec.Name):
+		t.send(e, call)
 	default:
-		s.route(call, name)
+		s.start(call, e.spec) // It has ended, so a new service takes its place.
 	}
 }
 
 // start makes a service, whose actor answers the call.
 func (s services) start(call *messages.Call, spec actors.Spec) {
 	t := s.table
-	old := t.named(spec.Name)
+	old := t.names.newest(spec.Workspace, spec.Name)
 	plan := spec.Plan(actors.KindService, actors.NewID(""))
 	plan.Buffer = t.env.Config.Process.BufferSize
 	t.spawn(plan, orFail(call, func(*actors.Child) {
@@ -102,12 +111,4 @@ func (s services) start(call *messages.Call, spec actors.Spec) {
 			t.remove(t.byKey[old.key]) // This waits until now, so that a mistyped command does not cost the old log.
 		}
 	}), call)
-}
-
-func (s services) route(call *messages.Call, name string) {
-	if e := s.table.named(name); e != nil {
-		s.table.send(e, call)
-		return
-	}
-	call.Fail(messages.NotFound.Errorf("cannot %s %.128q: no such service", verb(call), name))
 }

@@ -14,28 +14,52 @@ import (
 // spawn makes a child. The keeper takes a while, so other requests go on meanwhile. The child's actor begins
 // with the calls. Then done is given the child, or the reason why there is none.
 func (t *table) spawn(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {
-	if t.shuttingDown {
+	switch {
+	case t.shuttingDown:
 		done(nil, errStopping)
+		return
+	case t.closed[plan.Workspace]:
+		done(nil, errClosed(plan.Workspace))
 		return
 	}
 	e := t.add(plan.Key, plan.Spec.(actors.Spec))
 	t.open(plan, 0, func(handle *host.Handle, err error) {
-		queued := e.queued
-		e.queued = nil
-		if err != nil {
-			t.remove(e)
-		} else {
-			t.attach(e, t.env.Start(t.node, handle, true, calls...))
+		if err == nil {
+			child, spawn := t.env.Prepare(t.node, handle, true, calls...)
+			t.attach(e, child, spawn)
+			done(child, nil)
+			return
 		}
-		done(e.child, err)
-		for _, msg := range queued {
-			if err == nil {
-				t.send(e, msg)
-			} else if call, ok := msg.(*messages.Call); ok {
+		t.remove(e)
+		done(nil, err)
+		for _, msg := range e.queued {
+			if call, ok := msg.(*messages.Call); ok {
 				call.Fail(messages.NotFound.Errorf("%q did not start", e.spec.Name))
 			}
 		}
 	})
+}
+
+// spawnActor gives a child its actor: below its workspace's, or below this one if it is in the unnamed workspace.
+func (t *table) spawnActor(e *entry, spawn func(parent *actors.Node) *actors.Node) {
+	var node *actors.Node
+	spawned := func() {
+		e.node = node
+		for _, msg := range e.queued {
+			t.node.Send(node, msg)
+		}
+		e.queued = nil
+	}
+	if e.spec.Workspace == "" {
+		node = spawn(t.node)
+		spawned()
+		return
+	}
+	report := t.node.Callback("actor spawned", spawned)
+	t.node.Send(t.peers.workspaces, spawnChild{e.spec.Workspace, func(parent *actors.Node) {
+		node = spawn(parent)
+		report()
+	}})
 }
 
 // A start that finds no descriptors is tried this often, while ended children give up theirs.

@@ -8,22 +8,25 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// table is a supervisor's children: all that run, and the newest of those that have ended.
+// table is one kind of child, in every workspace: all that run, and the newest of those that have ended.
 type table struct {
 	node  *actors.Node
 	env   *actors.Env
 	peers *peers
 	kind  string
-	limit int // on the running children, and also on the ended ones that are kept
+	// The daemon's limit also bounds the ended children that are kept.
+	limits limits
 
 	// running includes the children that are being spawned, so that clients who race cannot pass the limit.
 	running      int
+	counts       map[string]counts // by workspace
 	shuttingDown bool
+	closed       map[string]bool // the workspaces that are being stopped
 
-	byKey  map[string]*entry
-	byName map[string][]*entry // oldest first
-	byPid  map[int]*entry      // the newest of each pid
-	ended  []*entry            // oldest first
+	byKey map[string]*entry
+	names names
+	byPid map[int]*entry // the newest of each pid
+	ended []*entry       // oldest first
 
 	// pidChanged, if set, learns that a pid has come to mean one of these children, or no longer does.
 	pidChanged func(pid int, ours bool)
@@ -33,8 +36,16 @@ type entry struct {
 	key    string
 	spec   actors.Spec
 	child  *actors.Child // nil while it is being spawned
+	node   *actors.Node  // nil until it has an actor
 	queued []any         // the messages that have come for it meanwhile
 	ended  bool
+}
+
+// noteReached lets the audit log and a confirmation name the workspace that a call acts on.
+func (e *entry) noteReached(call *messages.Call) {
+	if e.spec.Workspace != "" {
+		call.Reached.Store(&e.spec.Workspace)
+	}
 }
 
 // What a supervisor is told, besides the messages of package actors.
@@ -45,6 +56,11 @@ type (
 	shed struct{}
 	// shutdown says that the daemon is stopping. The supervisor closes told once it has told its children.
 	shutdown struct{ told chan<- struct{} }
+	// gather collects the children for a list, from this table and then from the next ones.
+	gather struct {
+		request actors.ListRequest
+		next    []*actors.Node
+	}
 )
 
 // runningCount tells the root how many children of a kind are running.
@@ -53,10 +69,11 @@ type runningCount struct {
 	running int
 }
 
-func newTable(n *actors.Node, env *actors.Env, peers *peers, kind string, limit int) *table {
+func newTable(n *actors.Node, env *actors.Env, peers *peers, kind string, limits limits) *table {
 	return &table{
-		node: n, env: env, peers: peers, kind: kind, limit: limit,
-		byKey: map[string]*entry{}, byName: map[string][]*entry{}, byPid: map[int]*entry{},
+		node: n, env: env, peers: peers, kind: kind, limits: limits,
+		counts: map[string]counts{}, closed: map[string]bool{},
+		byKey: map[string]*entry{}, names: names{}, byPid: map[int]*entry{},
 	}
 }
 
@@ -66,12 +83,14 @@ func (*table) vitals() messages.Vitals { return messages.Vitals{State: "running"
 func (t *table) receive(msg any) {
 	switch msg := msg.(type) {
 	case adopted:
-		child := t.env.Start(t.node, msg.handle, false)
-		if !child.Unlisted {
-			e := t.add(msg.handle.Key, child.Spec)
-			t.attach(e, child)
-			t.refresh(e)
+		child, spawn := t.env.Prepare(t.node, msg.handle, false)
+		if child.Unlisted {
+			t.spawnActor(&entry{spec: child.Spec}, spawn)
+			return
 		}
+		e := t.add(msg.handle.Key, child.Spec)
+		t.attach(e, child, spawn)
+		t.refresh(e)
 	case actors.Changed:
 		if e := t.byKey[msg.Key]; e != nil {
 			changed := *e.child // The lister may still be reading the old one.
@@ -94,34 +113,20 @@ func (t *table) receive(msg any) {
 			t.send(e, actors.Shutdown{})
 		}
 		close(msg.told)
-	}
-}
-
-// full reports whether no more children may run.
-func (t *table) full() bool {
-	if t.running >= t.limit {
-		for _, e := range t.byKey {
-			t.refresh(e)
+	case gather:
+		t.gather(msg)
+	case closeWorkspace:
+		t.closed[msg.name] = true
+		msg.closed(t.stoppables(msg.name))
+	case reopenWorkspace:
+		delete(t.closed, msg.name)
+	case callChild:
+		if e := t.byKey[msg.key]; e != nil {
+			t.send(e, msg.call)
+		} else {
+			msg.call.Fail(messages.NotFound.Errorf("the %s is gone", t.kind))
 		}
 	}
-	return t.running >= t.limit
-}
-
-// named returns the newest child of a name, or nil.
-func (t *table) named(name string) *entry {
-	if entries := t.byName[name]; len(entries) > 0 {
-		return entries[len(entries)-1]
-	}
-	return nil
-}
-
-// taken reports whether a name belongs to a child that runs.
-func (t *table) taken(name string) bool {
-	e := t.named(name)
-	if e != nil {
-		t.refresh(e)
-	}
-	return e != nil && !e.ended
 }
 
 // refresh notes an exit that a client may know of before the child's actor has reported it.
@@ -131,27 +136,21 @@ func (t *table) refresh(e *entry) {
 	}
 }
 
-func (t *table) count(change int) {
-	t.running += change
-	t.node.Send(t.node.Parent(), runningCount{t.kind, t.running})
-}
-
 func (t *table) add(key string, spec actors.Spec) *entry {
 	e := &entry{key: key, spec: spec}
 	t.byKey[key] = e
-	if spec.Name != "" {
-		t.byName[spec.Name] = append(t.byName[spec.Name], e)
-	}
-	t.count(+1)
+	t.names.add(e)
+	t.count(spec.Workspace, +1, 0)
 	return e
 }
 
-func (t *table) attach(e *entry, child *actors.Child) {
+func (t *table) attach(e *entry, child *actors.Child, spawn func(parent *actors.Node) *actors.Node) {
 	e.child = child
 	if pid := child.Handle.Pid; pid != 0 {
 		t.byPid[pid] = e
 		t.notePid(pid, true)
 	}
+	t.spawnActor(e, spawn)
 }
 
 func (t *table) notePid(pid int, ours bool) {
@@ -161,11 +160,14 @@ func (t *table) notePid(pid int, ours bool) {
 }
 
 func (t *table) send(e *entry, msg any) {
-	if e.child == nil {
+	if call, ok := msg.(*messages.Call); ok {
+		e.noteReached(call)
+	}
+	if e.node == nil {
 		e.queued = append(e.queued, msg)
 		return
 	}
-	t.node.Send(e.child.Node, msg)
+	t.node.Send(e.node, msg)
 }
 
 func (t *table) end(e *entry) {
@@ -173,9 +175,9 @@ func (t *table) end(e *entry) {
 		return
 	}
 	e.ended, t.ended = true, append(t.ended, e)
-	t.count(-1)
-	if len(t.ended) > t.limit {
-		t.remove(t.ended[0])
+	t.count(e.spec.Workspace, -1, +1)
+	if len(t.ended) > t.limits.daemon {
+		t.dropOneRecord(e.spec.Workspace)
 	}
 }
 
@@ -185,16 +187,12 @@ func (t *table) remove(e *entry) {
 		return
 	}
 	delete(t.byKey, e.key)
+	t.names.remove(e)
 	if e.ended {
 		t.ended = without(t.ended, e)
+		t.count(e.spec.Workspace, 0, -1)
 	} else {
-		t.count(-1)
-	}
-	if name := e.spec.Name; name != "" {
-		t.byName[name] = without(t.byName[name], e)
-		if len(t.byName[name]) == 0 {
-			delete(t.byName, name)
-		}
+		t.count(e.spec.Workspace, -1, 0)
 	}
 	if e.child == nil {
 		return
@@ -203,7 +201,7 @@ func (t *table) remove(e *entry) {
 		delete(t.byPid, pid)
 		t.notePid(pid, false)
 	}
-	t.node.Send(e.child.Node, actors.Retire{})
+	t.send(e, actors.Retire{})
 }
 
 // without removes an entry from a list, in constant time if it is the first.
@@ -215,14 +213,38 @@ func without(entries []*entry, e *entry) []*entry {
 	return slices.DeleteFunc(entries, func(other *entry) bool { return other == e })
 }
 
-// list has the lister answer a call about these children, oldest first.
-func (t *table) list(call *messages.Call) {
-	var children []*actors.Child
+// list has the lister answer a call about these children.
+func (t *table) list(call *messages.Call) { t.gather(gather{request: actors.ListRequest{Call: call}}) }
+
+func (t *table) gather(g gather) {
 	for _, e := range t.byKey {
 		if e.child != nil {
-			children = append(children, e.child)
+			g.request.Children = append(g.request.Children, e.child)
 		}
 	}
-	slices.SortFunc(children, func(a, b *actors.Child) int { return a.Handle.Created.Compare(b.Handle.Created) })
-	t.node.Send(t.peers.lister, actors.ListRequest{Call: call, Children: children})
+	if len(g.next) == 0 {
+		t.node.Send(t.peers.lister, g.request)
+		return
+	}
+	t.node.Send(g.next[0], gather{g.request, g.next[1:]})
+}
+
+// stoppables returns a workspace's children, each with the request that stops it.
+func (t *table) stoppables(workspace string) (children []stoppable) {
+	for _, e := range t.byKey {
+		if e.spec.Workspace != workspace {
+			continue
+		}
+		child := stoppable{table: t.node, key: e.key}
+		switch {
+		case t.kind == actors.KindTerminal:
+			child.request = &messages.TerminalKill{}
+		case t.kind == actors.KindService:
+			child.request = &messages.ServiceStop{}
+		case e.spec.Service == "":
+			child.request = &messages.ProcessStop{}
+		}
+		children = append(children, child)
+	}
+	return children
 }

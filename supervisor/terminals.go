@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/deskbrid/deskbrid/actors"
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -14,23 +15,34 @@ import (
 )
 
 // terminals supervises the terminals, enforces terminal.max_sessions, and keeps their names unique.
-type terminals struct{ table *table }
-
-func newTerminals(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
-	t := newTable(n, env, peers, actors.KindTerminal, env.Config.Terminal.MaxSessions)
-	t.pidChanged = func(pid int, ours bool) { n.Send(peers.processes, terminalPid{pid, ours}) }
-	return terminals{t}
+type terminals struct {
+	table       *table
+	refreshedAt time.Time
 }
 
-func (s terminals) Vitals() messages.Vitals { return s.table.vitals() }
+// refreshEvery bounds how often lists make the terminals look at what their programs are doing.
+const refreshEvery = 500 * time.Millisecond
 
-func (s terminals) Receive(msg any) {
+func newTerminals(n *actors.Node, env *actors.Env, peers *peers) actors.Behavior {
+	t := newTable(n, env, peers, actors.KindTerminal, limits{
+		daemon: env.Config.Terminal.MaxSessions, workspace: env.Config.Workspace.MaxSessions,
+		verb: "kill", daemonKey: "terminal.max_sessions", workspaceKey: "workspace.max_sessions",
+	})
+	t.pidChanged = func(pid int, ours bool) { n.Send(peers.processes, terminalPid{pid, ours}) }
+	return &terminals{table: t}
+}
+
+func (s *terminals) Vitals() messages.Vitals { return s.table.vitals() }
+
+func (s *terminals) Receive(msg any) {
 	call, ok := msg.(*messages.Call)
 	switch {
 	case !ok:
 		s.table.receive(msg)
 	case call.Action.Handler == messages.ByTerminal:
-		s.route(call, messages.TargetOf(call.Request))
+		if e := s.find(call, messages.TargetOf(call.Request)); e != nil {
+			s.table.send(e, call)
+		}
 	case call.Action.Handler == messages.ByProcess:
 		s.routeByPid(call, call.Request.(pidRequest).ProcessID())
 	default:
@@ -38,26 +50,52 @@ func (s terminals) Receive(msg any) {
 	}
 }
 
-func (s terminals) request(call *messages.Call) {
+func (s *terminals) request(call *messages.Call) {
 	switch r := call.Request.(type) {
 	case *messages.TerminalCreate:
 		s.create(call, r)
 	case *messages.TerminalList:
-		s.table.list(call)
+		s.list(call, r)
 	default:
 		call.Unhandled()
 	}
 }
 
-func (s terminals) route(call *messages.Call, id string) {
-	if e := cmp.Or(s.table.byKey[id], s.table.named(id)); e != nil {
-		s.table.send(e, call)
-		return
+func (s *terminals) list(call *messages.Call, r *messages.TerminalList) {
+	t := s.table
+	if r.ID == "" {
+		t.list(call)
+	} else if e := s.find(call, r.ID); e != nil && e.child == nil {
+		call.Fail(messages.NotFound.Errorf("cannot list %s: it has yet to start", e.key))
+	} else if e != nil {
+		t.node.Send(t.peers.lister, actors.ListRequest{Call: call, Children: []*actors.Child{e.child}})
 	}
-	call.Fail(messages.NotFound.Errorf("cannot %s %.128s: no such terminal", verb(call), messages.Printable(id)))
+	s.refresh()
 }
 
-func (s terminals) routeByPid(call *messages.Call, pid int) {
+// refresh has the busy terminals check their state, which they do ever more seldom while their programs are silent.
+func (s *terminals) refresh() {
+	t := s.table
+	if t.node.Now().Sub(s.refreshedAt) < refreshEvery {
+		return
+	}
+	s.refreshedAt = t.node.Now()
+	for _, e := range t.byKey {
+		if e.child != nil && !e.ended && e.child.Summary.Activity.State != messages.StatePrompt {
+			t.send(e, actors.Refresh{})
+		}
+	}
+}
+
+// find returns the terminal that an id or a name stands for. If there is none, it fails the call and returns nil.
+func (s *terminals) find(call *messages.Call, id string) *entry {
+	if e := s.table.byKey[id]; e != nil {
+		return e
+	}
+	return s.table.find(call, id)
+}
+
+func (s *terminals) routeByPid(call *messages.Call, pid int) {
 	t := s.table
 	if e := t.byPid[pid]; e != nil {
 		t.send(e, call)
@@ -66,16 +104,15 @@ func (s terminals) routeByPid(call *messages.Call, pid int) {
 	t.node.Send(t.peers.processes, call) // That supervisor has heard by now that the pid is no terminal's.
 }
 
-func (s terminals) create(call *messages.Call, r *messages.TerminalCreate) {
-	t := s.table
-	switch {
-	case t.taken(r.Name):
-		call.Fail(messages.Busy.Errorf(
-			"cannot create terminal: the name %q belongs to %s, which is running", r.Name, t.named(r.Name).key))
+func (s *terminals) create(call *messages.Call, r *messages.TerminalCreate) {
+	t, workspace := s.table, call.Origin.Workspace
+	if t.taken(workspace, r.Name) {
+		call.Fail(messages.Busy.Errorf("cannot create terminal: the name %q belongs to %s, which is running",
+			r.Name, t.names.newest(workspace, r.Name).key))
 		return
-	case t.full():
-		call.Fail(messages.LimitReached.Errorf(
-			"cannot create terminal: %d are running; kill one or raise terminal.max_sessions", t.running))
+	}
+	if why := t.whyFull(workspace); why != "" {
+		call.Fail(messages.LimitReached.Errorf("cannot create terminal: %s", why))
 		return
 	}
 	spec := actors.Spec{

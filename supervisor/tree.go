@@ -25,6 +25,7 @@ type Options struct {
 	Version     string
 	Started     time.Time // when the daemon was started
 	AllowFaults bool
+	OnDemand    bool // a client started the daemon
 	Log         zerolog.Logger
 	Recorder    *actors.Recorder
 	Host        *host.Host
@@ -52,14 +53,21 @@ type Tree struct {
 type peers struct {
 	root, confirmations, events, lister *actors.Node
 	processes, terminals, services      *actors.Node
+	workspaces                          *actors.Node
 }
+
+// tables returns the supervisors that have a table.
+func (p *peers) tables() []*actors.Node { return []*actors.Node{p.processes, p.terminals, p.services} }
 
 // Start builds the tree, and gives the adopted handles their actors.
 func Start(system *actors.System, opts Options) *Tree {
 	t := &Tree{Options: opts}
-	t.Adopted = nil
+	limit := &t.Config.Workspace
+	limit.MaxTracked = cmp.Or(limit.MaxTracked, t.Config.Process.MaxTracked)
+	limit.MaxSessions = cmp.Or(limit.MaxSessions, t.Config.Terminal.MaxSessions)
 	system.Root(rootName, "root", func(n *actors.Node) actors.Behavior {
 		t.spawnPermanent(n)
+		t.Adopted = nil
 		return newRoot(n, system, t.Options)
 	})
 	t.adopt(opts.Adopted)
@@ -79,6 +87,13 @@ func (t *Tree) spawnPermanent(root *actors.Node) {
 	p.processes = supervisor("processes", newProcesses)
 	p.terminals = supervisor("terminals", newTerminals)
 	p.services = supervisor("services", newServices)
+	var rejoinBy time.Time
+	if len(t.Adopted) > 0 {
+		rejoinBy = root.Now().Add(rejoinTime)
+	}
+	p.workspaces = root.Spawn("workspaces", "supervisor", actors.Router, func(n *actors.Node) actors.Behavior {
+		return newWorkspaces(n, env, p, rejoinBy)
+	})
 	p.confirmations = root.Spawn("confirmations", "confirmations", actors.Router, func(n *actors.Node) actors.Behavior {
 		return env.NewConfirmations(n, func(call *messages.Call) { t.auditor.Watch(call) }, p.route)
 	})
@@ -97,6 +112,8 @@ func (p *peers) route(call *messages.Call) *actors.Node {
 		return p.terminals
 	case messages.ByServices, messages.ByService:
 		return p.services
+	case messages.ByWorkspaces:
+		return p.workspaces
 	case messages.ByEvents:
 		return p.events
 	}
@@ -122,6 +139,7 @@ func (t *Tree) adopt(handles []*host.Handle) {
 	tell(t.peers.processes, actors.KindProcess)
 	tell(t.peers.terminals, actors.KindTerminal)
 	tell(t.peers.services, actors.KindService)
+	tell(t.peers.workspaces, kindWorkspaceStop)
 }
 
 var errStopping = messages.Unavailable.Errorf("the daemon is stopping")
@@ -156,7 +174,7 @@ func (t *Tree) CloseAudit(timeout time.Duration) { t.auditor.Close(timeout) }
 func (t *Tree) FreeDescriptors() { t.peers.freeDescriptors() }
 
 func (p *peers) freeDescriptors() {
-	for _, supervisor := range []*actors.Node{p.processes, p.terminals, p.services} {
+	for _, supervisor := range p.tables() {
 		supervisor.Tell(shed{})
 	}
 }

@@ -21,6 +21,8 @@ type Label struct {
 	Buffer   int             `json:"buffer,omitempty"`   // bytes kept of each stream
 	Device   uint64          `json:"device,omitempty"`   // of a PTY's slave
 	Stranger bool            `json:"stranger,omitempty"` // the process is not our child
+
+	Workspace string `json:"workspace,omitempty"`
 }
 
 // Handle is everything about a process, terminal or service that outlives its
@@ -156,7 +158,7 @@ func (h *Handle) Arm(writing bool) {
 func (h *Handle) Exit() *Exit { return h.exit.Load() }
 
 // Marker is the value of proc.MarkerVar in the process's tree.
-func (h *Handle) Marker() string { return h.host.Family.Instance + "." + h.Key }
+func (h *Handle) Marker() string { return h.host.Family.Marker(h.Key, h.Workspace) }
 
 // Tree is the process and its descendants. It is safe in any goroutine.
 func (h *Handle) Tree() proc.Scope {

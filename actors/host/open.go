@@ -2,11 +2,13 @@ package host
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Plan describes a handle to make.
@@ -14,6 +16,8 @@ type Plan struct {
 	Key  string // unique for the life of the keeper
 	Kind string
 	Spec any // becomes Label.Spec
+
+	Workspace string
 
 	Program *Program // the child to start; without one, the handle has only streams that children can share
 	Later   *Program // without Program: what its children will run, so that a mistake in it is found now
@@ -53,7 +57,7 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	defer func() { <-h.opening }()
 	o := h.openFiles(plan)
 	defer o.childFiles.CloseAll()
-	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer}
+	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer, Workspace: plan.Workspace}
 	if o.err == nil && plan.PTY != nil {
 		var stat unix.Stat_t
 		o.err = unix.Fstat(o.files[fileSlave], &stat)
@@ -69,6 +73,9 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 
 	handle = h.assemble(plan.Key, label, o.files)
 	if cmd != nil {
+		if plan.Workspace != "" { // It comes first, so that the request's env can override it.
+			cmd.Env = slices.Insert(cmd.Env, 0, messages.WorkspaceVar+"="+plan.Workspace)
+		}
 		cmd.Env = append(cmd.Env, proc.MarkerVar+"="+handle.Marker())
 		cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil
 	}

@@ -21,6 +21,7 @@ type Program messages.Program
 
 // resolve finds the program as the child itself would: by its PATH, from its directory.
 func (p *Program) resolve() (*Command, error) {
+	p = p.atHomeIfAdrift()
 	cmd := &Command{Argv: append([]string{p.Command}, p.Args...)}
 	if p.Cwd != "" {
 		if err := unix.Access(p.Cwd+"/.", unix.X_OK); err != nil {
@@ -38,6 +39,19 @@ func (p *Program) resolve() (*Command, error) {
 	var err error
 	cmd.Path, err = p.find()
 	return cmd, err
+}
+
+// atHomeIfAdrift makes the home folder stand in for the daemon's own, once that has been deleted.
+func (p *Program) atHomeIfAdrift() *Program {
+	if filepath.IsAbs(p.Cwd) {
+		return p
+	}
+	if _, err := unix.Getwd(); !errors.Is(err, unix.ENOENT) {
+		return p
+	}
+	moved := *p
+	moved.Cwd = filepath.Join(cmp.Or(os.Getenv("HOME"), "/"), p.Cwd)
+	return &moved
 }
 
 var errNoProgram = errors.New("no such program")

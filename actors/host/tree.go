@@ -11,6 +11,8 @@ import (
 type Tree interface {
 	// Members returns the pids of the live processes, sorted. It is safe in any goroutine.
 	Members() []int
+	// Surveyed is Members for a list, which asks about many trees at once. It is safe in any goroutine.
+	Surveyed(*proc.Survey) []int
 	// Ports returns the TCP ports on which those processes listen, sorted, and the pids whose sockets are hidden.
 	// It is safe in any goroutine.
 	Ports(*proc.Survey) (ports, hidden []int)
@@ -32,6 +34,8 @@ func Search(scope proc.Scope) Tree { return searchedTree{scope} }
 type searchedTree struct{ scope proc.Scope }
 
 func (t searchedTree) Members() []int { return t.scope.Members() }
+
+func (t searchedTree) Surveyed(survey *proc.Survey) []int { return survey.Members(t.scope) }
 
 func (t searchedTree) Ports(survey *proc.Survey) (ports, hidden []int) { return survey.Ports(t.scope) }
 

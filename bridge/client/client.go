@@ -11,6 +11,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -88,6 +89,9 @@ const maxIdle = 8
 
 // Client is a pool of connections to one daemon. It is safe for concurrent use.
 type Client struct {
+	// Origin goes with each Envelope that has none, also on the client's Conns. Set it before the first call.
+	Origin messages.Origin
+
 	dialer Dialer
 
 	mu     sync.Mutex
@@ -119,13 +123,13 @@ func (c *Client) Connect(ctx context.Context) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newConn(socket), nil
+	return newConn(socket, c.Origin), nil
 }
 
 // Call implements Caller. If ctx ends after the reply has arrived, the reply
 // is returned all the same, since it may hold output that was consumed.
 func (c *Client) Call(ctx context.Context, env messages.Envelope) ([]byte, error) {
-	env.ID = nil
+	env.ID, env.Origin = nil, cmp.Or(env.Origin, c.Origin)
 	line, err := appendRequest(nil, env)
 	if err != nil {
 		return nil, err

@@ -27,6 +27,7 @@ import (
 // a switch between goroutines.
 type Conn struct {
 	socket *net.UnixConn
+	origin messages.Origin
 	reader chan *bufio.Reader // taken by the caller whose turn it is to read
 	lastID atomic.Uint64
 
@@ -37,9 +38,9 @@ type Conn struct {
 	failed  chan struct{}
 }
 
-func newConn(socket *net.UnixConn) *Conn {
+func newConn(socket *net.UnixConn, origin messages.Origin) *Conn {
 	c := &Conn{
-		socket: socket, reader: make(chan *bufio.Reader, 1), pending: map[uint64]*Pending{},
+		socket: socket, origin: origin, reader: make(chan *bufio.Reader, 1), pending: map[uint64]*Pending{},
 		events: eventQueue{arrived: make(chan struct{}, 1)}, failed: make(chan struct{}),
 	}
 	c.reader <- bufio.NewReaderSize(socket, 32<<10)
@@ -89,7 +90,7 @@ func (c *Conn) Send(ctx context.Context, requests ...messages.Envelope) (sent []
 	var lines []byte
 	for _, env := range requests {
 		p := c.newPending(c.lastID.Add(1))
-		env.ID = strconv.AppendUint(nil, p.id, 10)
+		env.ID, env.Origin = strconv.AppendUint(nil, p.id, 10), cmp.Or(env.Origin, c.origin)
 		if lines, err = appendRequest(lines, env); err != nil {
 			return nil, err
 		}

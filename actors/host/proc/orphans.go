@@ -59,7 +59,8 @@ func (s *scan) addOrphans() {
 	list := func() []int {
 		listed = time.Now()
 		return s.withoutSettled(knownOrphans.filter(s.orphanCandidates(), listed, func(o *knownOrphan) bool {
-			if s.isMarked(o.marker) || s.found[o.stat.pid] != nil || s.inSession(o.stat) {
+			unread := o.marker == "" && !s.family.leads(o.stat.session) // Its session's leader has ended since.
+			if unread || s.isMarked(o.marker) || s.found[o.stat.pid] != nil || s.inSession(o.stat) {
 				return false
 			}
 			unmatched = append(unmatched, o.stat)
@@ -71,7 +72,7 @@ func (s *scan) addOrphans() {
 			s.add(st)
 			return true
 		}
-		if st.session != s.roots[0].pid && s.family.leads(st.session) {
+		if s.family.leads(st.session) && !s.isRoot(st.session) {
 			knownOrphans.remember(knownOrphan{stat: st, seen: listed})
 			return true
 		}
@@ -102,7 +103,13 @@ func (s *scan) hiddenOrphans() (pids []int) {
 	return pids
 }
 
-func (s *scan) isMarked(marker string) bool { return marker != "" && marker == s.marker }
+func (s *scan) isMarked(marker string) bool {
+	return marker != "" && (marker == s.marker || s.claims != nil && s.claims(marker))
+}
+
+func (s *scan) isRoot(pid int) bool {
+	return slices.ContainsFunc(s.roots, func(root *Process) bool { return root.pid == pid })
+}
 
 // orphanCandidates lists the processes that may be orphans of the tree.
 func (s *scan) orphanCandidates() []int {

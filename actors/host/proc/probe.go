@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Activity is what a terminal's foreground group is doing.
@@ -47,6 +48,8 @@ type Foreground struct {
 	Relay bool `json:"relay,omitempty"`
 	// Solo is true if a Hidden group has one member, whose standard input is the terminal.
 	Solo bool `json:"solo,omitempty"`
+	// Timeout is how long the reader waits for input, or else the shortest sleep that a member is in. It may be 0.
+	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
 // Program describes a process well enough to recognise an interactive shell, and to know it again.
@@ -112,7 +115,7 @@ func (r *procReader) addReader(fg *Foreground, pid int, threads []thread, reader
 	if call := reader.call; call.kind == callRead {
 		fg.ReadSize, fg.Buffered = call.args[2], call.args[1] < call.stackPointer
 	}
-	fg.Relay = reader.input&fromMaster != 0
+	fg.Relay, fg.Timeout = reader.input&fromMaster != 0, reader.call.timeout()
 	if !fg.Relay || !r.relayedReader(pid, tty) {
 		fg.Besides = r.besides(pid, threads, reader)
 	}
@@ -125,6 +128,9 @@ func (r *procReader) addBystander(fg *Foreground, pid int, threads []thread) {
 			fg.Activity = t.activity
 		}
 		fg.Delegating = fg.Delegating || t.input&fromUnixSocket != 0
+		if fg.Activity != Reading && (t.call.kind == callNanosleep || t.call.kind == callClockNanosleep) {
+			fg.Timeout = sooner(fg.Timeout, t.call.timeout())
+		}
 	}
 	// sudo runs its command in a session of its own. The kernel shows anyone whether that is asleep.
 	hidden := len(threads) > 0 && threads[0].activity == Hidden

@@ -1,9 +1,7 @@
 package proc
 
 import (
-	"bytes"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -216,7 +214,7 @@ func (s *scan) addFamily() {
 	var unmatched []procStat
 	s.visitUntilStable(s.allPids, func(st procStat) bool {
 		marker, decided := s.markerOf(st)
-		if strings.HasPrefix(marker, s.family.Instance+".") {
+		if _, _, ours := s.family.splitMarker(marker); ours {
 			s.add(st)
 		} else {
 			unmatched = append(unmatched, st)
@@ -251,41 +249,4 @@ func (s *scan) addBySession(unmatched []procStat) {
 			}
 		}
 	}
-}
-
-// markerOf returns a process's marker, or "". It is undecided if the process is in the middle of an
-// exec or has begun to exit since st was read, because its environment then reads as empty.
-func (s *scan) markerOf(st procStat) (marker string, decided bool) {
-	if st.flags&flagKernel != 0 || st.exiting() && st.threads <= 1 {
-		return "", true
-	}
-	environ, err := s.environ(st)
-	if s.check(err) && len(environ) > 0 {
-		for entry := range bytes.SplitSeq(environ, []byte{0}) {
-			if value, ok := bytes.CutPrefix(entry, []byte(MarkerVar+"=")); ok {
-				return string(value), true
-			}
-		}
-		return "", true
-	}
-	if st.exiting() {
-		return "", true
-	}
-	if s.hides(st.pid, err) {
-		s.hidden = append(s.hidden, st)
-		return "", true
-	}
-	now, ok := s.tryStat(st.pid)
-	return "", ok && !now.exiting() && now.emptyEnv
-}
-
-func (r *procReader) environ(st procStat) (environ []byte, err error) {
-	read := func() error {
-		environ, err = r.read(r.livePath(st, "environ"))
-		return err
-	}
-	// gVisor shows nothing if an exec frees the old memory during the read, and its stat has no sign of that.
-	for try := 1; asOwner(st.pid, read) == nil && len(environ) == 0 && sparseProc && try < maxRounds; try++ {
-	}
-	return environ, err
 }

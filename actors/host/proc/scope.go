@@ -6,10 +6,6 @@ import (
 	"syscall"
 )
 
-// MarkerVar is the environment variable by which a descendant is recognised once it has left its
-// parent and its session. Its value, the marker, is "<Family.Instance>.<a key for the child>".
-const MarkerVar = "DESKBRID_TREE"
-
 // A Family is one daemon's processes. The keeper is the parent and subreaper of every child,
 // and each child leads a session. Scopes are used in the keeper or in the worker, its child.
 //
@@ -53,6 +49,8 @@ type Scope struct {
 	roots  []*Process
 	marker string
 	job    *jobRule // narrows a tree, if set
+	// claims, if set, picks the markers in place of marker. The scope is then about no one process.
+	claims func(marker string) bool
 }
 
 // reach is how far a scope extends from its roots.
@@ -82,6 +80,14 @@ func (f Family) Tree(leader *Process, marker string) Scope {
 	return Scope{family: f, reach: reachTree, roots: []*Process{leader}, marker: marker}
 }
 
+// Trees is several trees at once: those of the leaders, and the orphans of every tree that pick accepts.
+func (f Family) Trees(leaders []*Process, pick func(key, workspace string) bool) Scope {
+	return Scope{family: f, reach: reachTree, roots: leaders, claims: func(marker string) bool {
+		key, workspace, ours := f.splitMarker(marker)
+		return ours && pick(key, workspace)
+	}}
+}
+
 // Job is the part of a terminal's Tree that comes from a command typed at shell after since.
 // It spares the shell, older processes, and whatever those have started meanwhile.
 func (f Family) Job(leader *Process, marker string, shell int, since Mark) Scope {
@@ -104,7 +110,7 @@ func (f Family) Everything(leaders ...*Process) Scope {
 
 // target returns the process that the scope was asked about, or nil if it is no member.
 func (s Scope) target() *Process {
-	if s.reach == reachFamily || s.job != nil {
+	if s.reach == reachFamily || s.job != nil || s.claims != nil {
 		return nil
 	}
 	return s.roots[0]

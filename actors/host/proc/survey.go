@@ -23,6 +23,26 @@ func (v *Survey) Listeners(port int) []int64 {
 	return v.inodesByPort[port]
 }
 
+// Members is Scope.Members, for the tree of one child.
+func (v *Survey) Members(scope Scope) []int { return scope.members(v) }
+
+// Orphans returns, by workspace, the orphans of each tree that pick accepts, and their descendants.
+func (v *Survey) Orphans(f Family, pick func(key, workspace string) bool) map[string][]int {
+	s := &scan{tracker: newTracker(Scope{family: f}), procReader: newReader()}
+	v.loadOrphans(s)
+	s.release()
+	orphans := map[string][]int{}
+	for marker := range v.orphansByMarker {
+		if key, workspace, ours := f.splitMarker(marker); ours && pick(key, workspace) {
+			tree := Scope{family: f, reach: reachTree, marker: marker}
+			if pids := v.Members(tree); len(pids) > 0 {
+				orphans[workspace] = append(orphans[workspace], pids...)
+			}
+		}
+	}
+	return orphans
+}
+
 // Ports is PortsOf a scope's processes.
 func (v *Survey) Ports(scope Scope) (ports, hidden []int) { return v.PortsOf(scope.members(v)) }
 

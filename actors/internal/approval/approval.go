@@ -75,9 +75,8 @@ func (a *actor) Receive(msg any) {
 
 // review holds a new call or passes it on.
 func (a *actor) review(call *messages.Call) {
-	action, listed := call.Action, a.options.Config.Actions
-	if action.Handler != messages.ByApprovals &&
-		(slices.Contains(listed, action.Name) || slices.Contains(listed, action.CoveredBy)) {
+	action := call.Action
+	if action.Handler != messages.ByApprovals && slices.ContainsFunc(a.options.Config.Actions, action.HeldBy) {
 		call.RequireConfirmation = true
 	}
 	patterns := a.options.Patterns
@@ -116,7 +115,7 @@ func (a *actor) route(call *messages.Call) {
 	}
 	switch r := call.Request.(type) {
 	case *messages.ConfirmationList:
-		call.Reply(a.list())
+		call.Reply(a.list(r.Narrowed))
 	case *messages.ConfirmationConfirm:
 		a.confirm(call, r.ConfirmationID)
 	case *messages.ConfirmationDeny:

@@ -83,6 +83,7 @@ func (a *actor) resolve(p *pending, result outcome, why error) {
 
 func (a *actor) publish(name string, p *pending, result outcome) {
 	event := messages.Event{Event: name, ConfirmationID: p.id, Action: p.Call.Action.Name, Outcome: string(result)}
+	event.Origin = p.Call.About()
 	events.Publish(a.node, a.options.Events(), event)
 }
 
@@ -107,14 +108,18 @@ func (a *actor) find(call *messages.Call, id string) *pending {
 	return a.pending[i]
 }
 
-func (a *actor) list() *messages.Confirmations {
+func (a *actor) list(narrowed messages.Narrowed) *messages.Confirmations {
 	a.prune()
 	list := &messages.Confirmations{Pending: []messages.ConfirmationRow{}}
 	for _, p := range a.pending {
+		origin := p.Call.About()
+		if !narrowed.Shows(origin.Workspace) {
+			continue
+		}
 		pid, _ := p.Call.Peer.Credentials()
 		list.Pending = append(list.Pending, messages.ConfirmationRow{
 			ConfirmationID: p.id, Action: p.Call.Action.Name, Summary: p.Summary,
-			PeerPid: pid, ExpiresAt: messages.Timestamp(p.expires),
+			PeerPid: pid, ExpiresAt: messages.Timestamp(p.expires), Origin: origin,
 		})
 	}
 	return list

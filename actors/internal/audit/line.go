@@ -21,6 +21,7 @@ type line struct {
 	Signal  string    `json:"signal,omitempty"`
 	HeldAs  *string   `json:"confirmation_id,omitempty"`
 	Outcome string    `json:"outcome"` // "ok", or an error's code
+	messages.Origin
 }
 
 // These bound the parts of a line that a client chooses, so that no line is too long for the file.
@@ -32,7 +33,7 @@ func describe(call *messages.Call, answer messages.Answer) line {
 		Action: call.Action.Name,
 		Name:   effect.Name, Signal: string(effect.Signal),
 		Target: messages.Clip(cmp.Or(messages.TargetOf(answer.Result), effect.Target), maxTarget),
-		HeldAs: call.HeldAs.Load(), Outcome: "ok",
+		HeldAs: call.HeldAs.Load(), Outcome: "ok", Origin: call.About(),
 	}
 	l.PeerPid, l.PeerUID = call.Peer.Credentials()
 	if p := effect.Program; p != nil {

@@ -20,6 +20,8 @@ type Env struct {
 	Host     *host.Host
 
 	Approvals, Events, Processes *node.Node
+	// Supervisor keeps the table of this kind of child. In a named workspace, it is not the actor's parent.
+	Supervisor *node.Node
 }
 
 // Self is what a child's actor knows about itself. Each of its parts is given the same one.
@@ -52,10 +54,13 @@ func (s *Self) Vitals(state string, pid int) messages.Vitals {
 }
 
 // TellSupervisor sends a message to the actor's supervisor.
-func (s *Self) TellSupervisor(msg any) { s.Node.Send(s.Node.Parent(), msg) }
+func (s *Self) TellSupervisor(msg any) { s.Node.Send(s.Env.Supervisor, msg) }
 
-// Publish sends an event to its subscribers.
-func (s *Self) Publish(event messages.Event) { events.Publish(s.Node, s.Env.Events, event) }
+// Publish sends an event about the child to its subscribers.
+func (s *Self) Publish(event messages.Event) {
+	event.Origin = s.Spec.Origin
+	events.Publish(s.Node, s.Env.Events, event)
+}
 
 // Grace returns how long a stop waits before KILL: as long as was asked, or else process.stop_timeout_ms.
 func (s *Self) Grace(asked *messages.Millis) time.Duration {
@@ -64,7 +69,7 @@ func (s *Self) Grace(asked *messages.Millis) time.Duration {
 
 // Event returns one of two events about a child, depending on whether it is a process or a terminal.
 func Event(h *host.Handle, spec Spec, ofProcess, ofTerminal string) messages.Event {
-	event := messages.Event{Event: ofProcess, Pid: h.Pid, Name: cmp.Or(spec.Name, spec.Service)}
+	event := messages.Event{Event: ofProcess, Pid: h.Pid, Name: cmp.Or(spec.Name, spec.Service), Origin: spec.Origin}
 	if h.Kind == KindTerminal {
 		event.Event, event.ID = ofTerminal, h.Key
 	}

@@ -21,8 +21,9 @@ type Child struct {
 
 // Summary is the part of an actor's state that lists show. The actor sends it to its supervisor when it changes.
 type Summary struct {
-	Size    host.Size       // of a terminal
-	Service *ServiceSummary // nil unless it is a service
+	Size     host.Size         // of a terminal
+	Activity messages.Activity // of a terminal
+	Service  *ServiceSummary   // nil unless it is a service
 }
 
 // ServiceSummary is where a service stands.
@@ -61,6 +62,8 @@ type (
 type (
 	// Retire tells a child that its record is dropped. It finishes any stop, and frees everything.
 	Retire struct{}
+	// Refresh tells a terminal that somebody is looking at its Summary, which it may not have checked for a while.
+	Refresh struct{}
 	// Shutdown says that the daemon is stopping.
 	Shutdown = node.Shutdown
 )

@@ -32,7 +32,7 @@ type Policy struct {
 
 // Plan returns the plan for starting the child. Its caller adds the buffers and the stdin.
 func (s Spec) Plan(kind, key string) host.Plan {
-	plan := host.Plan{Key: key, Kind: kind, Spec: s, Program: &s.Program}
+	plan := host.Plan{Key: key, Kind: kind, Spec: s, Workspace: s.Workspace, Program: &s.Program}
 	switch kind {
 	case KindTerminal:
 		plan.PTY = &s.Size

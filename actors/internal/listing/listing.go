@@ -3,6 +3,8 @@
 package listing
 
 import (
+	"slices"
+
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
@@ -31,6 +33,8 @@ func (r Request) CarriedCall() *messages.Call { return r.Call }
 func (a *actor) Receive(msg any) {
 	request := msg.(Request)
 	call := request.Call
+	slices.SortFunc(request.Children, func(a, b *child.Child) int { return a.Handle.Created.Compare(b.Handle.Created) })
+	survey := new(proc.Survey)
 	switch r := call.Request.(type) {
 	case *messages.ProcessExists:
 		exists, err := proc.ExistsNamed(r.Name)
@@ -40,18 +44,24 @@ func (a *actor) Receive(msg any) {
 	case *messages.TerminalList:
 		list := &messages.Terminals{Sessions: []messages.TerminalRow{}}
 		for _, c := range request.Children {
-			if row := a.terminalRow(c); r.All || !row.Exited {
+			if !r.Shows(c.Spec.Workspace) {
+				continue
+			}
+			if row := a.terminalRow(c, survey); r.All || !row.Exited {
 				list.Sessions = append(list.Sessions, row)
 			}
 		}
 		call.Reply(list)
 	case *messages.ServiceList:
 		list := &messages.Services{Services: []messages.ServiceRow{}}
-		survey := new(proc.Survey)
 		for _, c := range request.Children {
-			list.Services = append(list.Services, ServiceRow(c.Spec, c.Summary.Service, survey))
+			if r.Shows(c.Spec.Workspace) {
+				list.Services = append(list.Services, ServiceRow(c.Spec, c.Summary.Service, survey))
+			}
 		}
 		call.Reply(list)
+	case *messages.WorkspaceList:
+		call.Reply(a.workspaces(r, request.Children))
 	default:
 		call.Unhandled()
 	}
@@ -59,15 +69,25 @@ func (a *actor) Receive(msg any) {
 
 func (a *actor) processes(r *messages.ProcessList, children []*child.Child) (*messages.Processes, error) {
 	infos, err := a.host.Lister.List()
-	tracked := map[int]bool{}
+	origins, tracked := map[int]messages.Origin{}, map[int]bool{}
+	wanted := func(workspace string) bool { return r.Shows(workspace) && (workspace != "" || r.InWorkspace != nil) }
+	for workspace, pids := range a.host.Members(new(proc.Survey), wanted) {
+		for _, pid := range pids {
+			origins[pid] = messages.Origin{Workspace: workspace}
+		}
+	}
 	for _, c := range children {
-		tracked[c.Handle.Pid] = !c.Ended()
+		if !c.Ended() && r.Shows(c.Spec.Workspace) {
+			origins[c.Handle.Pid], tracked[c.Handle.Pid] = c.Spec.Origin, true
+		}
 	}
 	list := &messages.Processes{Processes: make([]messages.ProcessRow, 0, len(infos))}
 	for _, info := range infos {
-		if (!r.Tracked || tracked[info.Pid]) && (r.Name == "" || info.Matches(r.Name)) {
+		origin, ours := origins[info.Pid]
+		shown := (ours || r.InWorkspace == nil) && (!r.Tracked || tracked[info.Pid])
+		if shown && (r.Name == "" || info.Matches(r.Name)) {
 			row := ProcessRow(info)
-			row.Tracked = tracked[info.Pid]
+			row.Tracked, row.Origin = tracked[info.Pid], origin
 			list.Processes = append(list.Processes, row)
 		}
 	}

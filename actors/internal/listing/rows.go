@@ -18,20 +18,21 @@ func ProcessRow(info proc.Info) messages.ProcessRow {
 	}
 }
 
-// ServiceRow describes a service. It searches /proc for the ports.
+// ServiceRow describes a service. It searches /proc for the ports and the memory.
 func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) messages.ServiceRow {
 	row := messages.ServiceRow{
 		Name: spec.Name, State: s.State, Command: messages.CommandLine(spec.Command, spec.Args),
-		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
+		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure, Origin: spec.Origin,
 	}
 	if s.Run != nil {
-		ports, hidden := s.Run.WholeTree().Ports(survey)
-		row.Pid, row.Ports, row.Unseen = &s.Run.Pid, ports, HiddenPorts(hidden)
+		members := s.Run.WholeTree().Surveyed(survey)
+		ports, hidden := survey.PortsOf(members)
+		row.Pid, row.Ports, row.Unseen, row.MemoryBytes = &s.Run.Pid, ports, HiddenPorts(hidden), proc.Memory(members)
 	}
 	return row
 }
 
-func (a *actor) terminalRow(c *child.Child) messages.TerminalRow {
+func (a *actor) terminalRow(c *child.Child, survey *proc.Survey) messages.TerminalRow {
 	h, size, output := c.Handle, c.Summary.Size, c.Handle.Streams[0]
 	row := messages.TerminalRow{
 		ID: h.Key, Name: c.Spec.Name, Command: c.Spec.Command, Args: c.Spec.Args, StartCwd: c.Spec.Cwd,
@@ -39,9 +40,13 @@ func (a *actor) terminalRow(c *child.Child) messages.TerminalRow {
 		CreatedAt: messages.Timestamp(h.Created), ElapsedMs: messages.MillisOf(time.Since(h.Created)),
 		IdleMs: messages.MillisOf(time.Since(output.LastOutput())), NextOffset: output.End(),
 		Unread: output.End() - max(output.Cursor(), output.Start()), Exited: c.Ended(),
+		Activity: c.Summary.Activity, Origin: c.Spec.Origin,
 	}
+	members := h.WholeTree().Surveyed(survey)
+	row.Ports, _ = survey.PortsOf(members)
+	row.MemoryBytes = proc.Memory(members)
 	if row.Exited {
-		row.Status = child.Status(h)
+		row.Status, row.Activity = child.Status(h), messages.Activity{State: messages.StateExited, LastRun: row.LastRun}
 		return row
 	}
 	if a.host.Lacks.Foreground != nil {

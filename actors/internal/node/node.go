@@ -24,6 +24,8 @@ type (
 	afterMessage interface{ AfterMessage() }
 	// OnStop is called when the actor stops for good.
 	onStop interface{ OnStop() }
+	// OnChildStop is called when an actor that this one has spawned stops for good.
+	onChildStop interface{ OnChildStop() }
 	// CanRunInline reports whether a message is so quick to handle that the sender's goroutine may do it.
 	canRunInline interface{ CanRunInline(msg any) bool }
 	// Buffers describes the actor's memory for debug.inspect. It is called in any goroutine.
@@ -161,7 +163,11 @@ func (n *Node) receive(context actor.Context) {
 		n.start()
 	case *actor.Stopping:
 		n.finish()
-	case *actor.Restarting, *actor.Stopped, *actor.Terminated, nudge:
+	case *actor.Terminated:
+		if b, ok := n.behavior.(onChildStop); ok {
+			b.OnChildStop()
+		}
+	case *actor.Restarting, *actor.Stopped, nudge:
 	case laneTurn:
 		n.takeTurn(msg.peer)
 	case traced:

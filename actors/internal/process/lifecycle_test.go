@@ -69,7 +69,7 @@ func newFixture(t *testing.T) *fixture {
 		t.Fatal(err)
 	}
 	node.NewSystem(zerolog.Nop(), f.clock).Root("root", "root", func(root *node.Node) node.Behavior {
-		env.Events = root
+		env.Events, env.Supervisor = root, root
 		f.node = root.Spawn("process", "process", node.Restartable, func(n *node.Node) node.Behavior {
 			self := &child.Self{Env: env, Node: n, Handle: f.handle, Spec: spec}
 			a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self)}
@@ -85,9 +85,11 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) WholeTree() host.Tree                     { return f }
-func (f *fixture) OnlyProcess() host.Tree                   { return f }
-func (f *fixture) Members() []int                           { return nil }
+func (f *fixture) WholeTree() host.Tree        { return f }
+func (f *fixture) OnlyProcess() host.Tree      { return f }
+func (f *fixture) Members() []int              { return nil }
+func (f *fixture) Surveyed(*proc.Survey) []int { return nil }
+
 func (f *fixture) Ports(*proc.Survey) (ports, hidden []int) { return nil, nil }
 
 func (f *fixture) Signaller(first unix.Signal) host.Signaller { return &signaller{f: f, first: first} }

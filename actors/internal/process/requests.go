@@ -134,6 +134,7 @@ func (l *Lifecycle) describe(call *messages.Call) bool {
 	ports, hidden := new(proc.Survey).PortsOf(members)
 	detail.Tracked = h.Kind == child.KindProcess && !h.Stranger
 	detail.Ports, detail.Unseen = ports, listing.HiddenPorts(hidden)
+	detail.Origin, detail.MemoryBytes = l.self.Spec.Origin, proc.Memory(members)
 	detail.Descendants = slices.DeleteFunc(append([]int{}, members...), func(pid int) bool { return pid == h.Pid })
 	call.Reply(detail)
 	return true

@@ -58,7 +58,7 @@ func (a *actor) restart(call *messages.Call, r *messages.ServiceRestart) {
 	switch {
 	case a.ended():
 		// Its streams have ended, so the supervisor makes a new service, which gets this call first.
-		a.self.Node.Forward(a.self.Node.Parent(), call)
+		a.self.Node.Forward(a.self.Env.Supervisor, call)
 	case a.isNew:
 		a.awaitReady(call, r.Timeout, true)
 	case a.record.AfterRun == toStop:

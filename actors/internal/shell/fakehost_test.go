@@ -56,6 +56,7 @@ func (h *fakeHost) Stop(int, proc.Mark, bool)  {}
 func (h *fakeHost) Name(int) string            { return h.name }
 func (h *fakeHost) Cwd(int) string             { return "" }
 func (h *fakeHost) Alarm(time.Time)            {}
+func (h *fakeHost) Publish(messages.Activity)  {}
 func (h *fakeHost) Save(record []byte)         { h.saved = record }
 
 func (h *fakeHost) Send(run *messages.TerminalRun) ([]byte, error) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // A job is a command in flight, or one that has ended and has not been reported.
@@ -20,6 +21,8 @@ type job struct {
 	Interrupted bool        `json:"Interrupted"` // C-c was typed
 	End         *jobEnd     `json:"End"`
 	Out         *transcript `json:"Out"`
+	// Command is as much of the command as a list shows.
+	Command string `json:"Command,omitempty"`
 	// KillFailed says that kill_after could only interrupt it, and that it ran on.
 	KillFailed bool `json:"KillFailed,omitempty"`
 	// LostShell says that the far shell ended during this job. A caller who takes the result has thus been told.
@@ -63,6 +66,7 @@ func (m *Machine) commandStarted() {
 	m.Shell.Nonce, m.Prompted = m.Job.Nonce, false
 	m.enter(running)
 	m.launching = true
+	m.noteStarted()
 	if w := m.jobCaller(); w != nil {
 		m.sent(w)
 	}
@@ -218,6 +222,7 @@ func (m *Machine) finish() {
 		m.Job.End.Status = m.markedStatus()
 	}
 	m.Status, m.lastEnd = m.Job.End.Status, time.Now()
+	m.noteEnded(messages.StatePrompt, m.Status)
 	for _, w := range m.waiters {
 		w.late = w.unsent && w.Command == ""
 	}

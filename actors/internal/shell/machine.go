@@ -10,7 +10,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// A Machine runs commands on one terminal. Until its first Request it only listens.
+// A Machine runs commands on one terminal. Until its first Request it only watches.
 type Machine struct {
 	host     Host
 	observer Observer
@@ -41,11 +41,14 @@ type Machine struct {
 	lastInput, lastOutput, lastEnd time.Time
 
 	schedule
+	watch
 }
 
 // New returns the Machine of a terminal that has just been created.
 func New(host Host, observer Observer) *Machine {
-	return &Machine{host: host, observer: observer, record: record{Phase: idle}, lastInput: time.Now()}
+	m := &Machine{host: host, observer: observer, record: record{Phase: idle}, lastInput: time.Now()}
+	m.stir(m.lastInput)
+	return m
 }
 
 // State names the state, for debugging.
@@ -154,6 +157,8 @@ func (m *Machine) Input(p []byte) {
 	if interrupts || answers || leavesPrompt || m.External != before {
 		m.save()
 	}
+	m.noteTyped(p)
+	m.publish()
 	m.probeIn(firstProbeDelay)
 	m.setAlarm()
 }
@@ -166,7 +171,11 @@ func (m *Machine) Started() int64 { return m.From }
 
 // Probed takes the answer to Observer.Probe.
 func (m *Machine) Probed(fg proc.Foreground) {
-	if result, fresh := m.interpretProbe(fg); fresh {
+	result, fresh := m.interpretProbe(fg)
+	if fresh && (m.Phase == idle || m.Phase == running) {
+		m.noteProbe(result)
+	}
+	if fresh && m.needsProbes() {
 		switch m.Phase {
 		case finding:
 			m.dispatch(result)
@@ -199,6 +208,7 @@ func (m *Machine) Exited(code int) {
 		m.handleText(m.partial)
 	}
 	m.exitCode = code
+	m.noteEnded(messages.StateExited, code)
 	m.enter(ended)
 	m.advance()
 }
@@ -221,6 +231,7 @@ func (m *Machine) advance() {
 			m.stop()
 		}
 	}
+	m.publish()
 	m.probeIfDue()
 	m.setAlarm()
 }

@@ -4,12 +4,19 @@ import (
 	"bytes"
 	"cmp"
 	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Output takes the terminal's output, which begins at an offset.
 func (m *Machine) Output(p []byte, offset int64) {
+	soonAfterLast := time.Since(m.lastOutput) < quietPeriod
+	m.lastOutput = time.Now()
+	m.stir(m.lastOutput)
 	if m.Phase == idle && m.Shell.PID == 0 {
-		m.Offset, m.partial = offset+int64(len(p)), nil
+		m.partial, m.Offset = nil, offset
+		m.handleText(p)
+		m.setAlarm()
 		return
 	}
 	if lost := offset - m.Offset - int64(len(m.partial)); lost > 0 {
@@ -18,8 +25,6 @@ func (m *Machine) Output(p []byte, offset int64) {
 		}
 		m.Offset, m.partial = offset, nil
 	}
-	soonAfterLast := time.Since(m.lastOutput) < quietPeriod
-	m.lastOutput = time.Now()
 	if len(m.partial) > 0 {
 		p = append(m.partial, p...)
 	}
@@ -45,14 +50,14 @@ func (m *Machine) handleText(p []byte) {
 	}
 	m.Offset += int64(len(p))
 	m.promptDrawn = m.Shell.Kind != bash || !bytes.HasSuffix(p, []byte(pasteOn))
+	if m.echoLines >= 0 && (m.Phase == idle || m.collecting()) {
+		m.echoLines -= bytes.Count(p, []byte("\n"))
+	}
 	switch {
 	case m.collecting():
 		m.Job.Out.resize(m.host.Screen().Size())
 		m.Job.Out.add(p, m.Offset)
 		m.Job.Asked = nil
-		if m.echoLines >= 0 {
-			m.echoLines -= bytes.Count(p, []byte("\n"))
-		}
 		m.match(p)
 		m.probeBy(m.lastOutput.Add(quietPeriod))
 	case m.Phase == opening || m.Phase == loading || m.Phase == starting:
@@ -97,6 +102,7 @@ func (m *Machine) handleHandshakeMark(mark mark) {
 		}
 		m.finishHandshake()
 		m.Gap = &gap{From: m.Offset, OnlyPrompt: true}
+		m.setState(messages.StatePrompt)
 		m.enter(idle)
 		m.save()
 	case mark.kind == markEnd:

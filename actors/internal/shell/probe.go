@@ -68,13 +68,28 @@ func (m *Machine) needsProbes() bool {
 	return true
 }
 
+// nextProbe returns when a probe is due, or the zero time.
+func (m *Machine) nextProbe() time.Time {
+	switch {
+	case m.probing:
+	case m.needsProbes():
+		return m.probeAt
+	case m.watching():
+		return m.watchAt
+	}
+	return time.Time{}
+}
+
 func (m *Machine) probeIfDue() {
-	if m.probing || !m.needsProbes() || time.Now().Before(m.probeAt) {
+	if at := m.nextProbe(); at.IsZero() || time.Now().Before(at) {
 		return
 	}
 	// Until a program has read what was typed, the kernel may still show it blocked.
 	m.inputWasRead, _ = m.host.Drained()
 	m.probing, m.stale = true, false
+	if m.watching() { // If input makes this probe stale, the next one must not follow at once.
+		m.watchAt, m.stirredAt = time.Now().Add(watchDelay), time.Time{}
+	}
 	m.observer.Probe(m.observer.Terminal().Group)
 }
 
@@ -82,7 +97,7 @@ func (m *Machine) probeIfDue() {
 // must be ignored, if something has happened since the probe was sent.
 func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh bool) {
 	m.probing = false
-	if m.stale || !m.needsProbes() {
+	if m.stale || !m.needsProbes() && !m.watching() {
 		return probeResult{}, false
 	}
 	now, t := time.Now(), m.observer.Terminal()
@@ -104,7 +119,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	result.caughtUp = output ||
 		m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout && m.Offset >= m.flushedOffset
 
-	if m.Phase == running || !result.atPrompt && fg.Activity == proc.Hidden {
+	if m.Phase == running || m.Phase == idle || !result.atPrompt && fg.Activity == proc.Hidden {
 		result.verdict = m.judge(fg, t)
 		midUpdate := m.host.Screen().Withheld() > 0
 		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after && !midUpdate
@@ -123,9 +138,7 @@ func (m *Machine) setAlarm() {
 			next = at
 		}
 	}
-	if m.needsProbes() && !m.probing {
-		due(m.probeAt)
-	}
+	due(m.nextProbe())
 	if m.Phase == running && !m.Job.Killed {
 		due(m.Job.KillAt)
 	}

@@ -3,6 +3,7 @@ package shell
 import (
 	"encoding/json"
 	"fmt"
+	"time"
 
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -33,6 +34,8 @@ type record struct {
 
 	Gap        *gap   `json:"Gap,omitempty"`        // unless a command is in flight or being typed
 	Background string `json:"Background,omitempty"` // of the last gap, until it has been reported
+
+	Activity activity `json:"Activity,omitzero"`
 }
 
 func (m *Machine) save() {
@@ -63,6 +66,8 @@ func (m *Machine) Restore(saved []byte, end int64) error {
 	}
 	m.record = r
 	m.External.Typed = true // The last input before the crash may be missing from the record.
+	m.published = m.Activity
+	m.stir(time.Now())
 	m.restoreModes()
 	switch m.Phase {
 	case finding:

@@ -47,6 +47,8 @@ type Host interface {
 	Alarm(at time.Time)
 	// Save replaces the record that Restore is given after a crash.
 	Save(record []byte)
+	// Publish reports that what the terminal is doing has changed.
+	Publish(messages.Activity)
 }
 
 // Observer is how a Machine knows what the processes on its terminal are doing, and how it stops them. The Machine

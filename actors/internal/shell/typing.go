@@ -80,7 +80,7 @@ func (m *Machine) typeCommand(w *waiter) {
 	if w.KillAfter > 0 {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
 	}
-	w.job = m.Job
+	w.job, m.Job.Command = m.Job, messages.Clip(w.Command, maxShownCommand)
 	d, command, nonce := dialects[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
 	if m.Shell.marked() {
 		m.beginTyping()

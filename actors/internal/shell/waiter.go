@@ -193,6 +193,7 @@ func (m *Machine) reportQuestion(w *waiter, q question) {
 	if w.present() {
 		m.Job.Asked = &q
 	}
+	m.setQuestion(q.Secret)
 	m.reportProgress(w, messages.TerminalRan{
 		Reason: messages.ReasonInput, Prompt: new(m.host.Screen().CursorLine()), Secret: &q.Secret, Guessed: q.Guessed,
 	})
@@ -302,6 +303,7 @@ func (m *Machine) reply(w *waiter, reply messages.TerminalRan) {
 		reply.AltScreen, reply.Lines = s.AltScreen(), s.Lines()
 		reply.Cursor = &messages.Cursor{Row: row, Col: col, Visible: visible}
 	}
+	m.publish()
 	m.removeWaiter(w)
 	w.call.Reply(&reply)
 }

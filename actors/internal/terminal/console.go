@@ -19,6 +19,7 @@ type console struct {
 	keyboard *keyboard
 	shell    *shell.Machine
 	alarm    *node.Task
+	activity messages.Activity // as last published
 }
 
 func (c *console) Screen() *screen.Screen { return c.display.screen }
@@ -54,4 +55,20 @@ func (c *console) SetLocalModes(lflag uint32) {
 func (c *console) Alarm(at time.Time) {
 	c.alarm.Cancel()
 	c.alarm = c.self.Node.At(at, "run", c.shell.Tick)
+}
+
+func (c *console) Publish(activity messages.Activity) {
+	c.activity = activity
+	c.tellSummary()
+	h := c.self.Handle
+	c.self.Publish(messages.Event{
+		Event: messages.TerminalChanged, ID: h.Key, Pid: h.Pid, Name: c.self.Spec.Name,
+		State: messages.ServiceState(activity.State), Prompt: activity.Prompt, Secret: activity.Secret,
+		LastRun: activity.LastRun,
+	})
+}
+
+func (c *console) tellSummary() {
+	summary := child.Summary{Size: c.display.size, Activity: c.activity}
+	c.self.TellSupervisor(child.Changed{Key: c.self.Handle.Key, Summary: summary})
 }

@@ -2,7 +2,6 @@ package terminal
 
 import (
 	"github.com/deskbrid/deskbrid/actors/host"
-	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/screen"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -58,7 +57,7 @@ func (a *actor) noteResized(size host.Size) {
 	a.display.setSize(size)
 	a.display.resizes++
 	a.saveSnapshot()
-	a.self.TellSupervisor(child.Changed{Key: a.self.Handle.Key, Summary: child.Summary{Size: size}})
+	a.console.tellSummary()
 	a.waiters.TryAll()
 	a.finishResize()
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/shell"
 )
 
 // snapshot is the record in host.SlotScreen: five numbers, and then the emulator's own state.
@@ -17,9 +18,10 @@ type snapshot struct {
 
 const snapshotHeader = 5 * 8
 
-// Summary returns a terminal's size, as its last actor left it.
+// Summary returns a terminal's size and activity, as its last actor left it.
 func Summary(h *host.Handle, spec child.Spec) child.Summary {
-	return child.Summary{Size: loadSnapshot(h, spec.Size).size}
+	activity := shell.SavedActivity(h.Ledger.Load(host.SlotRun))
+	return child.Summary{Size: loadSnapshot(h, spec.Size).size, Activity: activity}
 }
 
 func loadSnapshot(h *host.Handle, firstSize host.Size) snapshot {

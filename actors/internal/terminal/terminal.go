@@ -24,6 +24,7 @@ type actor struct {
 
 	display  *display
 	keyboard *keyboard
+	console  *console
 	shell    *shell.Machine
 
 	cursor       *child.Cursor // of the display and the shell
@@ -45,16 +46,20 @@ func New(self *child.Self) node.Behavior {
 	a.life = process.NewLifecycle(self, a.output, a.waiters, a.hangUp)
 	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
 	a.keyboard = newKeyboard(self, a.display, a.life)
-	console, kernel := &console{self: self, display: a.display, keyboard: a.keyboard}, &kernelObserver{self: self}
-	a.shell = shell.New(console, kernel)
-	a.keyboard.shell, console.shell, kernel.shell = a.shell, a.shell, a.shell
+	a.console = &console{self: self, display: a.display, keyboard: a.keyboard, activity: shell.SavedActivity(nil)}
+	kernel := &kernelObserver{self: self}
+	a.shell = shell.New(a.console, kernel)
+	a.keyboard.shell, a.console.shell, kernel.shell = a.shell, a.shell, a.shell
 
 	a.answerQueries()
 	if !self.Fresh {
-		if err := a.shell.Restore(h.Ledger.Load(host.SlotRun), a.display.shown); err != nil {
+		saved := h.Ledger.Load(host.SlotRun)
+		a.console.activity = shell.SavedActivity(saved)
+		if err := a.shell.Restore(saved, a.display.shown); err != nil {
 			self.Node.LogError(err).Send()
 		}
 	}
+	a.shell.Tick() // This sets its first alarm.
 	a.cursor = a.output.Follow(child.Consumer{
 		Stream: a.stream, From: a.display.shown, Feed: a.show, PatternSize: a.workPerByte,
 	})
@@ -78,6 +83,8 @@ func (a *actor) Receive(msg any) {
 	case *messages.Call:
 		a.life.CatchUp()
 		a.request(msg)
+	case child.Refresh:
+		a.shell.Refresh()
 	case approval.Result:
 		a.keyboard.input.HoldEnded(msg)
 	default:

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -83,19 +84,23 @@ func (s *session) attach(ctx context.Context, name string) error {
 }
 
 // find returns the terminal that an id or a name stands for now. A name may later pass to another terminal.
-func (s *session) find(ctx context.Context, name string) (found *messages.TerminalRow, err error) {
+func (s *session) find(ctx context.Context, name string) (*messages.TerminalRow, error) {
 	list, err := client.Retry(ctx, s.client, &messages.TerminalList{All: true})
 	if err != nil {
 		return nil, err
 	}
 	for _, row := range slices.Backward(list.Sessions) {
-		if (row.ID == name || row.Name == name) && (found == nil || !row.Exited) {
-			found = &row
+		if row.ID == name || row.Name == name && row.Workspace == s.client.Origin.Workspace {
+			return &row, nil
 		}
 	}
-	if found == nil {
-		return nil, messages.NotFound.Errorf(
-			"cannot attach to %.64q: no such terminal; 'deskbrid terminal.list' shows them", name)
+	// The name may be another workspace's, and the daemon has the rules for that.
+	if slices.ContainsFunc(list.Sessions, func(row messages.TerminalRow) bool { return row.Name == path.Base(name) }) {
+		if list, err = client.Retry(ctx, s.client, &messages.TerminalList{All: true, ID: name}); err != nil {
+			return nil, err
+		}
+		return &list.Sessions[0], nil
 	}
-	return found, nil
+	return nil, messages.NotFound.Errorf(
+		"cannot attach to %.64q: no such terminal; 'deskbrid terminal.list' shows them", name)
 }

@@ -60,6 +60,10 @@ func actionCommand(action *messages.Action) *cobra.Command {
 		cmd.Flags().BoolVarP(&following, "follow", "f", false,
 			"print the stream from --offset (default 0) until it ends, or is quiet for --timeout; consumes nothing")
 	}
+	var here bool
+	if takes(action, "env") {
+		cmd.Flags().BoolVar(&here, "here", false, "start it in your current folder, with your variables")
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print the reply as JSON on a terminal too")
 
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
@@ -71,6 +75,11 @@ func actionCommand(action *messages.Action) *cobra.Command {
 		}
 		c := call{action: action, params: m, client: Client(cmd), printer: newPrinter(cmd, *asJSON)}
 		defer c.client.Close()
+		if here {
+			if err := c.passHere(cmd); err != nil {
+				return err
+			}
+		}
 		if following {
 			return c.follow(cmd.Context())
 		}

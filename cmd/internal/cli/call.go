@@ -28,6 +28,7 @@ func (c *call) decode() (messages.Request, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
+	c.client.Origin = env.Origin
 	return env.Request, nil
 }
 

@@ -67,18 +67,9 @@ func choices(
 		}
 	}
 	switch {
-	case p.Name == "signal":
-		for sig := syscall.SIGHUP; sig <= syscall.SIGSYS; sig++ {
-			add(string(messages.SignalOf(sig)), sig.String())
-		}
-	case p.Name == "events":
-		return messages.MatchEvents("*")
-	case p.Name == "keys":
-		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete " +
-			"C-c C-d C-z")
 	case p.Name == "id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
-			add(cmp.Or(row.Name, row.ID), row.Command)
+			add(cmp.Or(NameFrom(daemon.Origin.Workspace, row.Origin, row.Name), row.ID), row.Command)
 			if row.Name != "" {
 				add(row.ID, row.Name)
 			}
@@ -89,7 +80,11 @@ func choices(
 		}
 	case p.Name == "name" && action.Group() == "service":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ServiceList{}).Services {
-			add(row.Name, string(row.State))
+			add(NameFrom(daemon.Origin.Workspace, row.Origin, row.Name), string(row.State))
+		}
+	case p.Name == "in_workspace", p.Name == "name" && action.Group() == "workspace":
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.WorkspaceList{}).Workspaces {
+			add(row.Name, strings.Join(row.Clients, ", "))
 		}
 	case p.Name == "confirmation_id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ConfirmationList{}).Pending {
@@ -100,9 +95,26 @@ func choices(
 			add(row.Path, row.Kind)
 		}
 	default:
-		return slices.Clone(p.Enum)
+		return fixedChoices(p)
 	}
 	return values
+}
+
+// fixedChoices lists the values that do not depend on the daemon.
+func fixedChoices(p messages.Param) (values []cobra.Completion) {
+	switch p.Name {
+	case "signal":
+		for sig := syscall.SIGHUP; sig <= syscall.SIGSYS; sig++ {
+			values = append(values, cobra.CompletionWithDesc(string(messages.SignalOf(sig)), sig.String()))
+		}
+		return values
+	case "events":
+		return messages.MatchEvents("*")
+	case "keys":
+		return strings.Fields("Enter Tab Escape Space BSpace Up Down Left Right Home End PageUp PageDown Delete " +
+			"C-c C-d C-z")
+	}
+	return slices.Clone(p.Enum)
 }
 
 // queryOrEmpty gives an empty reply for a failure, which a completion has nowhere to report.

@@ -69,22 +69,27 @@ func (p *printer) printEvents(ctx context.Context, daemon *client.Client, filter
 		if err != nil {
 			return err
 		}
-		if !p.human {
-			p.printf("%s\n", line)
-			continue
-		}
 		event, err := client.Decode[messages.Event](line, nil)
-		if err != nil {
+		switch own := daemon.Origin.Workspace; {
+		case err != nil:
 			return err
+		case own != "" && event.Workspace != own && event.Event != messages.EventDropped:
+		case p.human:
+			p.printf("%s\n", messages.Printable(describe(event)))
+		default:
+			p.printf("%s\n", line)
 		}
-		p.printf("%s\n", messages.Printable(describe(event)))
 	}
 	return p.err
 }
 
 func describe(e *messages.Event) string {
 	text := fmt.Sprintf("%s  %-22s", e.Time.Local().Format(time.TimeOnly), e.Event)
-	for _, word := range []string{e.Name, e.ID, e.ConfirmationID, e.Action, string(e.State), e.Outcome} {
+	name := e.Name
+	if e.Workspace != "" {
+		name = messages.FullName(e.Workspace, e.Name)
+	}
+	for _, word := range []string{name, e.ID, e.ConfirmationID, e.Action, string(e.State), e.Outcome} {
 		if word != "" {
 			text += "  " + word
 		}
@@ -94,6 +99,9 @@ func describe(e *messages.Event) string {
 	}
 	if e.ExitCode != nil {
 		text += "  " + exitText(messages.Status{ExitCode: e.ExitCode, Signal: e.Signal})
+	}
+	if e.Prompt != nil {
+		text += fmt.Sprintf("  %q", *e.Prompt)
 	}
 	if e.Count != 0 {
 		text += fmt.Sprint("  count ", e.Count)

@@ -24,6 +24,9 @@ type paramFlag struct {
 
 func flagsOf(action *messages.Action) (flags []*paramFlag) {
 	for _, p := range paramsOf(action) {
+		if p.Name == "workspace" {
+			continue // Every command has that flag.
+		}
 		flags = append(flags, &paramFlag{param: p})
 		for _, field := range p.Fields {
 			flags = append(flags, &paramFlag{param: field, parent: p.Name})

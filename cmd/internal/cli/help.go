@@ -43,6 +43,8 @@ func description(action *messages.Action) string {
 	switch action.NewRequest().(type) {
 	case *messages.EventSubscribe, *messages.EventUnsubscribe:
 		text += " This command closes its connection after the reply; 'deskbrid events' keeps listening."
+	case *messages.WorkspaceJoin, *messages.WorkspaceLeave:
+		text += " This command closes its connection after the reply; 'deskbrid mcp --workspace' stays a member."
 	case *messages.DebugTrace:
 		text += " This command closes its connection after the reply; 'deskbrid-ctl trace' keeps listening."
 	}

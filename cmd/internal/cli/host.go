@@ -28,12 +28,14 @@ func addHostFlag(root *cobra.Command) {
 		})
 }
 
-// Local makes a command that is about this machine refuse --host, and ignore $DESKBRID_HOST.
+// Local makes a command that is about this machine refuse --host and --workspace, and ignore their variables.
 func Local(cmd *cobra.Command) *cobra.Command {
-	cmd.Flags().Func("host", "", func(string) error {
-		return fmt.Errorf("%s is about this machine; run it on the other one", cmd.Name())
-	})
-	cmd.Flag("host").Hidden = true
+	for name, why := range map[string]string{
+		"host": "is about this machine; run it on the other one", "workspace": "is for all workspaces",
+	} {
+		cmd.Flags().Func(name, "", func(string) error { return fmt.Errorf("%s %s", cmd.Name(), why) })
+		cmd.Flag(name).Hidden = true
+	}
 	return cmd
 }
 
@@ -66,15 +68,20 @@ func Host(cmd *cobra.Command) (*remote.Host, error) {
 	return remote.New(name), nil
 }
 
-// Client returns a client for the daemon that --socket or --host names. It connects when it is first used.
+// Client returns a client for the daemon that --socket or --host names, in the command's workspace. It connects when
+// it is first used.
 func Client(cmd *cobra.Command) *client.Client {
-	switch host, err := Host(cmd); {
-	case err != nil:
+	host, hostErr := Host(cmd)
+	workspace, err := Workspace(cmd)
+	if err := cmp.Or(hostErr, err); err != nil {
 		return client.Via(misnamed{err})
-	case host != nil:
-		return client.Via(host)
 	}
-	return client.New(socket(cmd))
+	c := client.New(socket(cmd))
+	if host != nil {
+		c = client.Via(host)
+	}
+	c.Origin.Workspace = workspace
+	return c
 }
 
 // misnamed is a dialer that reports wrong usage at the first call.

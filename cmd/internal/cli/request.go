@@ -34,8 +34,8 @@ func parse(cmd *cobra.Command, action *messages.Action, flags []*paramFlag, word
 	}
 	m["type"] = encode(action.Name)
 	delete(m, "request_id") // there is only one request
-	if Remote(cmd) {
-		return m, nil
+	if err := addWorkspace(cmd, action, m); err != nil || Remote(cmd) {
+		return m, err
 	}
 	return m, resolveCwd(m)
 }

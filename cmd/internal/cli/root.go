@@ -1,7 +1,7 @@
 // Package cli is the command line.
 //
-// Every deskbrid tool shares what is in root.go and host.go: NewRoot gives
-// --socket, --host and --version, Client reaches the daemon that they name, and
+// Every deskbrid tool shares what is in root.go, host.go and workspace.go: NewRoot gives
+// --socket, --host, --workspace and --version, Client reaches the daemon that they name, and
 // Execute turns errors into messages and exit statuses. The rest is the deskbrid
 // command's own: a subcommand for each row of the action table.
 package cli
@@ -46,6 +46,7 @@ func NewRoot(name, summary string) *cobra.Command {
 	root.PersistentFlags().String("socket", "",
 		"the daemon's socket, a `path` (default $DESKBRID_SOCKET, else $XDG_RUNTIME_DIR/deskbrid.sock)")
 	addHostFlag(root)
+	addWorkspaceFlag(root)
 	cobra.AddTemplateFunc("flagUsages", func(flags *pflag.FlagSet) string {
 		width, _ := view.Terminal(root.OutOrStdout())
 		return flags.FlagUsagesWrapped(width)

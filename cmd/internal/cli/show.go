@@ -32,9 +32,11 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 	case *messages.Processes:
 		c.lines(processTable(reply.Processes).Lines(c.width))
 	case *messages.Terminals:
-		c.lines(terminalTable(reply.Sessions).Lines(c.width))
+		c.lines(terminalTable(reply.Sessions, c.client.Origin.Workspace).Lines(c.width))
 	case *messages.Services:
-		c.lines(serviceTable(reply.Services).Lines(c.width))
+		c.lines(serviceTable(reply.Services, c.client.Origin.Workspace).Lines(c.width))
+	case *messages.Workspaces:
+		c.lines(workspaceTable(reply.Workspaces).Lines(c.width))
 	case *messages.Actors:
 		c.lines(actorTable(reply.Actors).Lines(c.width))
 	default:

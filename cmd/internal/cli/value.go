@@ -24,8 +24,11 @@ var requireConfirmation = messages.Param{
 	Name: "require_confirmation", Kind: messages.KindBoolean, Doc: "hold the request until someone confirms it",
 }
 
+// paramsOf returns an action's own parameters, and those that any request may carry.
 func paramsOf(action *messages.Action) []messages.Param {
-	return append(slices.Clip(action.Params), requireConfirmation)
+	return append(slices.Clip(action.Params), requireConfirmation,
+		messages.Param{Name: "client", Kind: messages.KindString, Doc: "a `label` for you in lists and logs"},
+		messages.Param{Name: "workspace", Kind: messages.KindString})
 }
 
 func find(params []messages.Param, name string) (messages.Param, bool) {

@@ -32,6 +32,8 @@ func settingsOf(c *messages.Config, dir string) settings {
 		"terminal.max_sessions":   integer(&c.Terminal.MaxSessions, 1, maxCount),
 		"terminal.buffer_size":    size(&c.Terminal.BufferSize),
 		"terminal.scrollback":     integer(&c.Terminal.Scrollback, 0, maxCount),
+		"workspace.max_tracked":   integer(&c.Workspace.MaxTracked, 1, maxCount),
+		"workspace.max_sessions":  integer(&c.Workspace.MaxSessions, 1, maxCount),
 		"confirm.actions":         list(&c.Confirm.Actions, checkAction),
 		"confirm.patterns":        list(&c.Confirm.Patterns, checkPattern),
 		"confirm.timeout_ms":      integer(&c.Confirm.TimeoutMs, 1, maxMillis),

@@ -16,7 +16,7 @@ const (
 type options struct {
 	socket, v2Socket, config     string
 	verbose, detach, allowFaults bool
-	worker, detached             bool
+	worker, detached, onDemand   bool
 }
 
 // Command returns the daemon subcommand.
@@ -53,6 +53,9 @@ func Command() *cobra.Command {
 	// These flags must stay, because an old keeper passes them to a new binary.
 	flags.BoolVar(&o.worker, "worker", false, "")
 	flags.BoolVar(&o.detached, "detached", false, "")
-	flags.Lookup("worker").Hidden, flags.Lookup("detached").Hidden = true, true
+	flags.BoolVar(&o.onDemand, "on-demand", false, "")
+	for _, name := range []string{"worker", "detached", "on-demand"} {
+		flags.Lookup(name).Hidden = true
+	}
 	return cmd
 }

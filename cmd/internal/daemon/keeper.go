@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/messages"
 	"github.com/deskbrid/deskbrid/supervisor/keeper"
 )
 
@@ -16,6 +17,7 @@ import (
 func (o *options) runKeeper() (err error) {
 	// The keeper does all its work in one loop, so a second thread would be woken only to find nothing to do.
 	runtime.GOMAXPROCS(1)
+	os.Unsetenv(messages.WorkspaceVar) // Otherwise the children of the unnamed workspace would inherit it.
 	report := func(error) {}
 	if o.detached {
 		report = reporter()
@@ -83,6 +85,9 @@ func (o *options) workerFlags() (flags []string) {
 	}
 	if o.allowFaults {
 		flags = append(flags, "--allow-faults")
+	}
+	if o.onDemand {
+		flags = append(flags, "--on-demand")
 	}
 	return flags
 }

@@ -41,7 +41,7 @@ func (o *options) runWorker() error {
 
 	// Everything that can fail is done before the old worker is told to exit.
 	opts := supervisor.Options{
-		Version: version.String(), Started: remote.Started, AllowFaults: o.allowFaults,
+		Version: version.String(), Started: remote.Started, AllowFaults: o.allowFaults, OnDemand: o.onDemand,
 		Log: log, Recorder: &actors.Recorder{Log: log}, Keeper: remote,
 	}
 	settings, err := o.configure(&opts, remote.Settings)

@@ -52,9 +52,15 @@ func TestEventsCarryTheirSubjectAndStatus(t *testing.T) {
 		messages.Event{Event: messages.ProcessExited, Pid: pid, ExitCode: new(0)})
 
 	created := must(d, &messages.TerminalCreate{Command: "cat", Name: "pet"})
-	must(d, &messages.TerminalKill{Terminal: terminal("pet")})
 	expectEvents(t, all,
 		messages.Event{Event: messages.TerminalCreated, ID: created.ID, Pid: created.Pid, Name: "pet"},
+		messages.Event{
+			Event: messages.TerminalChanged, ID: created.ID, Pid: created.Pid, Name: "pet",
+			State: "input", Prompt: new(""), Secret: new(false),
+		})
+	must(d, &messages.TerminalKill{Terminal: terminal("pet")})
+	expectEvents(t, all,
+		messages.Event{Event: messages.TerminalChanged, ID: created.ID, Pid: created.Pid, Name: "pet", State: "exited"},
 		messages.Event{
 			Event: messages.TerminalExited, ID: created.ID, Pid: created.Pid, Name: "pet",
 			ExitCode: new(129), Signal: "HUP",

@@ -248,7 +248,8 @@ func (d *daemon) ctx() context.Context {
 }
 
 // marker returns the environment variable that everything the test starts inherits, and by which owns recognizes it.
-func (d *daemon) marker() string { return "E2E_HOME=" + d.home }
+// A daemon that is started on demand keeps only a few variables, so it is named like one of those.
+func (d *daemon) marker() string { return "XDG_E2E_HOME=" + d.home }
 
 func (d *daemon) owns(pid int) bool {
 	environ, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid)) // unreadable if gone or not ours

@@ -56,9 +56,11 @@ func TestNewWorkerAdoptsEverything(t *testing.T) {
 				rows := must(d, &messages.TerminalList{All: true}).Sessions
 				for i := range rows {
 					rows[i].ElapsedMs, rows[i].IdleMs, rows[i].NextOffset, rows[i].Unread = 0, 0, 0, 0
+					rows[i].MemoryBytes = 0
 				}
 				return rows
 			}
+			await(t, "the prompt", func() bool { return d.activity(shell.ID) == "prompt" })
 			listed, before := rows(), d.daemonInfo()
 
 			replace(d, before.WorkerPid)

@@ -242,7 +242,7 @@ func TestMCPPageIsTrue(t *testing.T) {
 	if server.Command != "deskbrid" || !reflect.DeepEqual(inJSON.MCPServers, inTOML.Servers) {
 		t.Fatalf("the configs are %v and %v", inJSON, inTOML)
 	}
-	d := newDaemon(t)
+	d := startDaemon(t)
 	listed, err := d.agent(".", server.Args...).ListTools(d.ctx(), nil)
 	check(t, err)
 	page, err := os.ReadFile(moduleRoot + "/docs/mcp.md")

@@ -172,6 +172,7 @@ func visit(d *daemon, state, event, want string) {
 		}
 		expectSame(d.t, d.serviceLog(p.start.Name, "").EOF, row.State.Ended())
 		if row.State == before.State && row.Restarts == before.Restarts {
+			row.MemoryBytes = before.MemoryBytes
 			expectSame(d.t, row, before)
 		}
 	}

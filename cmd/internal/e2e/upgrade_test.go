@@ -123,7 +123,9 @@ func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
 	expectSame(t, must(d, &messages.ProcessRead{Process: process(ended), Streamed: stderr}).Data, "last\n")
 	expectSame(t, must(d, &messages.ProcessWait{Process: process(stubborn)}).Signal, "KILL")
 
-	expectSame(t, must(d, &messages.ServiceList{}).Services, []messages.ServiceRow{*before})
+	listed := must(d, &messages.ServiceList{}).Services
+	before.MemoryBytes = listed[0].MemoryBytes // The release did not report it.
+	expectSame(t, listed, []messages.ServiceRow{*before})
 	after := must(d, &messages.ServiceRestart{Service: web})
 	expectSame(t, []any{after.State, after.Restarts, alive(*before.Pid)}, []any{messages.ServiceReady, 1, false})
 	expectSame(t, must(d, &messages.ServiceRead{Service: web}).Data, "up\nup\n")
@@ -135,4 +137,27 @@ func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
 	if now := d.readFile("audit"); !strings.HasPrefix(now, audited) || !strings.Contains(now, `"echo new"`) {
 		t.Errorf("the audit log went from\n%s\nto\n%s", audited, now)
 	}
+}
+
+func TestUpgradeFromTheReleaseLeavesEverythingInTheUnnamedWorkspace(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t, withConfig("process.max_tracked = 4"))
+	old := d.populate("old")
+	s := d.liveShell(t, "bash").open("")
+	s.expect(run{Command: "read -p 'Name? '"}, `input Name\?`, anything)
+	// A new MCP server can come before the daemon's restart.
+	d.agent(".", "mcp").use("process_run", `{"command":"true"}`, "exit_code=0")
+
+	d.upgrade()
+
+	row := must(d, &messages.WorkspaceList{}).Workspaces[0]
+	expectSame(t, []any{row.Name, row.Terminals, row.Services}, []any{"", 2, 1})
+	await(t, "the question to be seen", func() bool { return d.activity(s.id) == `input "Name? "` })
+	// The old keeper is enough for a new workspace and its stop.
+	fresh := d.in("shop").populate("new")
+	expectSame(t, must(d, stopOf("shop")).Stopped, len(fresh))
+	expectAlive(t, fresh, false)
+	expectAlive(t, old, true)
+	expectSame(t, must(d, stopOf("")).Stopped, len(old)+1)
+	expectAlive(t, old, false)
 }

@@ -8,9 +8,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -18,6 +20,8 @@ const (
 	// replyGrace is how long past its timeout a call waits, for a person to confirm it or for a daemon that is stuck.
 	replyGrace  = 10 * time.Minute
 	maxAttempts = 10
+	// unknownClient is how a daemon that has yet to be upgraded refuses the label, which a call can do without.
+	unknownClient = `unknown parameter "client"`
 )
 
 var errStopped = errors.New("the daemon went away during this call")
@@ -26,6 +30,7 @@ var errStopped = errors.New("the daemon went away during this call")
 type call struct {
 	*tool
 	daemon  *daemon
+	client  string // the MCP client's name
 	request object
 	notes   []string // what the model must know besides the reply
 }
@@ -42,6 +47,12 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage) (object, erro
 	}
 	ctx, cancel := context.WithTimeout(ctx, decode[messages.Millis](c.request["timeout"]).Duration()+replyGrace)
 	defer cancel()
+	c.daemon.join(ctx)
+	if c.takes("env") && c.daemon.cwd != "" {
+		if err := c.passVariables(ctx); err != nil {
+			return nil, err
+		}
+	}
 	if c.reads {
 		return c.read(ctx)
 	}
@@ -54,7 +65,7 @@ func (c *call) prepare(arguments json.RawMessage) error {
 	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
 		return messages.InvalidParams.Errorf("the arguments must be an object")
 	}
-	for _, reserved := range []string{"type", "request_id"} {
+	for _, reserved := range []string{"type", "request_id", "workspace", "client"} {
 		if given.has(reserved) {
 			return messages.InvalidParams.Errorf("unknown parameter %q", reserved)
 		}
@@ -62,6 +73,7 @@ func (c *call) prepare(arguments json.RawMessage) error {
 	c.request = object{}
 	maps.Copy(c.request, given)
 	c.request["type"] = encode(c.action.Name)
+	maps.Copy(c.request, decode[object](encode(messages.Origin{Workspace: c.daemon.workspace(), Client: c.client})))
 	for _, p := range c.params {
 		if !given.has(p.Name) && p.Default != "" {
 			c.request[p.Name] = defaultOf(p)
@@ -80,6 +92,23 @@ func (c *call) prepare(arguments json.RawMessage) error {
 	return nil
 }
 
+// passVariables adds this server's variables to a start, if the daemon was started on demand and so has none to give.
+func (c *call) passVariables(ctx context.Context) error {
+	if err := c.ensureRunning(ctx); err != nil {
+		return err
+	}
+	info, err := client.Retry(ctx, c.daemon.client, &messages.DaemonInfo{})
+	if err != nil || !info.OnDemand {
+		return err
+	}
+	var skipped []string
+	c.request["env"], skipped = cli.WithOwnVariables(c.request["env"])
+	if skipped != nil {
+		c.notef("These variables are not UTF-8, and were not passed on: %s.", strings.Join(skipped, ", "))
+	}
+	return nil
+}
+
 // send asks the daemon, and asks again only if that cannot do anything twice.
 func (c *call) send(ctx context.Context, request object) (object, error) {
 	request = maps.Clone(request)
@@ -94,6 +123,9 @@ func (c *call) send(ctx context.Context, request object) (object, error) {
 			return reply, err
 		case attempt == maxAttempts:
 			return nil, err
+		case errors.Is(err, messages.InvalidParams) && strings.Contains(err.Error(), unknownClient):
+			delete(request, "client")
+			delete(c.request, "client")
 		case errors.Is(err, client.ErrNoDaemon):
 			if err := c.ensureRunning(ctx); err != nil {
 				return nil, err

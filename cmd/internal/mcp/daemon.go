@@ -22,11 +22,25 @@ type daemon struct {
 	cwd string
 	// start is nil for a daemon behind a forwarded socket.
 	start func(context.Context) (started bool, err error)
+	// membership is nil in the unnamed workspace.
+	membership *membership
 
 	starting sync.Mutex
 }
 
 func newDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
+	workspace, err := cli.Workspace(cmd)
+	if err != nil {
+		return nil, err
+	}
+	d, err := locateDaemon(cmd, forwarded)
+	if err == nil {
+		d.client.Origin.Workspace = workspace
+	}
+	return d, err
+}
+
+func locateDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
 	socket := cmd.Flag("socket").Value.String()
 	switch host, err := cli.Host(cmd); {
 	case err != nil:
@@ -53,10 +67,21 @@ func (d *daemon) ensureRunning(ctx context.Context) (started bool, err error) {
 	d.starting.Lock()
 	defer d.starting.Unlock()
 	err = d.ping(ctx)
-	if d.start == nil || !errors.Is(err, client.ErrNoDaemon) {
-		return false, err
+	if d.start != nil && errors.Is(err, client.ErrNoDaemon) {
+		started, err = d.start(ctx)
 	}
-	return d.start(ctx)
+	if err == nil {
+		d.join(ctx)
+	}
+	return started, err
+}
+
+func (d *daemon) workspace() string { return d.client.Origin.Workspace }
+
+func (d *daemon) join(ctx context.Context) {
+	if d.membership != nil {
+		d.membership.join(ctx)
+	}
 }
 
 func (d *daemon) ping(ctx context.Context) error {

@@ -29,7 +29,7 @@ type scripted struct {
 
 	mu       sync.Mutex
 	replies  []any
-	requests []messages.Request // but pings
+	requests []messages.Request // other than ping and daemon.info
 }
 
 func script(t *testing.T, replies ...any) *scripted {
@@ -78,7 +78,8 @@ func (s *scripted) serve(conn net.Conn) {
 func (s *scripted) next(request messages.Request) (reply any) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, ping := request.(*messages.Ping); ping {
+	switch request.(type) {
+	case *messages.Ping, *messages.DaemonInfo:
 		return messages.Done{}
 	}
 	s.requests = append(s.requests, request)
@@ -131,7 +132,7 @@ func TestToolsComeFromTheTable(t *testing.T) {
 	for _, tool := range listed.Tools {
 		tools[tool.Name] = tool
 		group, _, _ := strings.Cut(tool.Name, "_")
-		if !slices.Contains([]string{"process", "terminal", "service"}, group) {
+		if !slices.Contains([]string{"process", "terminal", "service", "workspace"}, group) {
 			t.Errorf("%s is offered", tool.Name)
 		}
 	}

@@ -3,14 +3,21 @@ package ondemand
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Start returns once a daemon listens at the socket, and reports whether it had to start one.
@@ -47,12 +54,27 @@ func startDetached(socket string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, self, "daemon", "--detach")
-	if socket != "" {
-		cmd.Args = append(cmd.Args, "--socket", socket)
+	socket, err = filepath.Abs(cmp.Or(socket, messages.DefaultSocket()))
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, self, "daemon", "--detach", "--on-demand", "--socket", socket)
+	cmd.Dir, cmd.Env = "/", neutralEnviron()
+	if home := os.Getenv("HOME"); unix.Access(home, unix.X_OK) == nil {
+		cmd.Dir = home
 	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s (%w)", bytes.TrimSpace(output), err)
 	}
 	return nil
+}
+
+// neutralVariable matches the variables that describe the user, and not the project that this client works in.
+const neutralVariable = `^(HOME|USER|SHELL|LANG|LC_\w+|XDG_\w+)=`
+
+// neutralEnviron is the environment of a daemon that other projects will use too.
+func neutralEnviron() []string {
+	neutral := regexp.MustCompile(neutralVariable)
+	kept := slices.DeleteFunc(os.Environ(), func(variable string) bool { return !neutral.MatchString(variable) })
+	return append(kept, "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin")
 }

@@ -1,0 +1,82 @@
+package mcp
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+const (
+	// joinWait is how long the server's start waits for the membership, which a slow ssh can delay.
+	joinWait = 2 * time.Second
+	// leaveWait is how long the server's exit waits for the workspace to stop. The stop carries on without it.
+	leaveWait = 10 * time.Second
+)
+
+// membership is the connection by which the daemon knows that this server works in its workspace. The daemon sees
+// that connection close even if the server is killed.
+type membership struct {
+	client     *client.Client
+	stopOnExit bool
+	// remote says that the connection can drop while the server lives. It then asks for the stop only as it leaves.
+	remote bool
+
+	mu   sync.Mutex
+	conn *client.Conn // nil while it is no member
+	left bool
+}
+
+// join becomes a member, unless this server is one. A failure is left for the next call to meet and report.
+func (m *membership) join(ctx context.Context) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.conn != nil || m.left {
+		return
+	}
+	conn, err := m.client.Connect(ctx)
+	if err != nil {
+		return
+	}
+	if _, err = client.Do(ctx, conn, &messages.WorkspaceJoin{StopOnExit: m.stopOnExit && !m.remote}); err != nil {
+		conn.Close()
+		return
+	}
+	m.conn = conn
+	go m.rejoin(conn)
+}
+
+// rejoin waits until the connection is lost, and joins again if a restart of the worker was the cause.
+func (m *membership) rejoin(conn *client.Conn) {
+	ctx := context.Background()
+	_, _ = conn.NextEvent(ctx) // No event comes, so this returns when the connection ends.
+	m.mu.Lock()
+	m.conn = nil
+	m.mu.Unlock()
+	if _, err := client.Retry(ctx, m.client, &messages.Ping{}); err == nil {
+		m.join(ctx)
+	}
+}
+
+// leave ends the membership, and waits for the stop that this may cause.
+func (m *membership) leave() error {
+	ctx, cancel := context.WithTimeout(context.Background(), leaveWait)
+	defer cancel()
+	if m.stopOnExit {
+		m.join(ctx)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.left = true
+	if m.conn == nil {
+		return nil
+	}
+	defer m.conn.Close()
+	_, err := client.Do(ctx, m.conn, &messages.WorkspaceJoin{StopOnExit: m.stopOnExit})
+	if err == nil {
+		_, err = client.Do(ctx, m.conn, &messages.WorkspaceLeave{})
+	}
+	return err
+}
