@@ -3,6 +3,7 @@ package ctl
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl/outline"
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
 	"github.com/deskbrid/deskbrid/messages"
@@ -18,7 +19,8 @@ func treeCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return callAndShow(cmd, &messages.DebugTree{}, func(tree *messages.Actors) error {
 				width, _ := view.Terminal(cmd.OutOrStdout())
-				return printLines(cmd, treeLines(tree.Actors, width)...)
+				workspace, _ := cli.Workspace(cmd) // A bad name has already failed the call.
+				return printLines(cmd, treeLines(outline.Narrow(tree.Actors, workspace), width)...)
 			})
 		},
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
+	"github.com/deskbrid/deskbrid/cmd/internal/ctl/outline"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -21,7 +22,7 @@ func Root() *cobra.Command {
 		cmd.Flags().Bool("json", false, "print the daemon's lines of JSON")
 		root.AddCommand(cmd)
 	}
-	root.AddCommand(topCommand())
+	root.AddCommand(topCommand(), attachCommand())
 	return root
 }
 
@@ -31,6 +32,12 @@ func wantsJSON(cmd *cobra.Command) bool { return cmd.Flag("json").Value.String()
 func callAndShow[R any](cmd *cobra.Command, request messages.RequestFor[R], show func(*R) error) error {
 	daemon := cli.Client(cmd)
 	defer daemon.Close()
+	switch r := any(request).(type) {
+	case *messages.DebugInspect:
+		r.Path = resolve(cmd.Context(), daemon, r.Path)
+	case *messages.DebugCrash:
+		r.Path = resolve(cmd.Context(), daemon, r.Path)
+	}
 	line, err := daemon.Call(cmd.Context(), messages.Envelope{Request: request})
 	if wantsJSON(cmd) && line != nil {
 		return printRawReply(cmd, line, err)
@@ -56,7 +63,29 @@ func printLines(cmd *cobra.Command, lines ...string) error {
 }
 
 const pathHelp = "PATH is an actor's path, such as worker/terminals, " +
-	"or just a pid, a terminal's id, or a terminal's or service's name."
+	"or just a pid, a terminal's id, or a terminal's or service's name, such as work or shop/work."
+
+// resolve returns the path of the terminal or service that a name stands for in its workspace, since the debug actions
+// match names across all of them. It returns any other text as it is.
+func resolve(ctx context.Context, daemon *client.Client, text string) string {
+	workspace, name, full := messages.SplitName(text)
+	if !full {
+		workspace, name = daemon.Origin.Workspace, text
+	}
+	if name == "" || !full && workspace == "" {
+		return text
+	}
+	tree, err := client.Do(ctx, daemon, &messages.DebugTree{})
+	if err != nil {
+		return text // The caller's own request reports it.
+	}
+	for _, row := range outline.Build(tree.Actors).Rows(nil) {
+		if row.Name == name && outline.Workspace(row.Path) == workspace {
+			return row.Path
+		}
+	}
+	return text
+}
 
 // completePath offers the paths of the living actors.
 func completePath(cmd *cobra.Command, args []string, _ string) (paths []cobra.Completion, _ cobra.ShellCompDirective) {

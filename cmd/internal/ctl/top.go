@@ -1,10 +1,13 @@
 package ctl
 
 import (
+	"os/exec"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl/top"
 	"github.com/deskbrid/deskbrid/cmd/internal/view"
@@ -15,9 +18,9 @@ const shortestInterval = 100 * time.Millisecond
 func topCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top",
-		Short: "Watch the actors and their children, and answer confirmations",
-		Long: "Watch the actor tree with each child's CPU, memory and output, and answer confirmations. " +
-			"It consumes no output.\n\n" + top.Keys,
+		Short: "Watch each workspace's terminals and services, and answer confirmations",
+		Long: "Watch what runs in each workspace and what waits for a person, or else the actor tree, " +
+			"and answer confirmations. It consumes no output.\n\n" + top.Keys,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	interval := cmd.Flags().DurationP("interval", "n", time.Second, "the time between refreshes")
@@ -30,7 +33,23 @@ func topCommand() *cobra.Command {
 		}
 		daemon := cli.Client(cmd)
 		defer daemon.Close()
-		return top.Run(cmd.Context(), daemon, *interval)
+		return top.Run(cmd.Context(), daemon, *interval, func(id string) *exec.Cmd {
+			args := []string{"attach", "--write", id}
+			cmd.Flags().Visit(func(flag *pflag.Flag) {
+				if cmd.InheritedFlags().Lookup(flag.Name) != nil {
+					args = append(args, "--"+flag.Name+"="+flag.Value.String())
+				}
+			})
+			return exec.Command("/proc/self/exe", args...)
+		})
 	}
+	return cmd
+}
+
+// attachCommand is what top runs to attach. It takes a process of its own, because an attachment whose terminal ends
+// is still reading the keyboard, and would take a key from top.
+func attachCommand() *cobra.Command {
+	cmd := attach.Command()
+	cmd.Hidden = true
 	return cmd
 }

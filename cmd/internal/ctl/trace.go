@@ -28,8 +28,9 @@ func traceCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			daemon := cli.Client(cmd)
 			defer daemon.Close()
+			path := resolve(cmd.Context(), daemon, strings.Join(args, ""))
 			for {
-				if err := trace(cmd, daemon, strings.Join(args, "")); !client.Interrupted(err) {
+				if err := trace(cmd, daemon, path); !client.Interrupted(err) {
 					return err
 				}
 				cmd.PrintErrln("the worker has gone; messages are missed until the next one answers")

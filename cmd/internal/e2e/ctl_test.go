@@ -54,6 +54,22 @@ func TestCtlTree(t *testing.T) {
 	d.ctl("__complete inspect ''", 0, `^worker/terminals/`+id+`$`)
 }
 
+func TestCtlShowsWorkspaces(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	d.createNamed("work")
+	d.in("blog").createNamed("work")
+	must(d.in("shop"), serviceOf("web", "exec sleep 300"))
+	id := d.in("shop").createNamed("work")
+	d.ctl("tree", 0, `^├ workspaces .*\n│ ├ blog .*\n.* work: .*\n│ └ shop .*\n│   ├ `+id+` .*\n│   ├ web `)
+	d.ctl("tree --workspace shop", 0, `^├ terminals .*\n├ services `, `^├ workspaces .*\n│ └ shop `)
+	for _, words := range []string{"shop/work", "work --workspace shop", id + " --workspace blog"} {
+		d.ctl("inspect "+words, 0, `\Aworker/workspaces/shop/`+id+`$`)
+	}
+	d.ctl("inspect /work", 0, `\Aworker/terminals/`)
+	d.ctl("inspect shop", 0, `^actor +workspace`)
+}
+
 func TestCtlInspectAndCrash(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withFaults())

@@ -18,9 +18,9 @@ type topWindow struct {
 	id   string
 }
 
-func openTop(host, watched *daemon, cols, rows int) topWindow {
+func openTop(host, watched *daemon, cols, rows int, flags ...string) topWindow {
 	host.t.Helper()
-	args := messages.Environment{Args: []string{"top", "--interval", "200ms", "--socket", watched.socket}}
+	args := messages.Environment{Args: append(flags, "top", "--interval", "200ms", "--socket", watched.socket)}
 	create := &messages.TerminalCreate{Command: "deskbrid-ctl", Environment: args, Rows: rows, Cols: cols}
 	w := topWindow{host, must(host, create).ID}
 	w.shows(`^q quit`)
@@ -68,6 +68,7 @@ func TestTopPreviewsConsumeNothingAndOutliveTheWorker(t *testing.T) {
 	}).Pid
 	pid := d.startCaptured(`printf 'out\t%s\302\233\n' 2; echo oops >&2; sleep 300`)
 	top := watch(d, 80, 24)
+	top.press("t")
 	top.shows(`terminals 1  services 1`, `^│ └ work +running +[\d.]+ +[\d.]+[KM] .* sh -c`, `^actor +root`)
 
 	top.press("Down", "Down")
@@ -123,6 +124,7 @@ func TestTopFindsTheBusyChildAmong200(t *testing.T) {
 	busy := d.startCaptured(": \x1b]0;owned\a\x1b[2J; (while :; do echo tick; sleep 0.01; done); :")
 	must(d, &messages.DebugCrash{Actor: messages.Actor{Path: fmt.Sprint(busy)}})
 	top := watch(d, 160, 50)
+	top.press("t")
 	top.shows(`processes 200`, `^ACTOR +STATE +CPU% +MEM +OUT/s +MBOX +RST +HANDLED +PID +COMMAND$`)
 	top.press("s", "s", "s")
 	top.shows(`sort: output`, fmt.Sprintf(
@@ -134,7 +136,7 @@ func TestTopFindsTheBusyChildAmong200(t *testing.T) {
 	top.press("End")
 	top.shows(`^└ \w+ `, `^── .*\nactor `)
 	top.press("Home", "j", "j", "j", "Left")
-	top.shows(`^├ processes \+200 .*\n├ bridge`)
+	top.shows(`^├ processes \+200 .*\n├ workspaces`)
 
 	must(top.host, &messages.TerminalResize{Terminal: terminal(top.id), Rows: 24, Cols: 80})
 	top.shows(`^ACTOR +STATE +CPU% +MEM +OUT/s +MBOX +RST +COMMAND$`, `^q quit.* 4/\d+\z`)
@@ -184,7 +186,7 @@ func TestTopAnswersTheConfirmationThatItShows(t *testing.T) {
 	if _, err := third.wait(); !errors.Is(err, messages.Denied) {
 		t.Errorf("the third request ended with %v", err)
 	}
-	top.shows(`\A.*\nACTOR`)
+	top.shows(`\A.*\nWORKSPACE`)
 	for file, want := range map[string]bool{"first": false, "second": true, "third": false} {
 		if _, err := os.Stat(d.path(file)); (err == nil) != want {
 			t.Errorf("%s: %v", file, err)

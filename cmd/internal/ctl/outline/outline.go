@@ -19,6 +19,27 @@ type Node struct {
 // Base is the last part of the actor's path.
 func (n *Node) Base() string { return n.Path[strings.LastIndexByte(n.Path, '/')+1:] }
 
+// Workspaces is the path of the actor that supervises the named workspaces.
+const Workspaces = "worker/workspaces"
+
+// Workspace returns the name of the workspace that an actor is, or is in. It is "" for all other actors.
+func Workspace(actor string) string {
+	below, ok := strings.CutPrefix(actor, Workspaces+"/")
+	if !ok {
+		return ""
+	}
+	name, _, _ := strings.Cut(below, "/")
+	return name
+}
+
+// Narrow drops the other workspaces and their children, unless workspace is "". The daemon's own actors stay.
+func Narrow(actors []messages.ActorRow, workspace string) []messages.ActorRow {
+	return slices.DeleteFunc(actors, func(a messages.ActorRow) bool {
+		owned := a.Kind == "workspace" || slices.Contains(childKinds, a.Kind)
+		return owned && workspace != "" && Workspace(a.Path) != workspace
+	})
+}
+
 // Ended reports whether the actor's child has ended, so that the actor only keeps its record.
 func (n *Node) Ended() bool { return n.State == "exited" || messages.ServiceState(n.State).Ended() }
 
@@ -44,17 +65,21 @@ func Parent(actor string) string {
 }
 
 // mainSupervisors are the supervisors that people look for. Those that tend to have fewer children come first.
-var mainSupervisors = []string{"terminals", "services", "processes"}
+var mainSupervisors = []string{"terminals", "services", "processes", "workspaces"}
 
-// rank puts the main supervisors first and ended actors last. The rest keep the daemon's order, the oldest first.
+// childKinds are the kinds of actor that have a child, in the order in which a workspace lists them.
+var childKinds = []string{"terminal", "service", "process"}
+
+// rank puts the main supervisors first, children by kind, and ended actors last. Equals keep the daemon's order, the
+// oldest first.
 func rank(n *Node) int {
 	if i := slices.Index(mainSupervisors, n.Base()); i >= 0 && n.Kind == "supervisor" {
 		return i - len(mainSupervisors)
 	}
 	if n.Ended() {
-		return 1
+		return len(childKinds)
 	}
-	return 0
+	return max(slices.Index(childKinds, n.Kind), 0)
 }
 
 // Sort orders every set of siblings, and keeps the order of those that compare equal.

@@ -135,6 +135,9 @@ func (p *approvalPane) lines(width, height int, now time.Time) []string {
 		return nil
 	}
 	title, colour := fmt.Sprintf(" CONFIRM %s from pid %d", p.open.Action, p.open.PeerPid), alert
+	if p.open.Workspace != "" {
+		title += " in " + p.open.Workspace
+	}
 	if p.phase == closed {
 		colour = inverse
 	} else {

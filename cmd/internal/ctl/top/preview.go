@@ -1,7 +1,7 @@
 package top
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -16,13 +16,17 @@ import (
 const tailBytes = 16 << 10
 
 // subject identifies what a preview shows. Without a kind, the preview shows the actor's own state.
-type subject struct{ path, kind, base string }
+type subject struct {
+	path, kind, workspace string
+	base                  string // a terminal's id, a service's name or a pid
+}
 
-// preview is a terminal's screen, the ends of two streams, an actor's state, or an error.
+// preview is a terminal's screen, the ends of two streams, a workspace's processes, an actor's state, or an error.
 type preview struct {
 	subject
 	screen         *messages.Screen
 	stdout, stderr []string
+	members        []messages.ProcessRow
 	detail         []string
 	err            error
 }
@@ -39,6 +43,14 @@ func (s source) preview(of subject) preview {
 		if p.err == nil {
 			p.stderr, p.err = s.tail(of, "stderr")
 		}
+	case "workspace":
+		var list *messages.Processes
+		list, p.err = query(s, &messages.ProcessList{Narrowed: messages.Narrowed{InWorkspace: &of.workspace}})
+		if p.err == nil {
+			p.members = list.Processes
+		} else if errors.Is(p.err, messages.InvalidParams) {
+			p.err = errors.New("this daemon is too old to know workspaces; 'deskbrid daemon.restart' upgrades it")
+		}
 	default:
 		var actor *messages.ActorDetail
 		actor, p.err = query(s, &messages.DebugInspect{Actor: messages.Actor{Path: of.path}})
@@ -50,10 +62,14 @@ func (s source) preview(of subject) preview {
 }
 
 func (s source) tail(of subject, name string) ([]string, error) {
+	service := of.base
+	if of.workspace != "" {
+		service = messages.FullName(of.workspace, service)
+	}
 	stream := messages.Streamed{Stream: name}
 	read := messages.Read{Offset: new(int64(-tailBytes)), Format: messages.Text}
 	var request messages.RequestFor[messages.Output] = &messages.ServiceRead{
-		Service: messages.Service{Name: of.base}, Streamed: stream, Read: read,
+		Service: messages.Service{Name: service}, Streamed: stream, Read: read,
 	}
 	if pid, _ := strconv.Atoi(of.base); of.kind == "process" {
 		request = &messages.ProcessRead{Process: messages.Process{Pid: pid}, Streamed: stream, Read: read}
@@ -65,12 +81,8 @@ func (s source) tail(of subject, name string) ([]string, error) {
 	return strings.Split(strings.TrimSuffix(output.Data, "\n"), "\n"), nil
 }
 
-// title names what is previewed.
-func (p *preview) title(node *outline.Node) string {
-	title := node.Path
-	if _, supervisor, ok := strings.Cut(outline.Parent(title), "/"); ok {
-		title = supervisor + "/" + cmp.Or(node.Name, node.Base())
-	}
+// describe returns what follows a row's title above its preview.
+func (p *preview) describe(node *outline.Node) (title string) {
 	if node.Pid != 0 && node.Kind != "process" {
 		title += fmt.Sprint(" · pid ", node.Pid)
 	}
@@ -92,6 +104,12 @@ func (p *preview) lines(width, height int) []string {
 		rows := view.Paint(p.screen, width)
 		first := firstRow(p.screen, height)
 		return rows[first:min(first+height, len(rows))]
+	case p.kind == "workspace":
+		table := view.NewTable(number("PID"), number("RSS"), view.Column{Title: "COMMAND", Elastic: true})
+		for _, row := range p.members {
+			table.Add(row.Pid, view.Bytes(row.RSSBytes), row.Command)
+		}
+		return plain.all(head(table.Lines(width), height), width)
 	case p.detail != nil:
 		return plain.all(p.detail[:min(len(p.detail), height)], width)
 	case p.path != "" && p.stdout == nil && p.stderr == nil:
@@ -118,6 +136,14 @@ func firstRow(screen *messages.Screen, height int) int {
 		}
 	}
 	return max(min(bottom+1, len(screen.Lines))-height, 0)
+}
+
+// head keeps the first of the lines that do not fit, and counts the rest.
+func head(lines []string, height int) []string {
+	if len(lines) <= height {
+		return lines
+	}
+	return append(lines[:height-1:height-1], fmt.Sprintf("and %d more", len(lines)-height+1))
 }
 
 func last(lines []string, n int) []string { return lines[len(lines)-min(len(lines), max(n, 0)):] }

@@ -2,116 +2,108 @@ package top
 
 import (
 	"cmp"
+	"errors"
 	"time"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl/outline"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// sample is the daemon's state at one moment. A part that could not be fetched is nil, and err says why.
+// The overview's lists read /proc for every child, and agents' lists wait behind them. So after each, top leaves them
+// out for restFactor times as long as they took, up to longestRest.
+const (
+	restFactor  = 4
+	longestRest = 5 * time.Second
+)
+
+// wanted says what a sample has, other than the header and the confirmations.
+type wanted struct {
+	actors, overview bool
+	details          []int // the processes on the screen; their ports and memory take a request each
+}
+
+// sample is the daemon's state at one moment. A part that was not wanted or could not be fetched is nil.
 type sample struct {
+	want      wanted
 	at        time.Time
 	actors    []messages.ActorRow
-	daemon    *messages.Daemon
 	processes []messages.ProcessRow
+	lists     *lists
+	daemon    *messages.Daemon
 	pending   []messages.ConfirmationRow
 	err       error
 }
 
-// sample keeps the tree even if the other requests fail, because top is there to show a stuck actor.
-func (s source) sample() sample {
-	tree, err := query(s, &messages.DebugTree{})
-	if err != nil {
-		return sample{err: err}
+// lists is what the overview is made from.
+type lists struct {
+	workspaces []messages.WorkspaceRow
+	terminals  []messages.TerminalRow
+	services   []messages.ServiceRow
+	tracked    []messages.ProcessRow
+	details    map[int]*messages.ProcessDetail
+	took       time.Duration
+}
+
+// fetch returns a request's reply, or else an empty one. It keeps the first error in failure.
+func fetch[R any](s source, request messages.RequestFor[R], failure *error) *R {
+	reply, err := query(s, request)
+	*failure = cmp.Or(*failure, err)
+	return cmp.Or(reply, new(R))
+}
+
+// sample keeps each part even if the others fail, because top is there to show a stuck actor.
+func (s source) sample(want wanted) sample {
+	got := sample{want: want}
+	if want.overview {
+		got.lists, got.err = s.lists(want.details)
 	}
-	got := sample{at: time.Now(), actors: tree.Actors}
-	got.daemon, got.err = query(s, &messages.DaemonInfo{})
-	processes, err := query(s, &messages.ProcessList{})
+	if want.actors {
+		got.actors = outline.Narrow(fetch(s, &messages.DebugTree{}, &got.err).Actors, s.workspace)
+		got.at = time.Now()
+	}
+	// Over ssh, each further request to a daemon that is out of reach would be another login.
+	if _, answered := errors.AsType[*messages.Error](got.err); got.err != nil && !answered {
+		return got
+	}
+	if want.actors {
+		got.processes = fetch(s, &messages.ProcessList{}, &got.err).Processes
+	}
+	var err error
+	got.daemon, err = query(s, &messages.DaemonInfo{})
 	got.err = cmp.Or(got.err, err)
-	if err == nil {
-		got.processes = processes.Processes
-	}
-	held, err := query(s, &messages.ConfirmationList{})
-	got.err = cmp.Or(got.err, err)
-	if err == nil {
-		got.pending = held.Pending
-	}
+	got.pending = fetch(s, &messages.ConfirmationList{Narrowed: s.narrowed()}, &got.err).Pending
 	return got
 }
 
-// load is what an actor's child costs, with its descendants.
-type load struct {
-	cpu    float64 // percent of one core
-	memory float64 // resident bytes
-	output float64 // bytes a second
+func (s source) narrowed() messages.Narrowed {
+	if s.workspace == "" {
+		return messages.Narrowed{}
+	}
+	return messages.Narrowed{InWorkspace: &s.workspace}
 }
 
-func (l load) plus(other load) load {
-	return load{l.cpu + other.cpu, l.memory + other.memory, l.output + other.output}
-}
-
-// meter turns two samples into loads.
-type meter struct {
-	byPid    map[int]messages.ProcessRow
-	children map[int][]int
-	printed  map[string]int64 // by path, in the earlier sample
-	seconds  float64
-	worker   int
-	loads    map[string]load
-}
-
-func measure(forest outline.Forest, before, now sample) *meter {
-	m := &meter{
-		byPid: map[int]messages.ProcessRow{}, children: map[int][]int{}, printed: map[string]int64{},
-		seconds: now.at.Sub(before.at).Seconds(), loads: map[string]load{},
+// lists returns all of the lists or none, since a part would make a workspace look emptier than it is.
+func (s source) lists(details []int) (*lists, error) {
+	began, only := time.Now(), s.narrowed()
+	var err error
+	l := &lists{details: map[int]*messages.ProcessDetail{}}
+	l.workspaces = fetch(s, &messages.WorkspaceList{Narrowed: only}, &err).Workspaces
+	if err != nil && !errors.Is(err, messages.UnknownAction) { // An older worker has only the unnamed workspace.
+		return nil, err
 	}
-	if now.daemon != nil {
-		m.worker = now.daemon.WorkerPid
+	err = nil
+	l.terminals = fetch(s, &messages.TerminalList{Narrowed: only}, &err).Sessions
+	l.services = fetch(s, &messages.ServiceList{Narrowed: only}, &err).Services
+	l.tracked = fetch(s, &messages.ProcessList{Tracked: true, Narrowed: only}, &err).Processes
+	if err != nil {
+		return nil, err
 	}
-	for _, p := range now.processes {
-		m.byPid[p.Pid], m.children[p.PPid] = p, append(m.children[p.PPid], p.Pid)
+	for _, pid := range details {
+		l.details[pid], err = query(s, &messages.ProcessInfo{Process: messages.Process{Pid: pid}})
+		if err != nil && !errors.Is(err, messages.NotFound) { // It may have ended meanwhile.
+			return nil, err
+		}
 	}
-	for _, actor := range before.actors {
-		m.printed[actor.Path] = actor.OutputBytes
-	}
-	for _, root := range forest {
-		m.visit(root)
-	}
-	return m
-}
-
-func (m *meter) visit(node *outline.Node) (total load) {
-	for _, child := range node.Children {
-		total = total.plus(m.visit(child))
-	}
-	switch {
-	case node.Kind == "root":
-		total = m.process(m.worker) // the worker's own load, which no other row shows
-	case node.Kind == "connection", node.Ended():
-		// A connection's pid is its peer's, and an ended child's pid may have been reused.
-	case node.Pid != 0:
-		total = m.tree(node.Pid, map[int]bool{})
-	}
-	if printed, ok := m.printed[node.Path]; ok && node.OutputBytes > printed {
-		total.output = float64(node.OutputBytes-printed) / m.seconds
-	}
-	m.loads[node.Path] = total
-	return total
-}
-
-func (m *meter) process(pid int) load {
-	return load{cpu: m.byPid[pid].CPUPercent, memory: float64(m.byPid[pid].RSSBytes)}
-}
-
-func (m *meter) tree(pid int, counted map[int]bool) load {
-	// The process list is not an atomic snapshot, so reused pids could form a loop.
-	if counted[pid] {
-		return load{}
-	}
-	counted[pid] = true
-	total := m.process(pid)
-	for _, child := range m.children[pid] {
-		total = total.plus(m.tree(child, counted))
-	}
-	return total
+	l.took = time.Since(began)
+	return l, nil
 }

@@ -4,6 +4,8 @@ package top
 import (
 	"context"
 	"errors"
+	"os/exec"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -14,11 +16,14 @@ import (
 
 // Keys explains the keys.
 const Keys = `Keys:
-  ↑ ↓ j k         select an actor; also PgUp, PgDn, Home g, End G
+  ↑ ↓ j k         select a row; also PgUp, PgDn, Home g, End G
   ← → h l         fold or unfold it
   Enter           give its preview the whole window, or take it back
+  a               attach to the terminal, to type into it; Ctrl-] comes back
+  x               stop the row's workspace, after asking
+  t               switch between the workspaces and the actor tree
   i               preview the actor's own state in place of its child's output
-  s               sort by age, CPU, memory or output rate
+  s               sort workspaces by need or memory, and actors by age, CPU, memory or output rate
   y n             approve or deny the confirmation that is open
   Tab             open the next confirmation
   q               quit`
@@ -26,20 +31,20 @@ const Keys = `Keys:
 // requestTimeout is how long a request may take before top says so and asks again.
 const requestTimeout = 5 * time.Second
 
-// Run shows the daemon until the person quits. It fails only if no daemon answers at first.
-func Run(ctx context.Context, daemon *client.Client, interval time.Duration) error {
+// Run shows the daemon until the person quits. It fails only if no daemon answers at first. It is narrowed to the
+// client's workspace, if that has one, and attach returns the command that attaches to a terminal.
+func Run(ctx context.Context, daemon *client.Client, interval time.Duration, attach func(id string) *exec.Cmd) error {
 	// Logging in to another machine may take longer than a request is given.
 	conn, err := daemon.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	conn.Close()
-	m := newModel(source{ctx, daemon}, interval)
-	first := m.source.sample()
-	if first.actors == nil {
-		return first.err
+	m := newModel(source{ctx, daemon, daemon.Origin.Workspace}, interval)
+	m.attachCommand = attach
+	if _, err := query(m.source, &messages.Ping{}); err != nil {
+		return err
 	}
-	m.applySample(first)
 	_, err = tea.NewProgram(m, tea.WithContext(ctx)).Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		return nil
@@ -49,8 +54,9 @@ func Run(ctx context.Context, daemon *client.Client, interval time.Duration) err
 
 // source is where the model's commands get their answers.
 type source struct {
-	ctx    context.Context
-	daemon *client.Client
+	ctx       context.Context
+	daemon    *client.Client
+	workspace string // the only one to show, unless it is ""
 }
 
 // query makes a request that is safe to repeat, and retries it if the worker restarts.
@@ -67,12 +73,21 @@ func query[R any](s source, request messages.RequestFor[R]) (*R, error) {
 type model struct {
 	source        source
 	interval      time.Duration
+	attachCommand func(id string) *exec.Cmd
 	width, height int
 
 	daemon    messages.Daemon
-	sampleErr error // why the last sample is incomplete
-	list      list
+	sampling  bool      // a sample is under way
+	restUntil time.Time // until when samples leave out the overview's lists
+	sampleErr error     // why the last sample is incomplete
+
+	overview     *overview
+	actors       *actorView
+	list, hidden *list // one for each of those two
+
 	approvals approvalPane
+	stop      *stopQuestion // nil unless it is open
+	notice    string        // the outcome of a key, shown until the next
 
 	preview            preview
 	previewing         bool // a request is under way; one at a time, however fast the selection moves
@@ -80,7 +95,9 @@ type model struct {
 }
 
 func newModel(s source, interval time.Duration) *model {
-	return &model{source: s, interval: interval, list: list{folded: map[string]bool{}}}
+	m := &model{source: s, interval: interval, overview: &overview{stopping: map[string]bool{}}, actors: &actorView{}}
+	m.list, m.hidden = newList(m.overview), newList(m.actors)
+	return m
 }
 
 // redraw is the message that refreshes what depends on the time.
@@ -90,21 +107,43 @@ func redrawAfter(d time.Duration) tea.Cmd {
 	return tea.Tick(d, func(time.Time) tea.Msg { return redraw{} })
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.nextSample(), m.fetchPreview()) }
+// sampleDue is the message that comes once an interval.
+type sampleDue struct{}
 
-func (m *model) nextSample() tea.Cmd {
-	return tea.Tick(m.interval, func(time.Time) tea.Msg { return m.source.sample() })
+func (m *model) Init() tea.Cmd { return func() tea.Msg { return sampleDue{} } }
+
+// fetchSample asks for what the view on the screen needs, unless a sample is under way.
+func (m *model) fetchSample(now time.Time) tea.Cmd {
+	if m.sampling {
+		return nil
+	}
+	m.sampling = true
+	want := wanted{actors: m.list.content == m.actors}
+	if !want.actors && !now.Before(m.restUntil) {
+		want.overview = true
+		for _, row := range m.list.visible(m.layout().list) {
+			if row.Kind == "process" {
+				want.details = append(want.details, row.Pid)
+			}
+		}
+	}
+	return func() tea.Msg { return m.source.sample(want) }
 }
 
-func (m *model) applySample(s sample) {
-	m.sampleErr = s.err
+func (m *model) applySample(s sample, now time.Time) {
+	m.sampling, m.sampleErr = false, s.err
 	m.approvals.setPending(s.pending)
 	if s.daemon != nil {
 		m.daemon = *s.daemon
 	}
 	if s.actors != nil {
-		m.list.applySample(s)
+		m.actors.applySample(s)
 	}
+	if s.lists != nil {
+		m.overview.apply(s.lists)
+		m.restUntil = now.Add(min(restFactor*s.lists.took, longestRest))
+	}
+	m.list.arrange()
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -113,12 +152,24 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-		m.approvals.disarm(now)
+		m.disarm(now)
 	case tea.KeyPressMsg:
 		cmd = m.press(msg.String(), now)
+	case sampleDue:
+		cmd = tea.Batch(m.fetchSample(now), tea.Tick(m.interval, func(time.Time) tea.Msg { return sampleDue{} }))
 	case sample:
-		m.applySample(msg)
-		cmd, refresh = m.nextSample(), true
+		m.applySample(msg, now)
+		if msg.want.actors != (m.list.content == m.actors) { // The view changed meanwhile.
+			cmd = m.fetchSample(now)
+		}
+		// A workspace's preview reads /proc too, so it rests when the lists do.
+		refresh = msg.lists != nil || m.subject().kind != "workspace"
+	case detached:
+		m.notice = string(msg)
+		m.disarm(now)
+	case stopResult:
+		delete(m.overview.stopping, msg.workspace)
+		m.notice, m.restUntil = msg.String(), now
 	case preview:
 		m.preview, m.previewing = msg, false
 	case answerResult:
@@ -128,6 +179,9 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	if m.approvals.due != due {
 		cmd = tea.Batch(cmd, redrawAfter(m.approvals.due.Sub(now)))
 	}
+	if m.stop != nil && m.stop.due.Equal(now.Add(armDelay)) { // This message has begun its wait.
+		cmd = tea.Batch(cmd, redrawAfter(armDelay))
+	}
 	if refresh || m.preview.subject != m.subject() {
 		cmd = tea.Batch(cmd, m.fetchPreview())
 	}
@@ -135,7 +189,19 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return m, cmd
 }
 
+// disarm keeps a key from answering a question that may not have been on the screen.
+func (m *model) disarm(now time.Time) {
+	m.approvals.disarm(now)
+	if m.stop != nil {
+		m.stop.disarm(now)
+	}
+}
+
 func (m *model) press(key string, now time.Time) tea.Cmd {
+	m.notice = ""
+	if m.stop != nil && key != "q" && key != "ctrl+c" {
+		return m.answerStop(key, now)
+	}
 	page := max(m.layout().list-1, 1)
 	switch key {
 	case "q", "Q", "ctrl+c":
@@ -166,6 +232,14 @@ func (m *model) press(key string, now time.Time) tea.Cmd {
 		m.zoomed = false
 	case "i":
 		m.inspecting = !m.inspecting
+	case "t":
+		m.list, m.hidden = m.hidden, m.list
+		m.list.arrange()
+		return m.fetchSample(now)
+	case "a":
+		return m.attach()
+	case "x":
+		m.askToStop(now)
 	case "tab":
 		m.approvals.next(now)
 	case "y", "Y", "n", "N":
@@ -179,9 +253,31 @@ func (m *model) press(key string, now time.Time) tea.Cmd {
 	return nil
 }
 
+// detached says that an attachment is over. It is what that wrote to standard error.
+type detached string
+
+func (m *model) attach() tea.Cmd {
+	node := m.list.selected()
+	if node.Kind != "terminal" {
+		m.notice = "select a terminal to attach to; Enter shows any other row's output"
+		return nil
+	}
+	var stderr strings.Builder
+	cmd := m.attachCommand(node.Base())
+	cmd.Stderr = &stderr
+	return tea.ExecProcess(cmd, func(err error) tea.Msg {
+		if err != nil && stderr.Len() == 0 {
+			return detached("cannot attach: " + err.Error())
+		}
+		return detached(strings.TrimSpace(stderr.String()))
+	})
+}
+
 func (m *model) subject() subject {
-	row := m.list.selected()
-	s := subject{path: row.Path, kind: row.Kind, base: row.Base()}
+	if m.stop != nil {
+		return workspaceSubject(m.stop.workspace)
+	}
+	s := m.list.subject(m.list.selected())
 	if m.inspecting {
 		s.kind = ""
 	}
@@ -192,7 +288,10 @@ func (m *model) fetchPreview() tea.Cmd {
 	if m.previewing {
 		return nil
 	}
-	m.previewing = true
 	subject := m.subject()
+	if subject.path == "" {
+		return nil
+	}
+	m.previewing = true
 	return func() tea.Msg { return m.source.preview(subject) }
 }

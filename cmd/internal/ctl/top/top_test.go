@@ -46,7 +46,7 @@ func TestLoadsCoverDescendantsAndNoStrangers(t *testing.T) {
 		row := messages.ProcessRow{Pid: pid, PPid: ppid, CPUPercent: float64(pid), RSSBytes: 1}
 		now.processes = append(now.processes, row)
 	}
-	var l list
+	var l actorView
 	l.applySample(before)
 	l.applySample(now)
 	for path, want := range map[string]load{
@@ -59,20 +59,40 @@ func TestLoadsCoverDescendantsAndNoStrangers(t *testing.T) {
 	}
 }
 
+func TestAWorkspaceCountsAServicesProcessOnce(t *testing.T) {
+	const shop = "worker/workspaces/shop"
+	run := messages.Vitals{State: "running", Pid: 10}
+	var v actorView
+	v.applySample(sample{
+		actors: []messages.ActorRow{
+			{Path: shop, Kind: "workspace"}, actor(shop+"/web", "service", run), actor(shop+"/10", "process", run),
+		},
+		processes: []messages.ProcessRow{{Pid: 10, RSSBytes: 7}},
+	})
+	if got := v.meter.loads[shop].memory; got != 7 {
+		t.Errorf("the workspace has %v bytes; want 7", got)
+	}
+}
+
 func TestTheSelectionStaysWithItsActor(t *testing.T) {
-	l := list{folded: map[string]bool{}}
+	var actors actorView
+	l := newList(&actors)
+	apply := func(s sample) {
+		actors.applySample(s)
+		l.arrange()
+	}
 	expect := func(want string) {
 		t.Helper()
 		if got := l.selected().Base(); got != want {
 			t.Fatalf("%s is selected; want %s", got, want)
 		}
 	}
-	l.applySample(withProcesses(99, 100, 101))
+	apply(withProcesses(99, 100, 101))
 	l.move(3)
 	expect("100")
-	l.applySample(withProcesses(7, 8, 100, 101))
+	apply(withProcesses(7, 8, 100, 101))
 	expect("100")
-	l.applySample(withProcesses(7, 8, 101))
+	apply(withProcesses(7, 8, 101))
 	expect("101")
 	l.fold()
 	l.move(1)
@@ -91,11 +111,11 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 		return strings.Repeat(piece, rapid.SampledFrom([]int{0, 1, 30, 500}).Draw(t, "times"))
 	})
 	keys := rapid.SampledFrom([]rune{
-		'j', 'k', 'G', 'g', 'h', 'l', 's', 'i', 'y', tea.KeyEnter, tea.KeyTab, tea.KeyPgDown,
+		'j', 'k', 'G', 'g', 'h', 'l', 's', 'i', 'y', 't', 'x', 'n', tea.KeyEnter, tea.KeyTab, tea.KeyPgDown,
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		m := newModel(source{}, time.Second)
-		m.applySample(withProcesses())
+		m := newModel(source{workspace: text.Draw(t, "workspace")}, time.Second)
+		m.applySample(withProcesses(), time.Now())
 		t.Repeat(map[string]func(*rapid.T){
 			"key": func(t *rapid.T) { m.Update(tea.KeyPressMsg{Code: keys.Draw(t, "key")}) },
 			"resize": func(t *rapid.T) {
@@ -108,8 +128,16 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 				vitals := messages.Vitals{Name: words, Command: words}
 				s.actors = append(s.actors, actor("worker/"+words, "terminal", vitals))
 				s.daemon = &messages.Daemon{Version: words}
+				origin := messages.Origin{Workspace: words, Client: words}
+				asks := messages.Activity{State: messages.StateInput, Prompt: &words}
+				s.lists = &lists{
+					workspaces: []messages.WorkspaceRow{{Name: words, Clients: []string{words}, Terminals: 1}},
+					terminals:  []messages.TerminalRow{{ID: "pty_1", Name: words, Activity: asks, Origin: origin}},
+					services:   []messages.ServiceRow{{Name: words, Command: words, Ports: make([]int, 99)}},
+					tracked:    []messages.ProcessRow{{Pid: 1, Command: words, Origin: origin}},
+				}
 				for i := range rapid.IntRange(0, 6).Draw(t, "held") {
-					row := messages.ConfirmationRow{ConfirmationID: fmt.Sprint(i), Summary: words}
+					row := messages.ConfirmationRow{ConfirmationID: fmt.Sprint(i), Summary: words, Origin: origin}
 					s.pending = append(s.pending, row)
 				}
 				if rapid.Bool().Draw(t, "trouble") {
@@ -121,7 +149,9 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 				lines := rapid.SliceOfN(text, 0, 3)
 				stdout := lines.Draw(t, "stdout")
 				stderr := lines.Draw(t, "stderr")
-				m.Update(preview{subject: m.subject(), stdout: stdout, stderr: stderr})
+				members := []messages.ProcessRow{{Pid: 2, Command: text.Draw(t, "command")}}
+				m.Update(preview{subject: m.subject(), stdout: stdout, stderr: stderr, members: members})
+				m.Update(detached(text.Draw(t, "notice")))
 			},
 			"": func(t *rapid.T) {
 				lines := m.lines()

@@ -19,7 +19,8 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 
 // layout shares out the lines between the header and the footer. The list and the preview each have a title too.
 type layout struct {
-	approvals     []string
+	question      []string // a confirmation, or the question before a stop
+	notice        []string
 	list, preview int
 }
 
@@ -27,8 +28,17 @@ func (m *model) layout() (l layout) {
 	if m.tooSmall() {
 		return l
 	}
-	l.approvals = m.approvals.lines(m.width, m.height-2, time.Now())
-	room := m.height - 2 - len(l.approvals)
+	if m.stop != nil {
+		l.question = m.stop.lines(m.overview.ends(m.stop.workspace, m.current().members), m.width, m.height-2)
+		return l
+	}
+	l.question = m.approvals.lines(m.width, m.height-2, time.Now())
+	room := m.height - 2 - len(l.question)
+	if m.notice != "" {
+		lines := wrap(m.notice, m.width)
+		l.notice = yellow.all(lines[:min(len(lines), 3, room)], m.width)
+		room -= len(l.notice)
+	}
 	// An idle daemon's tree fits in 24 lines, and a preview of a whole 24-line terminal in 50.
 	list := max(12, (room-2)*12/25)
 	switch {
@@ -53,18 +63,27 @@ func (m *model) lines() []string {
 		return []string{plain.text(fmt.Sprintf("top needs %dx%d", minWidth, minHeight), m.width)}
 	}
 	l := m.layout()
-	lines := append([]string{m.header()}, l.approvals...)
+	lines := slices.Concat([]string{m.header()}, l.question, l.notice)
 	if l.list > 0 {
-		lines = append(lines, fill(m.list.lines(m.width, l.list), 1+l.list)...)
-	}
-	if l.preview > 0 {
-		p := m.preview
-		if p.subject != m.subject() {
-			p = preview{} // one child's output must never appear under another's name
+		rows := m.list.lines(m.width, l.list)
+		if m.list.content == m.overview && m.overview.isEmpty() {
+			rows = append(rows, dim.text("nothing is running", m.width))
 		}
-		lines = append(append(lines, m.rule(p.title(m.list.selected()))), p.lines(m.width, l.preview)...)
+		lines = append(lines, fill(rows, 1+l.list)...)
+	}
+	if node := m.list.selected(); l.preview > 0 && node.Path != "" {
+		p := m.current()
+		lines = append(append(lines, m.rule(m.list.title(node)+p.describe(node))), p.lines(m.width, l.preview)...)
 	}
 	return append(fill(lines, m.height-1), m.footer())
+}
+
+// current returns the preview if it is of the selection. One child's output must never appear under another's name.
+func (m *model) current() *preview {
+	if m.preview.subject != m.subject() {
+		return &preview{}
+	}
+	return &m.preview
 }
 
 func fill(lines []string, height int) []string {
@@ -83,9 +102,16 @@ func (m *model) header() string {
 	if d.AuditError != "" {
 		return red.text("deskbrid  the audit log failed: "+d.AuditError, m.width)
 	}
-	const name = "deskbrid  "
-	return bold.text(name, m.width) + plain.text(counts, m.width-len(name)) +
-		dim.text(leadingItems(about, m.width-len(name+counts)), m.width)
+	name, needs := "deskbrid  ", ""
+	if workspace := m.source.workspace; workspace != "" {
+		name = "deskbrid in " + view.Truncate(messages.Printable(workspace), m.width/3) + "  "
+	}
+	if m.list.content == m.overview && m.overview.needs > 0 {
+		needs = fmt.Sprintf("needs you: %d  ", m.overview.needs)
+	}
+	room := m.width - view.Width(name)
+	return bold.text(name, m.width) + yellow.text(needs, room) + plain.text(counts, room-len(needs)) +
+		dim.text(leadingItems(about, room-len(needs+counts)), m.width)
 }
 
 // leadingItems drops from the end of a list, whose items are two spaces apart, until it fits.
@@ -103,7 +129,7 @@ func (m *model) rule(title string) string {
 }
 
 func (m *model) footer() string {
-	place := fmt.Sprintf(" %d/%d", m.list.cursor+1, len(m.list.rows))
+	place := fmt.Sprintf(" %d/%d", min(m.list.cursor+1, len(m.list.rows)), len(m.list.rows))
 	zoom, inspect := "zoom", "inspect"
 	if m.zoomed {
 		zoom = "back"
@@ -111,8 +137,15 @@ func (m *model) footer() string {
 	if m.inspecting {
 		inspect = "output"
 	}
-	keys := fmt.Sprintf("q quit  ↑↓ select  ←→ fold  Enter %s  i %s  s sort: %s",
-		zoom, inspect, orders[m.list.order].name)
+	order := m.list.orders()[m.list.order]
+	keys := fmt.Sprintf("q quit  t workspaces  Enter %s  i %s  s sort: %s  ←→ fold  ↑↓ select", zoom, inspect, order)
+	if m.list.content == m.overview {
+		keys = fmt.Sprintf("q quit  a attach  x stop  t actors  Enter %s  s sort: %s  ←→ fold  i %s  ↑↓ select",
+			zoom, order, inspect)
+	}
+	if m.stop != nil {
+		keys = "q quit"
+	}
 	room := m.width - len(place)
 	return dim.bar(leadingItems(keys, room), room) + dim.text(place, m.width)
 }
