@@ -55,6 +55,9 @@ func TestTopOpensOnWhoNeedsAPerson(t *testing.T) {
 	top.shows(`\ADeploy\?`)
 	top.press("Enter")
 	top.shows(`\Adeskbrid  needs you: 1 `)
+	d.killWorker()
+	shop.createScripted("later", "exec sleep 303")
+	top.shows(`^├ later +running .* sleep 303$`)
 	top.press("t")
 	top.shows(`^ACTOR`, `^│ . shop `)
 
@@ -92,6 +95,22 @@ func TestTopStopsAWorkspaceAfterAsking(t *testing.T) {
 	top.shows(`^stopped workspace "shop"; processes ended: 2$`)
 	expectAlive(t, pids, false)
 	expectSame(t, alive(other), true)
+}
+
+func TestTopAttachesOnItsHost(t *testing.T) {
+	t.Parallel()
+	s := serveSSH(startDaemon(t), "sh")
+	id := s.far.in("shop").createScripted("work", "echo far away; exec cat")
+	top := topWindow{s.far, s.window("deskbrid-ctl top --workspace shop")}
+	top.shows(`^└ work`)
+	top.press("j", "a")
+	top.shows(`\Afar away`)
+	top.press("h", "i")
+	s.far.awaitScreen(id, "^hi$")
+	top.press("C-]")
+	top.shows(`^q quit`)
+	top.press("q")
+	top.exits(0)
 }
 
 func TestTopShowsAWorkerThatKnowsNoWorkspaces(t *testing.T) {

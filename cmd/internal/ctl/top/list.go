@@ -96,7 +96,7 @@ const wideLayout = 110
 // lines returns the titles and at most height rows.
 func (l *list) lines(width, height int) []string {
 	table := view.NewTable(l.columns(width)...)
-	for _, row := range l.rows {
+	for _, row := range l.visible(height) {
 		table.Add(append([]any{l.label(row, width)}, l.cells(row.Node, width)...)...)
 	}
 	all := table.Lines(width)
@@ -106,7 +106,7 @@ func (l *list) lines(width, height int) []string {
 		if l.first+i == l.cursor {
 			style = inverse
 		}
-		lines = append(lines, style.bar(all[1+l.first+i], width))
+		lines = append(lines, style.bar(all[1+i], width))
 	}
 	return lines
 }
@@ -129,7 +129,7 @@ func (l *list) label(row outline.Row, width int) string {
 	if l.folded[row.Path] {
 		name += fmt.Sprintf(" +%d", len(row.Children))
 	}
-	return row.Branch + view.Truncate(messages.Printable(name), max(width*2/7-4, 8))
+	return row.Branch + view.Truncate(messages.Printable(name), max(width*2/7-4, 11))
 }
 
 func amount(bytes float64) string {

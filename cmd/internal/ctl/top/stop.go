@@ -84,7 +84,9 @@ func (o *overview) ends(workspace string, members []messages.ProcessRow) (lines 
 	listed := map[int]bool{}
 	for _, e := range o.children[workspace] {
 		listed[e.Pid] = true
-		lines = append(lines, fmt.Sprintf("%s %s: %s", e.kind, cmp.Or(e.Name, e.base), e.doing))
+		if !messages.ServiceState(e.State).Ended() {
+			lines = append(lines, fmt.Sprintf("%s %s: %s", e.kind, cmp.Or(e.Name, e.base), e.doing))
+		}
 	}
 	for _, p := range members {
 		if !listed[p.Pid] {
