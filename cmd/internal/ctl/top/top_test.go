@@ -114,7 +114,7 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 		'j', 'k', 'G', 'g', 'h', 'l', 's', 'i', 'y', 't', 'x', 'n', tea.KeyEnter, tea.KeyTab, tea.KeyPgDown,
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		m := newModel(source{workspace: text.Draw(t, "workspace")}, time.Second)
+		m := newModel(source{workspace: fmt.Sprintf("%.128s", text.Draw(t, "workspace"))}, time.Second)
 		m.applySample(withProcesses(), time.Now())
 		t.Repeat(map[string]func(*rapid.T){
 			"key": func(t *rapid.T) { m.Update(tea.KeyPressMsg{Code: keys.Draw(t, "key")}) },
@@ -128,12 +128,13 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 				vitals := messages.Vitals{Name: words, Command: words}
 				s.actors = append(s.actors, actor("worker/"+words, "terminal", vitals))
 				s.daemon = &messages.Daemon{Version: words}
-				origin := messages.Origin{Workspace: words, Client: words}
+				label := fmt.Sprintf("%.128s", words) // The daemon refuses longer ones.
+				origin := messages.Origin{Workspace: label, Client: label}
 				asks := messages.Activity{State: messages.StateInput, Prompt: &words}
 				s.lists = &lists{
-					workspaces: []messages.WorkspaceRow{{Name: words, Clients: []string{words}, Terminals: 1}},
-					terminals:  []messages.TerminalRow{{ID: "pty_1", Name: words, Activity: asks, Origin: origin}},
-					services:   []messages.ServiceRow{{Name: words, Command: words, Ports: make([]int, 99)}},
+					workspaces: []messages.WorkspaceRow{{Name: label, Clients: []string{label}, Terminals: 1}},
+					terminals:  []messages.TerminalRow{{ID: "pty_1", Name: label, Activity: asks, Origin: origin}},
+					services:   []messages.ServiceRow{{Name: label, Command: words, Ports: make([]int, 99)}},
 					tracked:    []messages.ProcessRow{{Pid: 1, Command: words, Origin: origin}},
 				}
 				for i := range rapid.IntRange(0, 6).Draw(t, "held") {
