@@ -10,6 +10,7 @@ import (
 	"github.com/deskbrid/deskbrid/actors/internal/audit"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/events"
+	"github.com/deskbrid/deskbrid/actors/internal/history"
 	"github.com/deskbrid/deskbrid/actors/internal/listing"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/process"
@@ -25,6 +26,8 @@ type Env struct {
 	Host   *host.Host
 
 	Confirmations, Events, Processes *Node
+	// History is nil until StartHistory, and no child is recorded without it.
+	History *History
 
 	// Deprecated: No actor reads this. Send them Shutdown.
 	Stopping atomic.Bool
@@ -70,6 +73,15 @@ func (e *Env) StartAuditor(parent *Node, recorder *Recorder) Auditor {
 	return audit.Start(parent, recorder, e.Confirmations)
 }
 
+// History is the address of the actor that stores runs.
+type History = history.History
+
+// StartHistory starts that actor, and sets Env.History.
+func (e *Env) StartHistory(parent *Node) *History {
+	e.History = history.Start(parent, e.Config.History, e.Host.Family.Keeper)
+	return e.History
+}
+
 // Start gives a handle its actor, which begins with the calls. Unless it is fresh, an earlier worker made the handle.
 func (e *Env) Start(parent *Node, handle *host.Handle, fresh bool, calls ...*messages.Call) *Child {
 	c, spawn := e.Prepare(parent, handle, fresh, calls...)
@@ -86,13 +98,16 @@ func (e *Env) Prepare(
 	if err := json.Unmarshal(handle.Spec, &c.Spec); err != nil {
 		supervisor.LogError(err).Str("key", handle.Key).Msg("cannot read what a child was started with")
 	}
+	if !e.History.Records(handle) {
+		c.Spec.RunID = ""
+	}
 	name, newBehavior := strconv.Itoa(handle.Pid), process.New
 	switch handle.Kind {
 	case KindTerminal:
 		name, newBehavior, c.Summary = handle.Key, terminal.New, terminal.Summary(handle, c.Spec)
 		c.Unlisted = !fresh && process.Forgotten(handle)
 	case KindService:
-		name, newBehavior, c.Summary = c.Spec.Name, service.New, service.Summary(e.Host, handle)
+		name, newBehavior, c.Summary = c.Spec.Name, service.New, service.Summary(e.Host, handle, c.Spec)
 	}
 	justStarted := fresh && !handle.Stranger
 	if justStarted && handle.Process != nil {
@@ -100,12 +115,16 @@ func (e *Env) Prepare(
 		events.Publish(supervisor, e.Events, started)
 	}
 
+	var tape *history.Tape
+	if c.Spec.RunID != "" && c.Spec.Service == "" { // A service has the output of its runs, and records them.
+		tape = e.History.NewTape(handle, c.Spec.Run(messages.RunKind(handle.Kind)), c.Summary.Size, fresh)
+	}
 	spec, env := c.Spec, child.Env{
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
 		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
 	build := func(n *Node) Behavior {
-		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Fresh: fresh}
+		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh}
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 home=$(mktemp -d)
-export HOME=$home XDG_CONFIG_HOME=$home DESKBRID_SOCKET=$home/demo.sock
+export HOME=$home XDG_CONFIG_HOME=$home XDG_STATE_HOME=$home DESKBRID_SOCKET=$home/demo.sock
 cd "$home"
 
 deskbrid daemon 2>"$home/log" &

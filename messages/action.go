@@ -51,7 +51,7 @@ const (
 	// Query actions only read or wait: they are cancelled when their client
 	// leaves, and can be tried again.
 	Query Trait = 1 << iota
-	// Audited actions start, write to, signal, stop, confirm or deny something.
+	// Audited actions start, write to, signal, stop, delete, confirm or deny something.
 	Audited
 	// Destructive actions can destroy work, or run something that does.
 	Destructive
@@ -87,6 +87,7 @@ const (
 	ByService   Handler = "service"
 
 	ByWorkspaces Handler = "workspaces"
+	ByHistory    Handler = "history"
 )
 
 // Action is one row of the action table.

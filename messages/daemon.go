@@ -37,6 +37,8 @@ type Daemon struct {
 	Services    int      `json:"services" doc:"neither stopped nor failed"`
 	Connections int      `json:"connections"`
 	AuditError  string   `json:"audit_error,omitempty" doc:"the last failure to write the audit log"`
+
+	HistoryError string `json:"history_error,omitempty" doc:"the last failure of the history, and any file that it has set aside"`
 }
 
 // Features is what a host offers, as the worker found at its start.
@@ -58,6 +60,7 @@ type Config struct {
 	Audit    AuditConfig    `json:"audit"`
 
 	Workspace WorkspaceConfig `json:"workspace"`
+	History   HistoryConfig   `json:"history"`
 }
 
 // ProcessConfig is the [process] table.
@@ -93,11 +96,21 @@ type AuditConfig struct {
 	Path string `json:"path"`
 }
 
+// HistoryConfig is the [history] table.
+type HistoryConfig struct {
+	Enabled    bool   `json:"enabled"`
+	Path       string `json:"path"`
+	MaxSize    int64  `json:"max_size"`
+	MaxAgeDays int    `json:"max_age_days"`
+	MaxRunSize int64  `json:"max_run_size"`
+}
+
 // DefaultConfig returns the settings of a daemon that has no config file.
 func DefaultConfig() Config {
 	return Config{
 		Process:  ProcessConfig{MaxTracked: 256, StopTimeoutMs: 3000, BufferSize: 1 << 20},
 		Terminal: TerminalConfig{MaxSessions: 32, BufferSize: 64 << 10, Scrollback: 1000},
 		Confirm:  ConfirmConfig{Actions: []string{}, Patterns: []Pattern{}, TimeoutMs: 60000},
+		History:  HistoryConfig{Enabled: true, MaxSize: 1 << 30, MaxAgeDays: 30, MaxRunSize: 64 << 20},
 	}
 }

@@ -3,6 +3,7 @@ package messages
 import (
 	"cmp"
 	"strconv"
+	"strings"
 )
 
 // Program describes a program to start. Confirmation, the audit log and the keeper all work from this one
@@ -61,6 +62,17 @@ func (c *Confirmation) target() string  { return c.ConfirmationID }
 func (r *WorkspaceStop) target() string { return *r.Name }
 func (s *Started) target() string       { return strconv.Itoa(s.Pid) }
 func (c *Created) target() string       { return c.ID }
+
+func (r *HistoryDelete) target() string {
+	terms := []string{string(r.RunID)}
+	if r.InWorkspace != nil {
+		terms = append(terms, "in_workspace="+*r.InWorkspace)
+	}
+	if r.OlderThan != "" {
+		terms = append(terms, "older_than="+string(r.OlderThan))
+	}
+	return strings.TrimSpace(strings.Join(terms, " "))
+}
 
 func (r *TerminalCreate) name() string { return r.Name }
 

@@ -22,7 +22,8 @@ type ProcessStart struct {
 
 // Started is the reply to process.start.
 type Started struct {
-	Pid int `json:"pid" doc:"the new process"`
+	Pid   int   `json:"pid" doc:"the new process"`
+	RunID RunID `json:"run_id,omitempty" doc:"its run in the history"`
 }
 
 // ProcessRun is process.run.
@@ -68,6 +69,7 @@ type Waited struct {
 	Reason   Reason `json:"reason" doc:"exit, killed (by kill_after), pattern, port or timeout"`
 	Match    string `json:"match,omitempty" doc:"the text that pattern matched"`
 	Unseen   string `json:"unseen,omitempty" doc:"at a timeout: the processes whose ports the kernel hides"`
+	Recorded
 }
 
 // Streamed chooses one of a process's two streams.

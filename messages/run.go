@@ -16,7 +16,8 @@ type TerminalRun struct {
 	OnInput   *bool    `json:"on_input,omitempty" doc:"return when the program waits for input; by default true, and false with pattern"`
 	KillAfter Millis   `json:"kill_after,omitempty" range:"1,9007199254740991" doc:"stop the command's tree after this long; the shell lives"`
 
-	AssumeShell bool `json:"assume_shell,omitempty" doc:"with command: the prompt that shows is a shell's, behind ssh, docker exec, sudo -s or su; needed once for each shell"`
+	AssumeShell bool  `json:"assume_shell,omitempty" doc:"with command: the prompt that shows is a shell's, behind ssh, docker exec, sudo -s or su; needed once for each shell"`
+	Record      *bool `json:"record,omitempty" doc:"with command: false keeps its output out of the history"`
 	Budget
 }
 
@@ -30,6 +31,8 @@ func (r *TerminalRun) check(has given) error {
 		return invalid("command", "cannot go with data or keys: run it first, then answer it")
 	case r.AssumeShell && r.Command == "":
 		return invalid("assume_shell", "needs a command")
+	case r.Record != nil && r.Command == "":
+		return invalid("record", "needs a command")
 	case r.Command != "" && r.Click != nil:
 		return invalid("command", "cannot go with click: run it first, then click")
 	}
@@ -57,4 +60,5 @@ type TerminalRan struct {
 	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with lines"`
 
 	BackgroundOutput string `json:"background_output,omitempty" doc:"in a command's first reply: what was printed since the last result, other than the prompt"`
+	RunID            RunID  `json:"run_id,omitempty" doc:"the command's run in the history; the terminal's for a program that terminal.run did not start"`
 }

@@ -69,6 +69,7 @@ type ServiceRow struct {
 	Pid      *int         `json:"pid" doc:"its current process, or null"`
 	Ports    []int        `json:"ports" doc:"the TCP ports on which its tree listens"`
 	Restarts int          `json:"restarts" doc:"how often it has been started again"`
+	RunID    RunID        `json:"run_id,omitempty" doc:"its newest run in the history"`
 	Status
 	Error      string  `json:"failure,omitempty" doc:"why its last restart could not start a process"`
 	Unseen     string  `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`

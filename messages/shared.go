@@ -7,11 +7,13 @@ import (
 	"unicode"
 )
 
-// Environment is what a child inherits besides its command line.
+// Environment is what every start takes besides its command.
 type Environment struct {
 	Args []string          `json:"args,omitempty" doc:"its arguments, one string each"`
 	Cwd  string            `json:"cwd,omitempty" doc:"its working directory; by default the daemon's"`
 	Env  map[string]string `json:"env,omitempty" doc:"variables that add to and override the daemon's environment"`
+
+	Record *bool `json:"record,omitempty" doc:"false keeps its output out of the history"`
 }
 
 func (e *Environment) checkWith(command string) error {
@@ -73,10 +75,11 @@ type Output struct {
 	Data       string `json:"data" doc:"the output"`
 	EOF        bool   `json:"eof" doc:"the stream has ended and this reply reaches its end"`
 	NextOffset int64  `json:"next_offset" doc:"the offset at which to read on"`
-	Dropped    int64  `json:"dropped" doc:"bytes before data that were overwritten before they were read"`
+	Dropped    int64  `json:"dropped" doc:"bytes before data that were overwritten before they were read, or that the history did not keep"`
 	Bytes      int64  `json:"bytes,omitempty" doc:"with max_json_bytes: how many bytes of the stream data stands for"`
 	Remaining  int64  `json:"remaining_bytes,omitempty" doc:"with max_json_bytes: bytes left to read after next_offset"`
 	Closed     bool   `json:"closed,omitempty" doc:"with max_json_bytes: the stream has ended, though this reply may not reach its end"`
+	RunID      RunID  `json:"run_id,omitempty" doc:"with dropped, from a buffer: the run whose history may still have those bytes"`
 }
 
 // Write is what terminal.write and process.write share.
@@ -123,6 +126,7 @@ type Stopped struct {
 	Status
 	Escalated bool   `json:"escalated" doc:"KILL was needed"`
 	Unseen    string `json:"unseen,omitempty" doc:"the orphans that still run because the kernel hides whose they are"`
+	RunID     RunID  `json:"run_id,omitempty" doc:"its run in the history"`
 }
 
 // checkName keeps names fit for a table, a log line and an actor's path.

@@ -213,6 +213,28 @@ var table = []*Action{
 	},
 
 	{
+		Name: "history.list", request: &HistoryList{}, Handler: ByHistory,
+		Traits:  Query | Agent,
+		Summary: "List past and present runs, or search their output",
+		Doc:     "Every process, service run, terminal and terminal.run command is a run, and outlives the daemon.",
+		Example: `{ failed: true, max_runs: 10 }`,
+	},
+	{
+		Name: "history.read", request: &HistoryRead{}, Handler: ByHistory,
+		Traits:  Query | Agent,
+		Summary: "Read or search all of a run's output",
+		Doc:     "Finds what a reply left out or a buffer dropped, also while the run goes on.",
+		Example: `{ run_id: "run_01j3", grep: "error", context: 2 }`,
+	},
+	{
+		Name: "history.delete", request: &HistoryDelete{}, Handler: ByHistory,
+		Traits:  Audited | Destructive,
+		Summary: "Delete runs and their output from the history",
+		Doc:     "Takes at least one parameter, and all that are given must hold. Runs that go on are skipped.",
+		Example: `{ run_id: "run_01j3" }`,
+	},
+
+	{
 		Name: "event.subscribe", request: &EventSubscribe{}, Handler: ByEvents,
 		Traits:  Subscribes,
 		Summary: "Receive events on this connection",

@@ -36,8 +36,9 @@ func (r *TerminalCreate) check(given) error {
 
 // Created is the reply to terminal.create.
 type Created struct {
-	ID  string `json:"id" doc:"the new terminal"`
-	Pid int    `json:"pid" doc:"its process"`
+	ID    string `json:"id" doc:"the new terminal"`
+	Pid   int    `json:"pid" doc:"its process"`
+	RunID RunID  `json:"run_id,omitempty" doc:"its run in the history"`
 }
 
 // Terminal names the subject of a request.
@@ -162,6 +163,7 @@ type Activity struct {
 type LastRun struct {
 	Command  string `json:"command" doc:"cut after 1 KiB"`
 	ExitCode *int   `json:"exit_code" doc:"null while it runs"`
+	RunID    RunID  `json:"run_id,omitempty" doc:"its run in the history"`
 }
 
 // Foreground is the leader of a terminal's foreground process group.
@@ -187,4 +189,5 @@ type TerminalWaited struct {
 	Match      string `json:"match,omitempty" doc:"the text that matched"`
 	NextOffset int64  `json:"next_offset" doc:"bytes printed so far"`
 	Status
+	RunID RunID `json:"run_id,omitempty" doc:"the terminal's run in the history"`
 }

@@ -30,6 +30,7 @@ func newTestTree(t *testing.T, configure func(*messages.Config)) *testTree {
 		Log: zerolog.Nop(), Recorder: &actors.Recorder{Log: zerolog.Nop()},
 		Front: func(_ *actors.Node, submit func(*messages.Call)) { tt.submit = submit },
 	}
+	options.Config.History.Enabled = false
 	if configure != nil {
 		configure(&options.Config)
 	}

@@ -81,7 +81,7 @@ func (p *processes) request(call *messages.Call) {
 	switch r := call.Request.(type) {
 	case *messages.ProcessStart:
 		p.start(p.plan(call, &r.Launch, t.env.Config.Process.CaptureStdio), orFail(call, func(child *actors.Child) {
-			call.Reply(&messages.Started{Pid: child.Handle.Pid})
+			call.Reply(&messages.Started{Pid: child.Handle.Pid, RunID: child.Spec.RunID})
 		}))
 	case *messages.ProcessRun:
 		plan := p.plan(call, &r.Launch, true)

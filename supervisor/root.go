@@ -15,6 +15,7 @@ type root struct {
 	node    *actors.Node
 	system  *actors.System
 	options Options
+	history *actors.History
 	running map[string]int // children, by kind
 
 	stops, restarts []*messages.Call // answered when the worker ends
@@ -25,8 +26,8 @@ type root struct {
 // leaving says that the worker is about to exit.
 type leaving struct{ done chan struct{} }
 
-func newRoot(n *actors.Node, system *actors.System, options Options) *root {
-	return &root{node: n, system: system, options: options, running: map[string]int{}}
+func newRoot(n *actors.Node, system *actors.System, options Options, history *actors.History) *root {
+	return &root{node: n, system: system, options: options, history: history, running: map[string]int{}}
 }
 
 func (r *root) Vitals() messages.Vitals {
@@ -112,7 +113,7 @@ func (r *root) describe() *messages.Daemon {
 		Version: o.Version, Protocol: messages.Protocol, Actions: messages.ActionNames(),
 		Pid: o.Host.Family.Keeper, WorkerPid: o.Host.Family.Worker, UptimeMs: messages.MillisOf(time.Since(o.Started)),
 		Config: o.Config, OnDemand: o.OnDemand, Features: o.Host.Lacks.Features(),
-		Goroutines: runtime.NumGoroutine(), AuditError: o.Recorder.Failure(),
+		Goroutines: runtime.NumGoroutine(), AuditError: o.Recorder.Failure(), HistoryError: r.history.Problem(),
 		Processes: r.running[actors.KindProcess], Terminals: r.running[actors.KindTerminal],
 		Services: r.running[actors.KindService], Connections: r.system.Count("connection"),
 	}

@@ -122,7 +122,7 @@ func (s *terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 	plan := spec.Plan(actors.KindTerminal, actors.NewID(messages.TerminalPrefix))
 	plan.Buffer = cmp.Or(r.BufferSize, t.env.Config.Terminal.BufferSize)
 	t.spawn(plan, orFail(call, func(child *actors.Child) {
-		call.Reply(&messages.Created{ID: plan.Key, Pid: child.Handle.Pid})
+		call.Reply(&messages.Created{ID: plan.Key, Pid: child.Handle.Pid, RunID: child.Spec.RunID})
 	}))
 }
 

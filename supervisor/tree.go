@@ -54,6 +54,7 @@ type peers struct {
 	root, confirmations, events, lister *actors.Node
 	processes, terminals, services      *actors.Node
 	workspaces                          *actors.Node
+	history                             *actors.History
 }
 
 // tables returns the supervisors that have a table.
@@ -68,7 +69,7 @@ func Start(system *actors.System, opts Options) *Tree {
 	system.Root(rootName, "root", func(n *actors.Node) actors.Behavior {
 		t.spawnPermanent(n)
 		t.Adopted = nil
-		return newRoot(n, system, t.Options)
+		return newRoot(n, system, t.Options, t.peers.history)
 	})
 	t.adopt(opts.Adopted)
 	return t
@@ -99,6 +100,7 @@ func (t *Tree) spawnPermanent(root *actors.Node) {
 	})
 	p.events = root.Spawn("events", "events", actors.Resumable, env.NewEvents)
 	p.lister = root.Spawn("lister", "lister", actors.Resumable, env.NewLister)
+	p.history = env.StartHistory(root)
 	env.Confirmations, env.Events, env.Processes = p.confirmations, p.events, p.processes
 	t.auditor = env.StartAuditor(root, t.Recorder)
 }
@@ -116,6 +118,8 @@ func (p *peers) route(call *messages.Call) *actors.Node {
 		return p.workspaces
 	case messages.ByEvents:
 		return p.events
+	case messages.ByHistory:
+		return p.history.Node()
 	}
 	return p.root
 }
@@ -156,8 +160,13 @@ func (t *Tree) Shutdown() {
 	if left := host.End(t.Host.Everything(), t.Config.Process.StopTimeoutMs.Duration(), func() {}); left != nil {
 		t.Log.Error().Ints("pids", left).Msg("processes outlived KILL")
 	}
+	t.peers.history.AwaitEnds(2 * time.Second)
+	t.peers.history.Flush(5 * time.Second)
 	t.Leave()
 }
+
+// FlushHistory waits until the history has everything so far, but no longer than the timeout.
+func (t *Tree) FlushHistory(timeout time.Duration) { t.peers.history.Flush(timeout) }
 
 // Leave ends the holds, and answers those who asked for this worker's end.
 func (t *Tree) Leave() {

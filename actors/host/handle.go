@@ -52,7 +52,7 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	handle.Ledger = &Ledger{fd: files[fileLedger], warn: handle.warn}
 	open := func(name string) *pollFD {
 		if fd, ok := files[name]; ok {
-			return &pollFD{fd: fd, name: name, wake: handle.wake, poller: h.poller}
+			return &pollFD{fd: fd, name: name, wake: handle.Wake, poller: h.poller}
 		}
 		return nil
 	}
@@ -117,7 +117,7 @@ func (h *Handle) watchStranger() {
 	if h.Process.Wait() == nil {
 		status, known := h.Process.Status()
 		h.exit.Store(&Exit{Status: status, Unknown: !known, At: time.Now()})
-		h.wake()
+		h.Wake()
 	}
 }
 
@@ -125,7 +125,8 @@ func (h *Handle) watchStranger() {
 // ended or when something that Arm asked for has happened.
 func (h *Handle) OnWake(f func()) { h.waker.Store(&f) }
 
-func (h *Handle) wake() {
+// Wake calls what OnWake has set. It is safe in any goroutine.
+func (h *Handle) Wake() {
 	if f := h.waker.Load(); f != nil {
 		(*f)()
 	}

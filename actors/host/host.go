@@ -144,7 +144,7 @@ func (h *Host) Reaped(key string, exit Exit) {
 	}
 	h.mu.Unlock()
 	if handle != nil {
-		handle.wake()
+		handle.Wake()
 	}
 }
 

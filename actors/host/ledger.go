@@ -18,7 +18,12 @@ const (
 	// WordAnswered is the offset up to which a terminal's queries have been answered.
 	WordAnswered
 	wordStdinClosed // 1 once stdin is closed; the keeper may still have its copy
-	wordCount       = 8
+	// WordRecorded is the offset in the first stream up to which the history needs nothing more.
+	WordRecorded
+	_ // the same for the second stream
+	// WordUnrecorded is 1 once a worker has had the child while the history was off.
+	WordUnrecorded
+	wordCount = 8
 )
 
 // Slot names a record in a ledger.
@@ -26,28 +31,30 @@ type Slot int
 
 // The slots. Their order is part of the ledger's format.
 const (
-	SlotState  Slot = iota // the actor's saved state
-	SlotScreen             // a terminal's last snapshot
-	SlotRun                // a terminal's command in flight
-	SlotInput              // what was typed last
+	SlotState   Slot = iota // the actor's saved state
+	SlotScreen              // a terminal's last snapshot
+	SlotRun                 // a terminal's command in flight
+	SlotInput               // what was typed last
+	SlotHistory             // the runs that the history has yet to store
 	slotCount
 )
 
-// The first page holds the words, then each slot's header and room for a small record.
+// The words come first, and then each slot's header and room for a small record. Four slots fill the first page.
 const (
 	pageSize   = 4096
-	slotSize   = (pageSize - wordCount*8) / int(slotCount)
+	slotSize   = (pageSize - wordCount*8) / 4
 	headerSize = 8 // side and length
 )
 
 // Ledger is an actor's saved state, in a file that outlives the worker.
 //
-// Every change ends in one write to the first page, which SIGKILL cannot cut in two. Each slot has two regions for
+// Every change ends in one write within a page, which SIGKILL cannot cut in two. Each slot has two regions for
 // large records, called sides. A large record is first written to the side that is not in use.
 type Ledger struct {
 	fd    int
 	warn  func(error)
-	sides [slotCount]uint32 // 0 while the record is in the first page
+	sides [slotCount]uint32 // 0 while the record is next to its header
+	sizes [slotCount]uint32
 
 	mu     sync.Mutex
 	words  [wordCount]int64
@@ -55,7 +62,7 @@ type Ledger struct {
 }
 
 func (l *Ledger) load() {
-	var page [pageSize]byte
+	var page [2 * pageSize]byte
 	_, err := unix.Pread(l.fd, page[:], 0)
 	l.warn(err)
 	for w := range l.words {
@@ -63,6 +70,7 @@ func (l *Ledger) load() {
 	}
 	for s := range slotCount {
 		l.sides[s] = binary.LittleEndian.Uint32(page[s.header():])
+		l.sizes[s] = binary.LittleEndian.Uint32(page[s.header()+4:])
 	}
 }
 
@@ -104,18 +112,37 @@ func (l *Ledger) Store(s Slot, record []byte) (stored bool) {
 			return false
 		}
 	}
-	header := binary.LittleEndian.AppendUint32(make([]byte, 0, slotSize), side)
-	header = binary.LittleEndian.AppendUint32(header, uint32(len(record)))
-	if err := pwrite(l.fd, append(header, small...), s.header()); err != nil {
-		l.warn(err)
+	if !l.commit(s, side, len(record), small) {
 		return false
 	}
-	l.sides[s] = side
 	if old != 0 {
 		// Where holes cannot be punched, the next large record uses the same pages again.
 		_ = punchHole(l.fd, s.region(old), s.region(old+1))
 	}
 	return true
+}
+
+// Append adds to a slot's record, whole or not at all.
+func (l *Ledger) Append(s Slot, more []byte) {
+	if l.sides[s] == 0 {
+		l.Store(s, append(l.Load(s), more...))
+		return
+	}
+	err := pwrite(l.fd, more, s.region(l.sides[s])+int64(l.sizes[s]))
+	if l.warn(err); err == nil {
+		l.commit(s, l.sides[s], int(l.sizes[s])+len(more), nil)
+	}
+}
+
+// commit writes a slot's header, and with it the record if that is small.
+func (l *Ledger) commit(s Slot, side uint32, size int, small []byte) (stored bool) {
+	header := binary.LittleEndian.AppendUint32(make([]byte, 0, headerSize+len(small)), side)
+	header = binary.LittleEndian.AppendUint32(header, uint32(size))
+	err := pwrite(l.fd, append(header, small...), s.header())
+	if l.warn(err); err == nil {
+		l.sides[s], l.sizes[s] = side, uint32(size)
+	}
+	return err == nil
 }
 
 // Load returns a slot's record, or nil if it has none.

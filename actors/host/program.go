@@ -41,6 +41,16 @@ func (p *Program) resolve() (*Command, error) {
 	return cmd, err
 }
 
+// Dir returns the folder in which the program would start now.
+func (p *Program) Dir() string {
+	dir := p.atHomeIfAdrift().Cwd
+	if filepath.IsAbs(dir) {
+		return dir
+	}
+	own, _ := unix.Getwd() // It has just succeeded, unless the path is too long to name.
+	return filepath.Join(own, dir)
+}
+
 // atHomeIfAdrift makes the home folder stand in for the daemon's own, once that has been deleted.
 func (p *Program) atHomeIfAdrift() *Program {
 	if filepath.IsAbs(p.Cwd) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,10 +25,11 @@ const (
 // Where holes cannot be punched, two such files take turns. Once nothing in the spare is needed, it is emptied and
 // gets the output from there on. The longer file is thus the newer, and the two sizes are all that a new worker needs.
 type Stream struct {
-	fd       int   // -1 if it ended empty
-	spare    int   // -1 if there is none
-	split    int64 // the bytes before this offset are in the spare
-	index    int   // in Handle.Streams
+	swapping sync.RWMutex // lets the history read while the two files change places
+	fd       int          // -1 if it ended empty
+	spare    int          // -1 if there is none
+	split    int64        // the bytes before this offset are in the spare
+	index    int          // in Handle.Streams
 	capacity int64
 	source   *pollFD // nil once it has ended
 	stage    int     // splice needs a pipe at one end, so a PTY goes through this one; else -1
@@ -107,8 +109,10 @@ func (s *Stream) LastOutput() time.Time { return time.Unix(0, s.lastOutput.Load(
 // Open reports whether more may come.
 func (s *Stream) Open() bool { return s.source != nil }
 
-// ReadAt reads bytes that Trim has not freed.
+// ReadAt reads bytes that Trim has not freed. It is safe in any goroutine, until Discard.
 func (s *Stream) ReadAt(p []byte, offset int64) (int, error) {
+	s.swapping.RLock()
+	defer s.swapping.RUnlock()
 	if s.fd < 0 {
 		return 0, io.EOF
 	}
@@ -166,7 +170,7 @@ func (s *Stream) retryLater() {
 	if !s.retrying.Swap(true) {
 		time.AfterFunc(retryDelay, func() {
 			s.retrying.Store(false)
-			s.handle.wake()
+			s.handle.Wake()
 		})
 	}
 }
@@ -220,6 +224,8 @@ func (s *Stream) Trim(keep int64) {
 		s.handle.warn(punch(s.fd, 0, upTo))
 		s.freedUpTo = upTo
 	case upTo >= s.split:
+		s.swapping.Lock()
+		defer s.swapping.Unlock()
 		if err := unix.Ftruncate(s.spare, 0); err != nil {
 			s.handle.warn(os.NewSyscallError("ftruncate", err))
 			return

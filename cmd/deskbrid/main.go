@@ -18,6 +18,7 @@ func main() {
 	root.AddCommand(cli.Local(daemon.Doctor()))
 	root.AddCommand(attach.Command())
 	root.AddCommand(cli.Events())
+	root.AddCommand(cli.History())
 	root.AddCommand(mcp.Command())
 	root.AddCommand(cli.Local(remote.Proxy()))
 	root.AddCommand(share.Command())

@@ -9,6 +9,7 @@ import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/approval"
 	"github.com/deskbrid/deskbrid/actors/internal/events"
+	"github.com/deskbrid/deskbrid/actors/internal/history"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -30,6 +31,7 @@ type Self struct {
 	Node   *node.Node
 	Handle *host.Handle
 	Spec   Spec
+	Tape   *history.Tape // nil unless its runs are recorded
 	// Fresh says that the child has just been started. Otherwise an earlier actor may have left records in the ledger.
 	Fresh bool
 

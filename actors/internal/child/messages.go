@@ -30,6 +30,7 @@ type Summary struct {
 type ServiceSummary struct {
 	State    messages.ServiceState
 	Restarts int
+	RunID    messages.RunID  // of the newest run
 	Status   messages.Status // of the last run that ended
 	Failure  string          // why the last run could not be started
 	Run      *host.Handle    // nil unless a run has its process

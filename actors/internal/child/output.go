@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/history"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -30,6 +31,7 @@ type Woken struct{}
 type Output struct {
 	node    *node.Node
 	handle  *host.Handle
+	tape    *history.Tape
 	cursors list[*Cursor]
 	queue   []*Cursor // those with a pattern that are behind, in the order of their turns
 
@@ -41,7 +43,7 @@ type Output struct {
 
 // NewOutput has the actor woken when its child prints or exits, and once at the start.
 func NewOutput(self *Self) *Output {
-	o := &Output{node: self.Node, handle: self.Handle}
+	o := &Output{node: self.Node, handle: self.Handle, tape: self.Tape}
 	self.Handle.OnWake(o.wake)
 	o.wake()
 	return o
@@ -115,6 +117,9 @@ func (o *Output) fill(budget int64, small int) (total int64) {
 		}
 		total += stream.End() - from
 	}
+	if total > 0 {
+		o.tape.Printed()
+	}
 	return total
 }
 
@@ -150,8 +155,8 @@ func (o *Output) enqueue(c *Cursor) {
 // Trim frees the bytes that have left the ring and that no consumer needs.
 func (o *Output) Trim() {
 	o.maxLag, o.backedUp = 0, false
-	for _, stream := range o.handle.Streams {
-		keep := stream.End()
+	for i, stream := range o.handle.Streams {
+		keep := min(stream.End(), o.tape.Keep(i))
 		for c := range o.cursors.all() {
 			if c.consumer.Stream != stream || c.offset >= c.limit {
 				continue

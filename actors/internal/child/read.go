@@ -17,7 +17,8 @@ var formats = map[messages.Format]text.Format{
 // Source is a stream to read.
 type Source struct {
 	Stream *host.Stream
-	Sizes  []text.Size // those that its terminal has had, if it has one
+	Sizes  []text.Size    // those that its terminal has had, if it has one
+	RunID  messages.RunID // whose history has what the ring has dropped
 	// Ended reports whether the stream will grow no more.
 	Ended func() bool
 	// Settled, if set, returns the offset up to which text may be read. What follows is about to be erased.
@@ -30,6 +31,7 @@ type reader struct {
 	waiters *Waiters
 	waiter  *Waiter
 	stream  *host.Stream
+	runID   messages.RunID
 	ended   func() bool
 	settled func() int64
 	query   text.Query
@@ -75,7 +77,7 @@ func Resolve(stream *host.Stream, offset int64) (int64, error) {
 func (ws *Waiters) Read(call *messages.Call, request *messages.Read, source Source) {
 	r := &reader{
 		call: call, waiters: ws, stream: source.Stream, ended: source.Ended, grepSize: request.Grep.Size(),
-		shared: request.Offset == nil, peek: request.Peek, maxJSON: request.MaxJSONBytes,
+		shared: request.Offset == nil, peek: request.Peek, maxJSON: request.MaxJSONBytes, runID: source.RunID,
 		query: text.Query{
 			Format: formats[request.Format], MaxBytes: request.MaxBytes,
 			Grep: request.Grep.Regexp(), Context: request.Context, Sizes: source.Sizes,
@@ -225,6 +227,9 @@ func (r *reader) finish(c chunk, expired bool) bool {
 		return false
 	}
 	output := &messages.Output{Data: c.data, EOF: c.final && c.next == c.end, NextOffset: c.next, Dropped: r.dropped}
+	if r.dropped > 0 {
+		output.RunID = r.runID
+	}
 	if r.maxJSON > 0 {
 		output.Bytes, output.Remaining, output.Closed = c.next-r.origin-r.dropped, c.end-c.next, c.final
 	}

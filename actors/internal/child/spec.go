@@ -21,6 +21,8 @@ type Spec struct {
 	KillAfter messages.Millis `json:"kill_after,omitempty"` // of a process
 	Service   string          `json:"service,omitempty"`    // the name of the service that a process is a run of
 	Policy    Policy          `json:"policy,omitzero"`      // of a service
+	// RunID is its run in the history, or a service's first. It is empty if the child is not recorded.
+	RunID messages.RunID `json:"run_id,omitempty"`
 }
 
 // Policy says when a service counts as ready, and when it starts again.
@@ -32,6 +34,9 @@ type Policy struct {
 
 // Plan returns the plan for starting the child. Its caller adds the buffers and the stdin.
 func (s Spec) Plan(kind, key string) host.Plan {
+	if s.Service == "" { // A service names its own runs.
+		s.RunID = host.NewRunID()
+	}
 	plan := host.Plan{Key: key, Kind: kind, Spec: s, Workspace: s.Workspace, Program: &s.Program}
 	switch kind {
 	case KindTerminal:

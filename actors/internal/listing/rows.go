@@ -22,7 +22,7 @@ func ProcessRow(info proc.Info) messages.ProcessRow {
 func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) messages.ServiceRow {
 	row := messages.ServiceRow{
 		Name: spec.Name, State: s.State, Command: messages.CommandLine(spec.Command, spec.Args),
-		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure, Origin: spec.Origin,
+		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure, RunID: s.RunID, Origin: spec.Origin,
 	}
 	if s.Run != nil {
 		members := s.Run.WholeTree().Surveyed(survey)

@@ -186,6 +186,7 @@ func (l *Lifecycle) exit() {
 	// This comes before any reply, so that whoever hears of the exit finds the slot free.
 	l.self.TellSupervisor(child.Ended{Key: h.Key})
 	l.onExit()
+	l.self.Tape.End(l.self.Spec.RunID, child.Status(h).ExitCode, h.Exit().At)
 	if !l.record.Announced && !h.Stranger {
 		l.record.Announced = true
 		l.save()

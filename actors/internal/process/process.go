@@ -27,7 +27,7 @@ func New(self *child.Self) node.Behavior {
 
 func (a *actor) Vitals() messages.Vitals    { return a.life.Vitals() }
 func (a *actor) Buffers() []messages.Buffer { return a.output.Buffers() }
-func (a *actor) OnStop()                    { a.self.Handle.Discard() }
+func (a *actor) OnStop()                    { a.self.Discard() }
 
 func (a *actor) CanRunInline(msg any) bool {
 	_, woken := msg.(child.Woken)
@@ -76,5 +76,5 @@ func (a *actor) read(call *messages.Call, r *messages.ProcessRead) {
 	}
 	stream := child.Stream(h, r.Streamed)
 	ended := func() bool { return a.life.Exited() && !stream.Open() }
-	a.waiters.Read(call, &r.Read, child.Source{Stream: stream, Ended: ended})
+	a.waiters.Read(call, &r.Read, child.Source{Stream: stream, RunID: a.self.Spec.RunID, Ended: ended})
 }

@@ -79,6 +79,7 @@ func (l *Lifecycle) outcome(w *child.Waiter, expired bool) (waited messages.Wait
 
 func (l *Lifecycle) waited(reason messages.Reason) messages.Waited {
 	waited := messages.Waited{Reason: reason, Exited: l.Exited(), TimedOut: reason == messages.ReasonTimeout}
+	waited.RunID = l.self.Spec.RunID
 	if waited.Exited {
 		waited.Status = child.Status(l.self.Handle)
 	}

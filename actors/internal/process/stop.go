@@ -27,7 +27,7 @@ func (l *Lifecycle) requestStop(call *messages.Call, r messages.Stop, order stop
 	}
 	if r.Once {
 		err := l.signalOnce(order)
-		call.Finish(&messages.Stopped{Status: child.Status(l.self.Handle)}, err)
+		call.Finish(&messages.Stopped{Status: child.Status(l.self.Handle), RunID: l.self.Spec.RunID}, err)
 		return
 	}
 	l.self.Node.Park(call)
@@ -177,7 +177,9 @@ func (l *Lifecycle) finishStop(err error) {
 	l.reportRun()
 	l.output.TakeAll()
 	for _, call := range calls {
-		call.Finish(&messages.Stopped{Status: child.Status(h), Escalated: l.record.Escalated, Unseen: unseen}, err)
+		call.Finish(&messages.Stopped{
+			Status: child.Status(h), Escalated: l.record.Escalated, Unseen: unseen, RunID: l.self.Spec.RunID,
+		}, err)
 	}
 	l.waiters.TryAll()
 }

@@ -30,6 +30,7 @@ type record struct {
 	Delay   time.Duration   `json:"delay,omitempty"`  // the last backoff
 	Status  messages.Status `json:"status"`
 	Failure string          `json:"failure,omitempty"`
+	RunID   messages.RunID  `json:"run_id,omitempty"` // empty unless the service is recorded
 }
 
 // An intent is what a client wants once the run that is being stopped has ended.
@@ -40,15 +41,18 @@ const (
 	toRestart intent = "restart"
 )
 
-func load(h *host.Handle) record {
-	r := record{State: messages.ServiceStarting, Run: 1, Since: h.Created}
+func load(h *host.Handle, spec child.Spec) record {
+	r := record{State: messages.ServiceStarting, Run: 1, Since: h.Created, RunID: spec.RunID}
 	h.Ledger.Recall(host.SlotState, &r)
+	if spec.RunID == "" {
+		r.RunID = ""
+	}
 	return r
 }
 
 // Summary returns where a service stands, as its last actor left it.
-func Summary(hs *host.Host, h *host.Handle) child.Summary {
-	r := load(h)
+func Summary(hs *host.Host, h *host.Handle, spec child.Spec) child.Summary {
+	r := load(h, spec)
 	var run *host.Handle
 	if r.running() {
 		run = hs.Find(r.runKey(h))
@@ -57,7 +61,9 @@ func Summary(hs *host.Host, h *host.Handle) child.Summary {
 }
 
 func (r *record) summary(run *host.Handle) *child.ServiceSummary {
-	return &child.ServiceSummary{State: r.State, Restarts: r.Run - 1, Status: r.Status, Failure: r.Failure, Run: run}
+	return &child.ServiceSummary{
+		State: r.State, Restarts: r.Run - 1, Status: r.Status, Failure: r.Failure, Run: run, RunID: r.RunID,
+	}
 }
 
 func (r *record) runKey(service *host.Handle) string { return fmt.Sprintf("%s-%d", service.Key, r.Run) }

@@ -39,7 +39,8 @@ func (a *actor) row() *messages.ServiceRow {
 }
 
 func (a *actor) read(call *messages.Call, r *messages.Read, named messages.Streamed) {
-	a.waiters.Read(call, r, child.Source{Stream: child.Stream(a.self.Handle, named), Ended: a.ended})
+	stream := child.Stream(a.self.Handle, named)
+	a.waiters.Read(call, r, child.Source{Stream: stream, RunID: a.record.RunID, Ended: a.ended})
 }
 
 func (a *actor) stop(call *messages.Call, r *messages.ServiceStop) {
@@ -107,7 +108,7 @@ func (a *actor) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
 		if search.Found {
 			call.Reply(&messages.Waited{
 				Reason: messages.ReasonPattern, Match: search.Match,
-				Exited: run.Exit() != nil, Status: child.Status(run),
+				Exited: run.Exit() != nil, Status: child.Status(run), Recorded: messages.Recorded{RunID: a.record.RunID},
 			})
 			return true
 		}

@@ -37,7 +37,7 @@ type actor struct {
 func New(self *child.Self) node.Behavior {
 	a := &actor{
 		self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self),
-		record: load(self.Handle), isNew: self.Fresh,
+		record: load(self.Handle, self.Spec), isNew: self.Fresh,
 	}
 	switch a.record.State {
 	case messages.ServiceStarting, messages.ServiceReady:
@@ -58,7 +58,7 @@ func New(self *child.Self) node.Behavior {
 }
 
 func (a *actor) Buffers() []messages.Buffer { return a.output.Buffers() }
-func (a *actor) OnStop()                    { a.self.Handle.Discard() }
+func (a *actor) OnStop()                    { a.self.Discard() }
 
 func (a *actor) Vitals() messages.Vitals {
 	if a.run == nil {
@@ -122,7 +122,11 @@ func (a *actor) enter(state messages.ServiceState) {
 // launch makes sure that the current run exists, and is being stopped if it should be.
 func (a *actor) launch() {
 	own := a.self.Spec
-	plan := child.Spec{Program: own.Program, Origin: own.Origin, Service: own.Name}.Plan(child.KindProcess, a.runKey())
+	run := own.Run(messages.ServiceKind)
+	run.ID, run.From = a.record.RunID, a.record.From
+	a.self.Tape.Begin(run)
+	spec := child.Spec{Program: own.Program, Origin: own.Origin, Service: own.Name, RunID: run.ID}
+	plan := spec.Plan(child.KindProcess, a.runKey())
 	plan.Sink = a.self.Handle
 	a.self.Node.Send(a.self.Env.Processes, child.Launch{Plan: plan, Owner: a.self.Node})
 	if a.record.AfterRun != "" {
@@ -139,6 +143,9 @@ func (a *actor) nextRun() {
 	r, streams := &a.record, a.self.Handle.Streams
 	r.Run, r.Since, r.AfterRun = r.Run+1, a.self.Node.Now(), ""
 	r.From = [2]int64{streams[0].End(), streams[1].End()}
+	if r.RunID != "" {
+		r.RunID = host.NewRunID()
+	}
 	a.enter(messages.ServiceStarting)
 	a.launch()
 }
@@ -172,6 +179,7 @@ func (a *actor) watchReadiness(run *host.Handle) {
 
 func (a *actor) runEnded(run child.RunEnded) {
 	a.output.TakeAll()
+	a.self.Tape.End(a.record.RunID, run.Status.ExitCode, a.self.Node.Now())
 	a.run = nil
 	r, policy := &a.record, a.self.Spec.Policy
 	if run.Failure == nil {

@@ -29,9 +29,10 @@ type activity struct {
 }
 
 type lastRun struct {
-	Command  string `json:"Command"`
-	Ended    bool   `json:"Ended,omitempty"`
-	ExitCode int    `json:"ExitCode,omitempty"`
+	Command  string         `json:"Command"`
+	Ended    bool           `json:"Ended,omitempty"`
+	ExitCode int            `json:"ExitCode,omitempty"`
+	RunID    messages.RunID `json:"RunID,omitempty"`
 }
 
 func (a activity) public() messages.Activity {
@@ -40,7 +41,7 @@ func (a activity) public() messages.Activity {
 		shown.Prompt, shown.Secret = &a.Prompt, &a.Secret
 	}
 	if a.Run.Command != "" {
-		shown.LastRun = &messages.LastRun{Command: a.Run.Command}
+		shown.LastRun = &messages.LastRun{Command: a.Run.Command, RunID: a.Run.RunID}
 		if a.Run.Ended {
 			shown.LastRun.ExitCode = &a.Run.ExitCode
 		}
@@ -109,7 +110,7 @@ func (m *Machine) noteTyped(p []byte) {
 
 // noteStarted takes the start of a caller's command.
 func (m *Machine) noteStarted() {
-	m.Activity = activity{Run: lastRun{Command: m.Job.Command}}
+	m.Activity = activity{Run: lastRun{Command: m.Job.Command, RunID: m.Job.RunID}}
 	m.stir(time.Now())
 }
 

@@ -91,7 +91,8 @@ func (m *Machine) challengeAnswered(answer mark) {
 		printed := m.textOf(m.host.Kept(min(max(m.Job.Out.From, m.typedAt-maxBackground), m.typedAt), m.typedAt))
 		m.Background += printed[:strings.LastIndexByte(printed, '\n')+1]
 	}
-	m.Job, w.challenge = nil, nil
+	m.dropJob()
+	w.challenge = nil
 	relay.Kind, relay.Far = challengedKind(answer), true
 	m.startMarkedHandshake(settingUp, relay)
 }

@@ -23,6 +23,7 @@ type fakeHost struct {
 	typed    string // by the Machine itself
 	name     string // of every process
 	probed   bool
+	running  int  // runs in the history
 	behind   bool // the kernel has output that the Machine has yet to get
 
 	calls   []*messages.Call
@@ -58,6 +59,11 @@ func (h *fakeHost) Cwd(int) string             { return "" }
 func (h *fakeHost) Alarm(time.Time)            {}
 func (h *fakeHost) Publish(messages.Activity)  {}
 func (h *fakeHost) Save(record []byte)         { h.saved = record }
+
+func (h *fakeHost) TerminalRun() messages.RunID                       { return "" }
+func (h *fakeHost) BeginRun(*messages.Call, string) messages.RunID    { h.running++; return "run" }
+func (h *fakeHost) StartRun(messages.RunID, int64)                    {}
+func (h *fakeHost) EndRun(messages.RunID, int64, *int, time.Duration) { h.running = 0 }
 
 func (h *fakeHost) Send(run *messages.TerminalRun) ([]byte, error) {
 	typed := []byte(run.Data)

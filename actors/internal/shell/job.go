@@ -31,6 +31,8 @@ type job struct {
 	EndKnown bool `json:"EndKnown,omitempty"`
 	// Asked is the last input reply, until something is typed or printed.
 	Asked *question `json:"Asked,omitempty"`
+	// RunID is its run in the history, if it is a command and the terminal is recorded.
+	RunID messages.RunID `json:"RunID,omitempty"`
 
 	stopDelay time.Duration // before kill_after's last stop was repeated, in a marked shell
 }
@@ -62,6 +64,7 @@ func (m *Machine) jobCaller() *waiter {
 
 func (m *Machine) commandStarted() {
 	m.From, m.Job.Out.From, m.Job.Out.To = m.Offset, m.Offset, m.Offset
+	m.host.StartRun(m.Job.RunID, m.From)
 	m.pieces, m.tries, m.observed = nil, 0, observed{}
 	m.Shell.Nonce, m.Prompted = m.Job.Nonce, false
 	m.enter(running)

@@ -249,6 +249,9 @@ func (m *Machine) enter(s state) {
 		m.probeIn(firstProbeDelay)
 	case running:
 		m.probeIn(lateProbeDelay)
+	case idle, ended:
+		m.endRun()
+		fallthrough
 	default:
 		m.probeIn(maxProbeInterval)
 	}

@@ -23,6 +23,7 @@ import (
 
 // Host is the terminal that a Machine drives. No method blocks, and none but Send calls the Machine.
 type Host interface {
+	Runs
 	// Screen returns the emulator, which has had all that was given to Output.
 	Screen() *screen.Screen
 	// Drained reports whether programs have read all that was typed, and whether Output has had all

@@ -75,7 +75,9 @@ func (m *Machine) finishHandshake() {
 
 // typeCommand types a caller's command at the prompt of m.Shell.
 func (m *Machine) typeCommand(w *waiter) {
-	m.Job, m.Last, m.typedAt = m.newJob(w), nil, m.Offset
+	m.Job, m.typedAt = m.newJob(w), m.Offset
+	m.beginRun(w)
+	m.Last = nil
 	m.Job.Nonce, m.Job.Since = m.Shell.ID+newNonce(), proc.NewMark()
 	if w.KillAfter > 0 {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
@@ -225,7 +227,7 @@ func (m *Machine) checkAnswered(result probeResult) {
 		return
 	}
 	if m.Phase != settingUp {
-		m.Job = nil
+		m.dropJob()
 	}
 	m.enter(idle)
 	m.save()

@@ -225,6 +225,7 @@ func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
 func (m *Machine) takeOutput(j *job, reply *messages.TerminalRan, w *waiter, final bool) {
 	j.Out.take(reply, w.Budget, final)
 	reply.BackgroundOutput, m.Background = m.Background, ""
+	reply.RunID = cmp.Or(j.RunID, m.host.TerminalRun())
 }
 
 // reportEnd answers a caller with how the last command ended.

@@ -55,6 +55,7 @@ func (a *actor) startResize() {
 
 func (a *actor) noteResized(size host.Size) {
 	a.display.setSize(size)
+	a.self.Tape.Resize(size)
 	a.display.resizes++
 	a.saveSnapshot()
 	a.console.tellSummary()

@@ -58,6 +58,7 @@ func New(self *child.Self) node.Behavior {
 		if err := a.shell.Restore(saved, a.display.shown); err != nil {
 			self.Node.LogError(err).Send()
 		}
+		a.endUntypedRun()
 	}
 	a.shell.Tick() // This sets its first alarm.
 	a.cursor = a.output.Follow(child.Consumer{
@@ -68,7 +69,7 @@ func New(self *child.Self) node.Behavior {
 }
 
 func (a *actor) Buffers() []messages.Buffer { return a.output.Buffers() }
-func (a *actor) OnStop()                    { a.self.Handle.Discard() }
+func (a *actor) OnStop()                    { a.self.Discard() }
 
 func (a *actor) Vitals() messages.Vitals {
 	vitals := a.life.Vitals()
@@ -110,6 +111,7 @@ func (a *actor) request(call *messages.Call) {
 	case *messages.TerminalRead:
 		a.waiters.Read(call, &r.Read, child.Source{
 			Stream: a.stream, Sizes: a.display.sizes, Ended: a.life.Exited, Settled: a.shell.Settled,
+			RunID: a.self.Spec.RunID,
 		})
 	case *messages.TerminalScreen:
 		a.awaitScreen(call, r)

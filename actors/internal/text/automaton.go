@@ -1,6 +1,7 @@
 package text
 
 import (
+	"bytes"
 	"encoding/binary"
 	"regexp"
 	"regexp/syntax"
@@ -17,6 +18,7 @@ const maxStates, maxThreads = 1024, 256 << 10
 type automaton struct {
 	prog    *syntax.Prog
 	source  string // the pattern, in a form that can be embedded in another
+	prefix  []byte // with which every match begins
 	start   *state
 	states  map[string]*state
 	wide    map[wideStep]*state // the steps on characters beyond ASCII
@@ -46,6 +48,8 @@ func newAutomaton(re *regexp.Regexp) *automaton {
 	tree, _ := syntax.Parse(re.String(), syntax.Perl)
 	prog, _ := syntax.Compile(tree.Simplify())
 	a := &automaton{prog: prog, source: tree.String(), visited: make([]bool, len(prog.Inst))}
+	prefix, _ := prog.Prefix()
+	a.prefix = []byte(prefix)
 	a.reset()
 	return a
 }
@@ -94,6 +98,12 @@ func (a *automaton) runToMatch(s *state, p []byte) (*state, int) {
 // skipNonMatching returns the length of the whole lines at the start of p that do not match, each
 // taken as a text of its own. It may stop short: it takes only steps that are known.
 func (a *automaton) skipNonMatching(p []byte) (n int) {
+	if len(a.prefix) > 1 { // A search for these bytes is many times faster than the automaton.
+		if i := bytes.Index(p, a.prefix); i >= 0 {
+			p = p[:i]
+		}
+		return bytes.LastIndexByte(p, '\n') + 1
+	}
 	s := a.start
 	for i, b := range p {
 		if b == '\n' && !s.Accepts {

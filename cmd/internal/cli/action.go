@@ -56,7 +56,7 @@ func actionCommand(action *messages.Action) *cobra.Command {
 		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param))
 	}
 	var following bool
-	if _, reads := action.NewReply().(*messages.Output); reads {
+	if _, reads := action.NewReply().(*messages.Output); reads && takes(action, "timeout") {
 		cmd.Flags().BoolVarP(&following, "follow", "f", false,
 			"print the stream from --offset (default 0) until it ends, or is quiet for --timeout; consumes nothing")
 	}
@@ -74,6 +74,7 @@ func actionCommand(action *messages.Action) *cobra.Command {
 			return usageError{err}
 		}
 		c := call{action: action, params: m, client: Client(cmd), printer: newPrinter(cmd, *asJSON)}
+		c.human = c.human || cmd.Name() == historyName && !*asJSON
 		defer c.client.Close()
 		if here {
 			if err := c.passHere(cmd); err != nil {

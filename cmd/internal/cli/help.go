@@ -29,6 +29,8 @@ func heading(action *messages.Action) string {
 	switch group := action.Group(); group {
 	case "process":
 		return "Processes"
+	case "history":
+		return "History"
 	case "ping", "daemon":
 		return "The daemon"
 	case "debug":

@@ -19,7 +19,11 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 	case *messages.Done:
 		c.printf("ok\n")
 	case *messages.Output:
-		c.showOutput(readOf(request).Format, reply)
+		if read, ok := request.(*messages.HistoryRead); ok {
+			c.showHistory(read, reply)
+		} else {
+			c.showOutput(readOf(request).Format, reply)
+		}
 		if reply.EOF {
 			c.note("end of output")
 		}
@@ -37,6 +41,8 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 		c.lines(serviceTable(reply.Services, c.client.Origin.Workspace).Lines(c.width))
 	case *messages.Workspaces:
 		c.lines(workspaceTable(reply.Workspaces).Lines(c.width))
+	case *messages.Runs:
+		c.showRuns(reply.Runs)
 	case *messages.Actors:
 		c.lines(actorTable(reply.Actors).Lines(c.width))
 	default:
@@ -57,6 +63,7 @@ func (p *printer) showOutput(format messages.Format, out *messages.Output) {
 func (p *printer) noteDropped(out *messages.Output) {
 	if out.Dropped > 0 {
 		p.note("%d bytes were overwritten before they were read", out.Dropped)
+		p.noteHistory(out.RunID)
 	}
 }
 
@@ -69,6 +76,9 @@ func (p *printer) showRan(ran *messages.Ran) {
 		p.write(p.stderr, view.Text(stderr))
 	} else {
 		fmt.Fprint(p.stderr, stderr)
+	}
+	if ran.OmittedBytes > 0 {
+		p.noteHistory(ran.RunID)
 	}
 	switch {
 	case !ran.Exited:
@@ -88,6 +98,9 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 	if ran.Lines != nil {
 		p.endLine()
 		p.showScreen(&messages.Screen{Lines: ran.Lines})
+	}
+	if ran.OmittedBytes > 0 {
+		p.noteHistory(ran.RunID)
 	}
 	status := exitText(messages.Status{ExitCode: ran.ExitCode})
 	switch ran.Reason {

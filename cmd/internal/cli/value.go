@@ -73,6 +73,9 @@ func scalar(p messages.Param, text string) (json.RawMessage, error) {
 		}
 		return nil, fmt.Errorf("%s must be true or false", p.Name)
 	}
+	if ago, err := time.ParseDuration(text); err == nil && ago > 0 && strings.HasSuffix(p.Name, "_than") {
+		return encode(messages.Timestamp(time.Now().Add(-ago))), nil
+	}
 	// Encoding would silently turn invalid bytes into U+FFFD.
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8; a write takes other bytes with format base64", p.Name)

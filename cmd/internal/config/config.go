@@ -43,6 +43,18 @@ func Read(explicit string) (Source, error) {
 	return source, err
 }
 
+// StateDir returns the default of history.path, or "" for a user without a home.
+func StateDir() string {
+	dir := os.Getenv("XDG_STATE_HOME")
+	if !filepath.IsAbs(dir) { // The XDG specification says to ignore a relative path.
+		dir = filepath.Join(os.Getenv("HOME"), ".local", "state")
+	}
+	if !filepath.IsAbs(dir) {
+		return ""
+	}
+	return filepath.Join(dir, "deskbrid")
+}
+
 func readFile(path string) (source Source, err error) {
 	defer func() {
 		if err != nil {

@@ -30,6 +30,13 @@ timeout_ms = 500
 
 [audit]
 path = "log/audit.jsonl"
+
+[history]
+enabled = false
+path = "runs"
+max_size = "5GB"
+max_age_days = 7
+max_run_size = 4096
 `
 
 func parse(text string) (messages.Config, error) {
@@ -43,7 +50,8 @@ func TestEveryKeyIsRead(t *testing.T) {
 		Confirm: messages.ConfirmConfig{
 			Actions: []string{"process.start"}, Patterns: []messages.Pattern{`\brm\s`}, TimeoutMs: 500,
 		},
-		Audit: messages.AuditConfig{Path: "/etc/deskbrid/log/audit.jsonl"},
+		Audit:   messages.AuditConfig{Path: "/etc/deskbrid/log/audit.jsonl"},
+		History: messages.HistoryConfig{Path: "/etc/deskbrid/runs", MaxSize: 5 << 30, MaxAgeDays: 7, MaxRunSize: 4096},
 	}
 	for _, text := range []string{everyKey, "\ufeff" + strings.ReplaceAll(everyKey, "\n", "\r\n")} {
 		if got, err := parse(text); err != nil || !reflect.DeepEqual(got, want) {
@@ -86,6 +94,7 @@ func TestErrorsNameTheFileAndTheKey(t *testing.T) {
 		"confirm.patterns = ['']":                    "confirm.patterns has an empty pattern",
 		`confirm.patterns = ["\brm\b"]`:              "single quotes",
 		"audit.path = '$HOME/audit'":                 "only a leading ~/ is expanded",
+		"history.max_size = '10KB'":                  "history.max_size must be a size of at least 1MB",
 		"[hosts.box]":                                "hosts.box.command must name a program",
 		"hosts.'a.b'.command = []":                   `hosts."a.b".command must name a program`,
 		"hosts.box.command = 'docker exec'":          "hosts.box.command must be an array of strings",
@@ -140,5 +149,19 @@ func TestTheManualHasEveryKeyAndAnExampleThatParses(t *testing.T) {
 	example := regexp.MustCompile("(?s)```toml\n(.*?)```").FindSubmatch(page)
 	if config, err := parse(string(example[1])); err != nil || len(config.Confirm.Patterns) == 0 {
 		t.Errorf("got %+v, %v", config, err)
+	}
+}
+
+func TestHistoryGoesToTheUsersStateFolder(t *testing.T) {
+	for variables, want := range map[[2]string]string{
+		{"/state", "/home/u"}: "/state/deskbrid",
+		{"state", "/home/u"}:  "/home/u/.local/state/deskbrid",
+		{"", ""}:              "",
+	} {
+		t.Setenv("XDG_STATE_HOME", variables[0])
+		t.Setenv("HOME", variables[1])
+		if got := StateDir(); got != want {
+			t.Errorf("%q gave %q", variables, got)
+		}
 	}
 }

@@ -28,9 +28,9 @@ func settingsOf(c *messages.Config, dir string) settings {
 		"process.max_tracked":     integer(&c.Process.MaxTracked, 1, maxCount),
 		"process.capture_stdio":   boolean(&c.Process.CaptureStdio),
 		"process.stop_timeout_ms": integer(&c.Process.StopTimeoutMs, 0, maxMillis),
-		"process.buffer_size":     size(&c.Process.BufferSize),
+		"process.buffer_size":     bufferSize(&c.Process.BufferSize),
 		"terminal.max_sessions":   integer(&c.Terminal.MaxSessions, 1, maxCount),
-		"terminal.buffer_size":    size(&c.Terminal.BufferSize),
+		"terminal.buffer_size":    bufferSize(&c.Terminal.BufferSize),
 		"terminal.scrollback":     integer(&c.Terminal.Scrollback, 0, maxCount),
 		"workspace.max_tracked":   integer(&c.Workspace.MaxTracked, 1, maxCount),
 		"workspace.max_sessions":  integer(&c.Workspace.MaxSessions, 1, maxCount),
@@ -38,6 +38,11 @@ func settingsOf(c *messages.Config, dir string) settings {
 		"confirm.patterns":        list(&c.Confirm.Patterns, checkPattern),
 		"confirm.timeout_ms":      integer(&c.Confirm.TimeoutMs, 1, maxMillis),
 		"audit.path":              path(&c.Audit.Path, dir),
+		"history.enabled":         boolean(&c.History.Enabled),
+		"history.path":            path(&c.History.Path, dir),
+		"history.max_size":        size(&c.History.MaxSize, 1<<20, 1<<50, `of at least 1MB, such as "500MB" or "2GB"`),
+		"history.max_age_days":    integer(&c.History.MaxAgeDays, 1, 36500),
+		"history.max_run_size":    size(&c.History.MaxRunSize, 1<<10, 1<<50, `of at least 1KB, such as 65536 or "64MB"`),
 	}
 }
 
@@ -63,16 +68,20 @@ func boolean(into *bool) setter {
 	}
 }
 
-func size(into *int) setter {
+func bufferSize(into *int) setter {
+	return size(into, messages.MinBufferSize, messages.MaxBufferSize, `from 1KB to 64MB, such as 65536 or "64KB"`)
+}
+
+func size[T int | int64](into *T, low, high int64, bounds string) setter {
 	return func(value any) error {
 		n, _ := value.(int64)
 		if text, ok := value.(string); ok {
 			n, _ = units.RAMInBytes(strings.TrimSpace(text)) // -1 if it is no size
 		}
-		if n < messages.MinBufferSize || n > messages.MaxBufferSize {
-			return mustBe(`a size from 1KB to 64MB, such as 65536 or "64KB"`, value)
+		if n < low || n > high {
+			return mustBe("a size "+bounds, value)
 		}
-		*into = int(n)
+		*into = T(n)
 		return nil
 	}
 }

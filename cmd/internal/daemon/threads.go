@@ -14,9 +14,9 @@ const (
 	keeperThreads = 10
 
 	// The worker needs a thread for each CPU that it uses, and one for each system call that blocks: those of
-	// maxBusyActors in package node, of maxOpening in package host, of the lister and of the two logs.
+	// maxBusyActors in package node, of maxOpening in package host, of the lister, of the history and of the two logs.
 	maxWorkerCPUs        = 8
-	workerBlockedThreads = 16
+	workerBlockedThreads = 17
 )
 
 // reserveThreads leaves n idle threads to the scheduler, or fewer if the user may have only few.

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -86,6 +87,7 @@ func (o *options) runWorker() error {
 	}
 	front.StopAccepting()
 	if order == keeper.Retire {
+		tree.FlushHistory(time.Second) // The next worker would store the same, but without its timing.
 		tree.Leave()
 		front.Close(messages.Unavailable.Errorf("the daemon is restarting; connect again"))
 		return nil
@@ -146,6 +148,7 @@ func (o *options) configure(opts *supervisor.Options, inherited []byte) (setting
 	if err != nil {
 		return nil, err
 	}
+	opts.Config.History.Path = cmp.Or(opts.Config.History.Path, config.StateDir())
 	if path := opts.Config.Audit.Path; path != "" {
 		// After a crash, keeping the children matters more than the audit log, so the worker starts anyway. Each
 		// write that fails is reported.

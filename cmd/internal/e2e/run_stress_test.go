@@ -14,7 +14,8 @@ import (
 )
 
 var fullCounts = flag.Bool("full", false,
-	"have the tests of terminal.run do 10,000 commands, 1000 interrupts and 200 faults in each shell")
+	"have the tests of terminal.run do 10,000 commands, 1000 interrupts and 200 faults in each shell, "+
+		"and those of the history 100 kills and a build of 50 MB")
 
 func roundsOf(usual, full int) int {
 	if *fullCounts {

@@ -77,6 +77,8 @@ func TestUpgradeFromTheReleaseKeepsCommandsInFlight(t *testing.T) {
 	whole := run{Budget: messages.Budget{MaxBytes: 1000}}
 	busy.expect(whole, "done 7", `(?s)1\n2\n.*bytes omitted.*\n30000\nprinted\n42\n`)
 	busy.usable()
+	expectSame(t, busy.prints("true", "").RunID, "") // The terminal is older than the history.
+	expectSame(t, d.runs(), []messages.RunRow{})
 	asking.expect(run{Data: "Ada\n"}, "done 0", "Ada\nhello Ada\n")
 	asking.expect(run{Command: "cat"}, "input", "")
 	asking.expect(pressing("C-c"), "done 130", anything)
@@ -132,7 +134,10 @@ func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
 
 	// The old keeper starts the new worker's children, and replaces that worker after a crash.
 	d.killWorker()
-	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("echo", "new")}).Stdout, "new\n")
+	recorded := must(d, &messages.ProcessRun{Launch: launch("echo", "new")})
+	d.killWorker()
+	expectSame(t, []any{recorded.Stdout, d.recorded(recorded.RunID)}, []any{"new\n", "new\n"})
+	expectSame(t, idsOf(d.runs()), []runID{recorded.RunID})
 	expectSame(t, d.daemonInfo().Config.Process.MaxTracked, 9)
 	if now := d.readFile("audit"); !strings.HasPrefix(now, audited) || !strings.Contains(now, `"echo new"`) {
 		t.Errorf("the audit log went from\n%s\nto\n%s", audited, now)

@@ -167,7 +167,7 @@ func (c *call) onlyWaits() bool {
 
 // consumes reports whether a reply that was lost on its way could have moved a cursor.
 func (c *call) consumes() bool {
-	return c.action.Name == "terminal.run" || c.reads && !c.request.has("offset")
+	return c.action.Name == "terminal.run" || c.reads && c.takes("peek") && !c.request.has("offset")
 }
 
 // read returns a piece of a stream, and notes how much lies beyond it.
@@ -178,6 +178,10 @@ func (c *call) read(ctx context.Context) (object, error) {
 	}
 	if err != nil || decode[bool](reply["eof"]) {
 		return reply, err
+	}
+	if !c.takes("timeout") { // This is the history, where a search returns early only if it has found enough.
+		c.notef("There may be more: read on from offset %s, or give a negative offset for the end.", reply["next_offset"])
+		return reply, nil
 	}
 	last := c.with(object{
 		"offset": encode(-1), "format": encode(messages.Base64),
@@ -198,7 +202,7 @@ func (c *call) read(ctx context.Context) (object, error) {
 // search lets grep see the whole stream when what it finds fits max_bytes, which
 // otherwise bounds what is searched. It gives nil if the read must go piece by piece.
 func (c *call) search(ctx context.Context) (object, error) {
-	if !c.request.has("grep") || c.consumes() {
+	if !c.request.has("grep") || c.consumes() || !c.takes("timeout") {
 		return nil, nil
 	}
 	reply, err := c.send(ctx, c.with(object{"max_bytes": encode(messages.MaxBufferSize)}))

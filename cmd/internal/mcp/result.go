@@ -48,11 +48,18 @@ func (c *call) advise(reply object) {
 	case "process.run timeout":
 		c.notef("It is still running: use process_wait, process_read or process_stop with its pid.")
 	}
-	if decode[int64](reply["omitted_bytes"]) > 0 {
+	omitted, dropped, run := decode[int64](reply["omitted_bytes"]), decode[int64](reply["dropped"]), reply["run_id"]
+	switch {
+	case omitted > 0 && run != nil:
+		c.notef("The middle of the output was left out: history_read with run_id %s and grep or offset finds it.", run)
+	case omitted > 0:
 		c.notef("The middle of the output was left out: %s_read with offset and grep searches what is still kept.",
 			c.action.Group())
-	}
-	if dropped := decode[int64](reply["dropped"]); dropped > 0 {
+	case dropped > 0 && run != nil:
+		c.notef("%d earlier bytes were overwritten before this read: history_read with run_id %s finds them.", dropped, run)
+	case dropped > 0 && c.action.Handler == messages.ByHistory:
+		c.notef("%d bytes here were not kept.", dropped)
+	case dropped > 0:
 		c.notef("%d earlier bytes were overwritten before this read, and are gone.", dropped)
 	}
 }

@@ -20,6 +20,7 @@ var outputFields = []string{"data", "output", "stdout", "stderr", "output_tail",
 // truncationHints says how to get at what was left out of an array.
 var truncationHints = map[string]string{
 	"processes":  "narrow the list with name or tracked",
+	"runs":       "give the last run_id as before for the next page",
 	"lines":      "use terminal_read, or make the terminal smaller",
 	"scrollback": "terminal_read with offset or grep finds older output",
 }

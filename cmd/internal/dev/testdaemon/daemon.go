@@ -42,7 +42,7 @@ type Daemon struct {
 // Environ is the environment of whatever is measured: the user's, without their startup files and prompt.
 func Environ(home string) []string {
 	return append(os.Environ(), "HOME="+home, "LC_ALL=C.UTF-8", "TERM=xterm-256color", "SHELL=/bin/sh",
-		"PS1=[$?]> ", "PROMPT_COMMAND=", "HISTFILE=", "ENV=", "BASH_ENV=", "TMUX=")
+		"PS1=[$?]> ", "PROMPT_COMMAND=", "HISTFILE=", "ENV=", "BASH_ENV=", "TMUX=", "XDG_STATE_HOME=")
 }
 
 func (o Options) makeHome() (string, error) {

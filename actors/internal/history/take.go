@@ -1,0 +1,161 @@
+package history
+
+import (
+	"slices"
+	"time"
+
+	"github.com/deskbrid/deskbrid/actors/internal/history/store"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// These methods are the history's end of a tape.
+
+// batch is a transaction that is being put together.
+type batch struct {
+	store.Batch
+	size      int
+	chunkSize int
+}
+
+func newBatch(chunkSize int) *batch {
+	return &batch{Batch: store.Batch{Runs: map[messages.RunID]store.Run{}}, chunkSize: chunkSize}
+}
+
+func (b *batch) put(r store.Run) {
+	if earlier, again := b.Runs[r.ID]; again {
+		r.Settled = r.Settled && earlier.Settled // The earlier one may be from a write that failed.
+	} else {
+		b.size += len(r.Command) + 2*store.RowSize
+	}
+	b.Runs[r.ID] = r
+}
+
+// take moves about a chunk's worth of events into a batch, and reports whether more are left. A call of stored must
+// follow.
+func (t *Tape) take(b *batch) (more bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.writing = true
+	for full := b.size + b.chunkSize; len(t.events) > 0 && t.takeOutput(b, t.events[0], full); {
+		t.pop(b)
+	}
+	for _, r := range t.then.all() {
+		b.put(t.row(r))
+	}
+	if len(t.events) == 0 {
+		t.events, t.told = nil, nothing
+	}
+	return t.events != nil
+}
+
+// takeOutput copies an event's output until the batch has a size, and reports whether that was all of it.
+func (t *Tape) takeOutput(b *batch, e event, full int) (all bool) {
+	owner := t.then.owner()
+	for i, skipTo := range t.cursor {
+		if owner == nil || owner.Unrecorded {
+			skipTo = e.To[i]
+		}
+		t.taken[i] = max(t.taken[i], min(skipTo, e.To[i]))
+	}
+	for i, stream := range t.handle.Streams {
+		for t.taken[i] < e.To[i] && b.size < full {
+			chunk := b.chunkFor(t, owner, e)
+			n := min(int(e.To[i]-t.taken[i]), b.chunkSize-chunk.Len())
+			// The file is in memory, and keeps everything after the cursor.
+			_, _ = stream.ReadAt(chunk.Add(store.Stream(i), n, e.At), t.taken[i])
+			t.taken[i], b.size = t.taken[i]+int64(n), b.size+n
+		}
+	}
+	for _, r := range t.then.all() {
+		r.Touched = e.At
+	}
+	return b.size < full
+}
+
+// chunkFor returns the chunk that a tape's next bytes go to.
+func (b *batch) chunkFor(t *Tape, owner *Run, e event) *store.Chunk {
+	if len(b.Chunks) > 0 {
+		last := b.Chunks[len(b.Chunks)-1]
+		if last.Run == owner.ID && last.To == t.taken && last.Size == e.Size && last.Len() < b.chunkSize {
+			return last
+		}
+	}
+	chunk := &store.Chunk{Tape: t.id, Run: owner.ID, From: t.taken, To: t.taken, Size: e.Size}
+	b.Chunks, b.size = append(b.Chunks, chunk), b.size+store.RowSize
+	return chunk
+}
+
+// pop applies the first event, whose output has been taken.
+func (t *Tape) pop(b *batch) {
+	e := t.events[0]
+	t.events = t.events[1:]
+	if e.Run == nil {
+		return
+	}
+	if old := t.then.inner; old != nil && old.ID != e.Run.ID {
+		b.put(t.row(old))
+	}
+	r := *e.Run
+	r.Touched = e.At
+	t.then.set(&r)
+}
+
+// row returns a run as far as it has been taken. Only a command says where its output ends: whatever else a child's
+// descendants print after its exit is still its output.
+func (t *Tape) row(r *Run) store.Run {
+	row := r.Run
+	if r.Kind != messages.CommandKind || r.State == messages.RunRunning {
+		row.To = t.taken
+	}
+	for i := range row.From { // The start of a command is out of reach until the shell has marked it.
+		row.From[i] = min(row.From[i], row.To[i])
+	}
+	return row
+}
+
+// skip gives up the oldest events.
+func (t *Tape) skip(count int) {
+	t.advance(t.events[count-1].To)
+	t.taken = t.events[count-1].To
+	for b := newBatch(0); count > 0; count-- {
+		t.pop(b)
+	}
+	t.events = slices.Clone(t.events)
+	t.rewrite()
+}
+
+// resume skips what an earlier worker had stored.
+func (t *Tape) resume(stored store.Offsets) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.advance(stored)
+}
+
+// stored is told that what was taken is in the file, or else never will be.
+func (t *Tape) stored() {
+	var held bool
+	t.change(func() {
+		held, t.writing = t.held > 0, false
+		t.advance(t.taken)
+		for _, r := range t.then.all() {
+			r.Settled = r.State == messages.RunEnded
+		}
+		if r := t.then.inner; r != nil && r.Settled && r.Kind == messages.CommandKind {
+			t.then.inner = nil
+		}
+		if t.remembered {
+			t.rewrite()
+		}
+		t.discardIfStored()
+	})
+	if held {
+		t.handle.Wake() // The child's actor frees the memory.
+	}
+}
+
+// since returns the time of the oldest event that has not been taken. There must be one.
+func (t *Tape) since() time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.events[0].At
+}
