@@ -63,13 +63,13 @@ const (
 // HistoryList is history.list.
 type HistoryList struct {
 	returns[Runs]
-	InWorkspace *string `json:"in_workspace,omitempty" doc:"only the runs of this workspace; empty for the unnamed one"`
-	Command     string  `json:"command,omitempty" doc:"only those whose command contains this text"`
-	Failed      bool    `json:"failed,omitempty" doc:"only those whose exit code is not 0"`
-	NewerThan   Time    `json:"newer_than,omitempty" doc:"only those that started after this timestamp"`
-	Grep        Pattern `json:"grep,omitempty" doc:"only those with a line of output that matches"`
-	MaxRuns     int     `json:"max_runs,omitempty" range:"1,10000" default:"50" doc:"at most this many"`
-	Before      RunID   `json:"before,omitempty" doc:"only those older than this run_id; give the last of one page to get the next"`
+	Narrowed
+	Command   string  `json:"command,omitempty" doc:"only those whose command contains this text"`
+	Failed    bool    `json:"failed,omitempty" doc:"only those whose exit code is not 0"`
+	NewerThan Time    `json:"newer_than,omitempty" doc:"only those that started after this timestamp"`
+	Grep      Pattern `json:"grep,omitempty" doc:"only those with a line of output that matches"`
+	MaxRuns   int     `json:"max_runs,omitempty" range:"1,10000" default:"50" doc:"at most this many"`
+	Before    RunID   `json:"before,omitempty" doc:"only those older than this run_id; give the last of one page to get the next"`
 }
 
 func (r *HistoryList) check(given) error {
@@ -124,9 +124,9 @@ func (r *HistoryRead) check(given) error {
 // HistoryDelete is history.delete.
 type HistoryDelete struct {
 	returns[Deleted]
-	RunID       RunID   `json:"run_id,omitempty" doc:"only this run; a terminal takes its commands with it"`
-	InWorkspace *string `json:"in_workspace,omitempty" doc:"only the runs of this workspace; empty for the unnamed one"`
-	OlderThan   Time    `json:"older_than,omitempty" doc:"only those that started before this timestamp"`
+	RunID RunID `json:"run_id,omitempty" doc:"only this run; a terminal takes its commands with it"`
+	Narrowed
+	OlderThan Time `json:"older_than,omitempty" doc:"only those that started before this timestamp"`
 }
 
 func (r *HistoryDelete) check(has given) error {

@@ -46,6 +46,7 @@ type TerminalRan struct {
 	OmittedBytes int64    `json:"omitted_bytes" doc:"bytes left out to fit max_bytes"`
 	StartOffset  int64    `json:"start_offset" doc:"where output begins in the terminal's stream"`
 	NextOffset   int64    `json:"next_offset" doc:"where it ends"`
+	RunID        RunID    `json:"run_id,omitempty" doc:"the command's run in the history; the terminal's for a program that terminal.run did not start"`
 	ExitCode     *int     `json:"exit_code,omitempty" doc:"with done, killed and exit"`
 	Cwd          string   `json:"cwd,omitempty" doc:"with done and killed: the shell's directory"`
 	DurationMs   *Millis  `json:"duration_ms,omitempty" doc:"with done and killed: how long the command ran"`
@@ -60,5 +61,4 @@ type TerminalRan struct {
 	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with lines"`
 
 	BackgroundOutput string `json:"background_output,omitempty" doc:"in a command's first reply: what was printed since the last result, other than the prompt"`
-	RunID            RunID  `json:"run_id,omitempty" doc:"the command's run in the history; the terminal's for a program that terminal.run did not start"`
 }

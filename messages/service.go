@@ -67,9 +67,9 @@ type ServiceRow struct {
 	State    ServiceState `json:"state" doc:"starting, ready, backoff, failed or stopped"`
 	Command  string       `json:"command" doc:"its command line"`
 	Pid      *int         `json:"pid" doc:"its current process, or null"`
+	RunID    RunID        `json:"run_id,omitempty" doc:"its newest run in the history"`
 	Ports    []int        `json:"ports" doc:"the TCP ports on which its tree listens"`
 	Restarts int          `json:"restarts" doc:"how often it has been started again"`
-	RunID    RunID        `json:"run_id,omitempty" doc:"its newest run in the history"`
 	Status
 	Error      string  `json:"failure,omitempty" doc:"why its last restart could not start a process"`
 	Unseen     string  `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`

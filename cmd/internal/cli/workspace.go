@@ -90,7 +90,8 @@ func addWorkspace(cmd *cobra.Command, action *messages.Action, m members) error 
 	}
 	m["workspace"] = encode(name)
 	// Somebody who lists the workspaces from inside one wants to see the others.
-	narrows := action.Is(messages.Query) && (action.Group() != "workspace" || cmd.Flag("workspace").Changed)
+	// A deletion is narrowed only by the flag, or one with no parameters would empty the variable's workspace.
+	narrows := action.Is(messages.Query) && action.Group() != "workspace" || cmd.Flag("workspace").Changed
 	if narrows && takes(action, "in_workspace") && m["in_workspace"] == nil {
 		m["in_workspace"] = m["workspace"]
 	}

@@ -56,7 +56,7 @@ func TestTheAuditLogsFormat(t *testing.T) {
 	d := startDaemon(t, withConfig(audited), withV2())
 	log, c := &auditTrail{d: d}, d.raw()
 	const start = `{"type":"process.start","command":"sh","args":["-c","cat; exec sleep 600","a\nb"],"stdin":true}`
-	pid := like(t, c.ask(start), `…"pid":…}`)[1]
+	pid := like(t, c.ask(start), `…"pid":…,"run_id":"run_…"}`)[1]
 	log.next(`"process.start","target":"` + pid + `","command":"sh -c 'cat; exec sleep 600' 'a\nb'","outcome":"ok"`)
 	id := like(t, c.ask(`{"type":"terminal.create","name":"t"}`), `…"id":"…",…`)[1]
 	log.next(`"terminal.create","target":"` + id + `","name":"t","command":"/bin/sh","outcome":"ok"`)

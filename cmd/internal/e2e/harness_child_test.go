@@ -28,6 +28,17 @@ func expectSame[T any](t testing.TB, got, want T) {
 	}
 }
 
+// expectRun is expectSame for a reply that must also have a run_id.
+func expectRun[T any](t testing.TB, got, want T) {
+	t.Helper()
+	id := reflect.ValueOf(got).FieldByName("RunID")
+	if !id.Interface().(messages.RunID).Valid() {
+		t.Errorf("the run_id is %q", id)
+	}
+	reflect.ValueOf(&want).Elem().FieldByName("RunID").Set(id)
+	expectSame(t, got, want)
+}
+
 func expectWithin(t testing.TB, text, part string) {
 	t.Helper()
 	if !strings.Contains(text, part) {

@@ -269,7 +269,7 @@ func TestTwoDaemonsShareOneHistory(t *testing.T) {
 	b.killWorker()
 	a.stop()
 	a.start()
-	expectSame(t, *must(a, &messages.HistoryDelete{InWorkspace: new("")}), messages.Deleted{Deleted: 30, Skipped: 1})
+	expectSame(t, *must(a, &messages.HistoryDelete{Narrowed: within("")}), messages.Deleted{Deleted: 30, Skipped: 1})
 	expectSame(t, a.runRow(sleeper.RunID).State, messages.RunRunning)
 	expectSame(t, a.daemonInfo().HistoryError+b.daemonInfo().HistoryError, "")
 	b.stop()

@@ -25,6 +25,8 @@ type (
 	historyRead = messages.HistoryRead
 )
 
+func within(workspace string) messages.Narrowed { return messages.Narrowed{InWorkspace: &workspace} }
+
 func grepping(pattern messages.Pattern) messages.Filter { return messages.Filter{Grep: pattern} }
 
 // record runs a script to its end.

@@ -138,9 +138,9 @@ func TestHistoryListFiltersAndPages(t *testing.T) {
 		{historyList{MaxRuns: 2}, []runID{c.RunID, b}},
 		{historyList{Before: b}, []runID{a}},
 		{historyList{Failed: true}, []runID{c.RunID, a}},
-		{historyList{Failed: true, InWorkspace: new("")}, []runID{a}},
-		{historyList{InWorkspace: new("shop")}, []runID{c.RunID}},
-		{historyList{InWorkspace: new("' OR 1 --")}, nil},
+		{historyList{Failed: true, Narrowed: within("")}, []runID{a}},
+		{historyList{Narrowed: within("shop")}, []runID{c.RunID}},
+		{historyList{Narrowed: within("' OR 1 --")}, nil},
 		{historyList{NewerThan: since}, []runID{c.RunID}},
 		{historyList{NewerThan: "0001-01-01T00:00:00Z"}, []runID{c.RunID, b, a}},
 		{historyList{Command: "%_"}, []runID{b}},
@@ -263,7 +263,7 @@ func TestHistoryDeleteLeavesNoByteInAnyFile(t *testing.T) {
 	whole := d.runs()[3].RunID
 	expectWithin(t, d.historyBytes(), secrets[2])
 
-	expectSame(t, remove(messages.HistoryDelete{RunID: leaked, InWorkspace: new("other")}), "{0 0}")
+	expectSame(t, remove(messages.HistoryDelete{RunID: leaked, Narrowed: within("other")}), "{0 0}")
 	expectSame(t, remove(messages.HistoryDelete{RunID: whole}), "{0 1}")
 	expectSame(t, remove(messages.HistoryDelete{RunID: leaked}), "{1 0}")
 	d.expectInNoFile(secrets[2])

@@ -79,7 +79,7 @@ func TestGVisorStopsATreeWithItsOrphans(t *testing.T) {
 			})
 		}
 		d.killWorker()
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})),
+		expectRun(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})),
 			messages.Stopped{Status: killedBy(s.polite), Escalated: true})
 		expectGone(t, tree)
 		expectSame(t, []bool{alive(others[0]), alive(others[1])}, []bool{true, true})

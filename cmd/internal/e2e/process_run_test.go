@@ -146,7 +146,7 @@ func TestKillAfterStopsTheTree(t *testing.T) {
 	ran = must(d, &messages.ProcessRun{Launch: l})
 	left := d.pidsIn("left", 1)[0]
 	await(t, "the rest of the tree to go", func() bool { return !alive(left) })
-	expectSame(t, *must(d, &messages.ProcessWait{Process: process(ran.Pid)}), waitedExit(exitedWith(0)))
+	expectRun(t, *must(d, &messages.ProcessWait{Process: process(ran.Pid)}), waitedExit(exitedWith(0)))
 }
 
 func TestKillAfterNeedsNoClient(t *testing.T) {

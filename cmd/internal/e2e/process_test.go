@@ -108,7 +108,7 @@ func TestOnlyRunningProcessesCountAndTheNewestEndedAreKept(t *testing.T) {
 				mustFail(d, messages.NotFound, &messages.ProcessWait{Process: process(pid)})
 				continue
 			}
-			expectSame(t, *must(d, &messages.ProcessWait{Process: process(pid)}), waitedExit(exitedWith(code)))
+			expectRun(t, *must(d, &messages.ProcessWait{Process: process(pid)}), waitedExit(exitedWith(code)))
 			expectSame(t, must(d, &messages.ProcessRead{Process: process(pid)}).Data, fmt.Sprintln(code))
 		}
 		// The one that was started first ended last, so it is not the next to go.
@@ -128,8 +128,8 @@ func TestEndedProcessKeepsItsStatus(t *testing.T) {
 				if round > 0 {
 					injectFault(pid)
 				}
-				expectSame(t, *begin(d, &messages.ProcessWait{Process: process(pid)}).must(), waitedExit(status))
-				expectSame(t, *must(d, &messages.ProcessStop{Process: process(pid)}), messages.Stopped{Status: status})
+				expectRun(t, *begin(d, &messages.ProcessWait{Process: process(pid)}).must(), waitedExit(status))
+				expectRun(t, *must(d, &messages.ProcessStop{Process: process(pid)}), messages.Stopped{Status: status})
 				info := must(d, &messages.ProcessInfo{Process: process(pid)})
 				expectSame(t, []any{info.State, info.Status, info.Name, info.Tracked},
 					[]any{"exited", status, "sh", true})

@@ -53,7 +53,11 @@ func forEachPrinter(t *testing.T, d *daemon, test func(start func(script string)
 
 func (p printer) expect(r messages.Read, want messages.Output) {
 	p.d.t.Helper()
-	expectSame(p.d.t, *must(p.d, p.request(r)), want)
+	if got := *must(p.d, p.request(r)); want.Dropped > 0 {
+		expectRun(p.d.t, got, want)
+	} else {
+		expectSame(p.d.t, got, want)
+	}
 }
 
 // awaitOffset waits until n bytes are printed, and consumes none.

@@ -221,13 +221,13 @@ func TestServiceRunIsAProcessLikeAnyOther(t *testing.T) {
 	mustFail(d, messages.LimitReached, &messages.ProcessStart{Launch: launch("true")})
 	mustFail(d, messages.LimitReached, serviceOf("t", "true"))
 	expectSame(t, must(d, &messages.ProcessInfo{Process: run}).Tracked, true)
-	expectSame(t, *must(d, &messages.ProcessWait{Process: run, Pattern: "up", Timeout: millis(20)}), waitedOut)
+	expectRun(t, *must(d, &messages.ProcessWait{Process: run, Pattern: "up", Timeout: millis(20)}), waitedOut)
 	open()
 	d.awaitPrinted(run.Pid, "up")
 	expectSame(t, must(d, &messages.ProcessRead{Process: run}).Data, "up\n")
 	waiting := begin(d, &messages.ProcessWait{Process: run, Pattern: "never"})
 	open()
-	expectSame(t, *waiting.must(), waitedExit(exitedWith(0)))
+	expectRun(t, *waiting.must(), waitedExit(exitedWith(0)))
 }
 
 func TestServiceStopEndsTheTreeAfterItsGracePeriod(t *testing.T) {

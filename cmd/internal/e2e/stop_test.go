@@ -72,7 +72,7 @@ func TestStopEndsTheWholeTreeAndNothingElse(t *testing.T) {
 		d.startOutsider(`echo $$ >>others; exec sleep 300`)
 		s := start(escapeeScript)
 		others, tree := d.pidsIn("others", 3), append(d.pidsIn("pids", 2), s.pid)
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})),
+		expectRun(t, *must(d, s.stop(messages.Stop{Timeout: millis(200)})),
 			messages.Stopped{Status: killedBy(s.polite), Escalated: true})
 		expectGone(t, tree)
 		for _, pid := range others {
@@ -86,7 +86,7 @@ func TestStopReachesWhatAnEndedLeaderLeft(t *testing.T) {
 		s := start(`trap '' TERM HUP; env -i sleep 300 & echo $! >>pids; setsid sleep 300 & echo $! >>pids; exit 4`)
 		must(d, &messages.ProcessWait{Process: process(s.pid)})
 		d.killWorker()
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})),
+		expectRun(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})),
 			messages.Stopped{Status: exitedWith(4), Escalated: true})
 		expectGone(t, d.pidsIn("pids", 2))
 	})
@@ -109,7 +109,7 @@ func TestStopLetsAStoppedProcessCleanUp(t *testing.T) {
 		await(t, "it to stop", func() bool {
 			return must(d, &messages.ProcessInfo{Process: process(s.pid)}).State == "stopped"
 		})
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: new(longWait)})), messages.Stopped{Status: exitedWith(5)})
+		expectRun(t, *must(d, s.stop(messages.Stop{Timeout: new(longWait)})), messages.Stopped{Status: exitedWith(5)})
 	})
 }
 
@@ -117,7 +117,7 @@ func TestScopeProcessSparesDescendants(t *testing.T) {
 	forEachStoppable(t, func(t *testing.T, d *daemon, start func(string) stoppable) {
 		s := start(`setsid sh -c 'echo $$ >pids; exec sleep 300' & wait`)
 		child := d.pidsIn("pids", 1)[0]
-		expectSame(t, *must(d, s.stop(messages.Stop{Scope: messages.ScopeProcess})),
+		expectRun(t, *must(d, s.stop(messages.Stop{Scope: messages.ScopeProcess})),
 			messages.Stopped{Status: killedBy(s.polite)})
 		expectSame(t, must(d, &messages.ProcessExists{Pid: child}).Exists, true)
 	})
@@ -142,8 +142,8 @@ func TestSecondStopCanHurryTheFirst(t *testing.T) {
 		d.pidsIn("pids", 1)
 		first := begin(d, s.stop(messages.Stop{}))
 		want := messages.Stopped{Status: killedBy(syscall.SIGKILL), Escalated: true}
-		expectSame(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})), want)
-		expectSame(t, *first.must(), want)
+		expectRun(t, *must(d, s.stop(messages.Stop{Timeout: millis(0)})), want)
+		expectRun(t, *first.must(), want)
 	}, withConfig("process.stop_timeout_ms = 600000"))
 }
 
@@ -240,7 +240,7 @@ func TestCleanupIsNotDisturbedWhenAStopCarriesOn(t *testing.T) {
 		again := begin(d, stop)
 		must(d, &messages.ProcessWait{Process: stop.Process, Timeout: millis(50)})
 		open()
-		expectSame(t, *again.must(), messages.Stopped{Status: exitedWith(0)})
+		expectRun(t, *again.must(), messages.Stopped{Status: exitedWith(0)})
 		expectSame(t, d.readFile("got"), "TERM\nclean\n")
 	})
 }
@@ -280,7 +280,7 @@ func TestStopNamesThoseThatOutliveKill(t *testing.T) {
 	expectSame(t, mustFail(d, messages.Timeout, stop).Survivors, []int{pid})
 	_, err := unix.Wait4(pid, nil, unix.WALL, nil)
 	check(t, err)
-	expectSame(t, *must(d, stop), messages.Stopped{Status: killedBy(syscall.SIGKILL), Escalated: true})
+	expectRun(t, *must(d, stop), messages.Stopped{Status: killedBy(syscall.SIGKILL), Escalated: true})
 }
 
 func TestAnotherUsersProcessIsForbidden(t *testing.T) {

@@ -32,6 +32,7 @@ func TestDaemonDescribesItselfAndItsTree(t *testing.T) {
 	config.Process.MaxTracked, config.Process.CaptureStdio, config.Process.StopTimeoutMs = 7, true, 9
 	config.Terminal.MaxSessions, config.Terminal.BufferSize = 8, 2048
 	config.Workspace = messages.WorkspaceConfig{MaxTracked: 7, MaxSessions: 8}
+	config.History.Path = d.path(historyDir)
 	expectSame(t, info.Config, config)
 	expectSame(t, []int{info.Protocol, info.Pid, info.Processes, info.Terminals, info.Connections},
 		[]int{1, d.pid, 1, 1, 1})

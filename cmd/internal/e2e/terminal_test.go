@@ -98,7 +98,7 @@ func TestEndedTerminalsStayReadableAndDoNotCount(t *testing.T) {
 		mustFail(d, messages.Exited, &messages.TerminalResize{Terminal: ended, Rows: 24, Cols: 80})
 		expectSame(t, *must(d, &messages.TerminalRead{Terminal: ended}),
 			messages.Output{Data: "2", NextOffset: 1, EOF: true})
-		expectSame(t, *must(d, &messages.TerminalKill{Terminal: ended}), messages.Stopped{Status: exitedWith(2)})
+		expectRun(t, *must(d, &messages.TerminalKill{Terminal: ended}), messages.Stopped{Status: exitedWith(2)})
 		mustFail(d, messages.NotFound, &messages.TerminalRead{Terminal: ended})
 	}, withConfig("terminal.max_sessions = 2"))
 }

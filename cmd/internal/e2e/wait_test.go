@@ -17,8 +17,8 @@ func TestProcessWaitForAPattern(t *testing.T) {
 		wait := func(pattern messages.Pattern, timeout messages.Millis) messages.Waited {
 			return *must(d, &messages.ProcessWait{Process: process(pid), Pattern: pattern, Timeout: &timeout})
 		}
-		expectSame(t, wait(`^port \d+$`, longWait), messages.Waited{Reason: messages.ReasonPattern, Match: "port 80"})
-		expectSame(t, wait(`8080`, 20), waitedOut)
+		expectRun(t, wait(`^port \d+$`, longWait), messages.Waited{Reason: messages.ReasonPattern, Match: "port 80"})
+		expectRun(t, wait(`8080`, 20), waitedOut)
 		must(d, &messages.ProcessRead{Process: process(pid)}) // what is read is still kept
 		injectFault(pid)
 		waiting := begin(d, &messages.ProcessWait{Process: process(pid), Pattern: `a\nport \d{4}`})
@@ -26,8 +26,8 @@ func TestProcessWaitForAPattern(t *testing.T) {
 		expectSame(t, waiting.must().Match, "a\nport 8080")
 		expectSame(t, wait(`Go\? $`, longWait).Match, "Go? ")
 		open()
-		expectSame(t, wait(`never`, longWait), waitedExit(exitedWith(2)))
-		expectSame(t, wait(`last`, 0),
+		expectRun(t, wait(`never`, longWait), waitedExit(exitedWith(2)))
+		expectRun(t, wait(`last`, 0),
 			messages.Waited{Exited: true, Status: exitedWith(2), Reason: messages.ReasonPattern, Match: "last"})
 	})
 }
@@ -67,17 +67,17 @@ func TestProcessWaitForAPort(t *testing.T) {
 			listener := launch(need(t, "python3"), "-c", listenerScript, host, fmt.Sprint(port))
 			server := &messages.ProcessStart{Launch: listener}
 			wait := &messages.ProcessWait{Process: process(must(d, server).Pid), Port: port}
-			expectSame(t, *must(d, wait), waitedExit(exitedWith(1)))
+			expectRun(t, *must(d, wait), waitedExit(exitedWith(1)))
 
 			check(t, taken.Close())
 			wait.Pid = must(d, server).Pid
-			expectSame(t, *must(d, wait), messages.Waited{Reason: messages.ReasonPort})
+			expectRun(t, *must(d, wait), messages.Waited{Reason: messages.ReasonPort})
 			d.killWorker()
 			wait.Timeout = millis(0)
-			expectSame(t, *must(d, wait), messages.Waited{Reason: messages.ReasonPort})
+			expectRun(t, *must(d, wait), messages.Waited{Reason: messages.ReasonPort})
 			expectSame(t, must(d, &messages.ProcessInfo{Process: wait.Process}).Ports, []int{port})
 			wait.Pid = d.startScript("sleep 300")
-			expectSame(t, *must(d, wait), waitedOut)
+			expectRun(t, *must(d, wait), waitedOut)
 		})
 	}
 }
@@ -132,7 +132,7 @@ func TestTerminalWaitByOffset(t *testing.T) {
 			waited := must(d, &messages.TerminalWait{
 				Terminal: terminal(id), Pattern: `[a-z]+`, Offset: c.offset, Timeout: millis(0),
 			})
-			expectSame(t, *waited, messages.TerminalWaited{
+			expectRun(t, *waited, messages.TerminalWaited{
 				Reason: messages.ReasonPattern, Match: c.want, NextOffset: int64(len(all)),
 			})
 		}
@@ -142,7 +142,7 @@ func TestTerminalWaitByOffset(t *testing.T) {
 		expectSame(t, must(d, &messages.TerminalRead{Terminal: terminal(id)}).Data, all)
 
 		d.write(id, "\n")
-		expectSame(t, *must(d, &messages.TerminalWait{Terminal: terminal(id)}),
+		expectRun(t, *must(d, &messages.TerminalWait{Terminal: terminal(id)}),
 			messages.TerminalWaited{
 				Reason: messages.ReasonExit, NextOffset: int64(len(all) + 6), Status: exitedWith(6),
 			})

@@ -62,7 +62,7 @@ func (w *walkthrough) finish() {
 func TestWalkthroughOfProcesses(t *testing.T) {
 	t.Parallel()
 	w := startWalkthrough(t)
-	const ok, started = `\{"ok":true\}`, `\{"ok":true,"pid":(\d+)\}`
+	const ok, started = `\{"ok":true\}`, `\{"ok":true,"pid":(\d+),"run_id":"run_\w{26}"\}`
 
 	got, _ := w.step(`echo '{"type":"process.start","command":"sleep","args":["60"]}' | `+
 		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`, started)
@@ -114,7 +114,7 @@ func TestWalkthroughOfTerminals(t *testing.T) {
 	got, _ := w.step(`echo '{"type":"terminal.create","command":"/bin/bash",`+
 		`"env":{"TERM":"xterm"},"rows":24,"cols":80}' | `+
 		`nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
-		`\{"ok":true,"id":"(pty_[0-9a-hjkmnp-tv-z]{26})","pid":(\d+)\}`)
+		`\{"ok":true,"id":"(pty_[0-9a-hjkmnp-tv-z]{26})","pid":(\d+),"run_id":"run_\w{26}"\}`)
 	id := got[0]
 	pid, _ := strconv.Atoi(got[1])
 	w.placeholders = []string{"pty_01j3...", id}

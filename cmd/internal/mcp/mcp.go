@@ -20,6 +20,7 @@ const instructions = `Runs processes and terminals that outlive this session. Ch
 - A shell that keeps its state, or a program that may ask questions: terminal_create, then terminal_run.
 - An editor, pager or menu: terminal_run with keys, and terminal_screen to look.
 - A server or watcher: service_start with ready, then service_read.
+- Output that was left out, or an earlier run: history_read with grep. Do not run it again.
 Never sleep or poll: process_wait, terminal_wait and terminal_run return when something happens.
 Times are milliseconds. A timeout stops only the waiting, never the program; kill_after stops the program.
 End what you started with terminal_kill, process_stop or service_stop.`

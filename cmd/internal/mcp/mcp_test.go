@@ -132,7 +132,8 @@ func TestToolsComeFromTheTable(t *testing.T) {
 	for _, tool := range listed.Tools {
 		tools[tool.Name] = tool
 		group, _, _ := strings.Cut(tool.Name, "_")
-		if !slices.Contains([]string{"process", "terminal", "service", "workspace"}, group) {
+		if !slices.Contains([]string{"process", "terminal", "service", "workspace", "history"}, group) ||
+			tool.Name == "history_delete" {
 			t.Errorf("%s is offered", tool.Name)
 		}
 	}

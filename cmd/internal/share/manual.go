@@ -21,6 +21,9 @@ The machine whose daemon is used, as with \-\-host, unless a socket is named.
 .TP
 .I $XDG_CONFIG_HOME/deskbrid/config.toml
 The daemon's settings and the clients' hosts, if it exists.
+.TP
+.I $XDG_STATE_HOME/deskbrid/history.db
+Every run and its output, unless history.enabled is false.
 .SH EXIT STATUS
 0 for success, 1 for a failure, 2 for wrong usage, 3 when no daemon answers.
 .SH SEE ALSO

@@ -41,7 +41,7 @@ var historyListRow = &row{
 		oldest := do(d, &messages.HistoryList{MaxRuns: 2}).Runs[1].RunID[:len(messages.RunPrefix)+10]
 		pages := []messages.HistoryList{
 			{}, {Before: oldest + messages.RunID(fmt.Sprintf("%016d", manyRuns/2))},
-			{Failed: true}, {InWorkspace: new("project7")}, {Command: "target42 "},
+			{Failed: true}, {Narrowed: messages.Narrowed{InWorkspace: new("project7")}}, {Command: "target42 "},
 		}
 		return func() (slowest float64) {
 			for _, page := range pages {
