@@ -93,7 +93,7 @@ func TestWalkthroughOfProcesses(t *testing.T) {
 	await(t, "it to continue", inState("sleeping"))
 
 	w.step(`echo '{"type":"process.stop","pid":12345}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 2`,
-		`\{"ok":true,"exit_code":143,"signal":"TERM","escalated":false\}`)
+		`\{"ok":true,"exit_code":143,"signal":"TERM","escalated":false,"run_id":"run_\w{26}"\}`)
 	if alive(pid) {
 		t.Error("the process outlived its stop")
 	}
@@ -129,7 +129,7 @@ func TestWalkthroughOfTerminals(t *testing.T) {
 	w.step(read, `\{"ok":true,"data":".*echo hello world\\r\\n.*hello world\\r\\n.*","eof":false,.*\}`)
 
 	w.step(`echo '{"type":"terminal.kill","id":"pty_01j3..."}' | nc -U $XDG_RUNTIME_DIR/deskbrid.sock -w 1`,
-		`\{"ok":true,"exit_code":129,"signal":"HUP","escalated":false\}`)
+		`\{"ok":true,"exit_code":129,"signal":"HUP","escalated":false,"run_id":"run_\w{26}"\}`)
 	if alive(pid) {
 		t.Error("the shell outlived its terminal")
 	}
