@@ -31,7 +31,10 @@ func (r *reader) asciicast(s *stretch, from int64, final bool, limit int) (_ str
 	}
 	started := r.run.Started()
 	if r.from == r.start() {
-		lines = messages.AppendLine(lines, header{2, cmp.Or(size.Cols, 80), cmp.Or(size.Rows, 24), started.Unix(), r.run.Command})
+		lines = messages.AppendLine(lines, header{
+			Version: 2, Width: cmp.Or(size.Cols, 80), Height: cmp.Or(size.Rows, 24),
+			Timestamp: started.Unix(), Command: r.run.Command,
+		})
 	}
 	next, stop := from, min(from+int64(limit), s.end())
 	for i, p := range s.pieces {

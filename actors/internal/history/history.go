@@ -24,14 +24,18 @@ const (
 	stallAfter = 2 * time.Second
 	// pruneEvery is how often an idle daemon deletes what has grown too old.
 	pruneEvery = 6 * time.Hour
-	// maxDue is more tapes than pile up unless the disk has stopped. From then on, those of forgotten children are lost.
+	// maxDue tapes pile up only if the disk has stopped. Those of forgotten children are then given up.
 	maxDue = 1 << 16
 )
 
+var errSlow = errors.New("the disk is slow, or another program has locked the history")
+
 // History is the address of the actor, and what its tapes share. It is safe in any goroutine.
 type History struct {
-	node  *node.Node
-	store *store.Store // nil if the history is off
+	node       *node.Node
+	store      *store.Store // nil if the history is off
+	keeper     int
+	maxRunSize int64
 
 	held    atomic.Int64 // bytes that streams keep beyond their rings, until they are stored
 	running atomic.Int64 // runs
@@ -39,7 +43,7 @@ type History struct {
 
 // Start starts the actor of the daemon with this keeper.
 func Start(parent *node.Node, config messages.HistoryConfig, keeper int) *History {
-	h := &History{}
+	h := &History{keeper: keeper, maxRunSize: config.MaxRunSize}
 	if config.Enabled {
 		h.store = store.New(config, proc.Identity(keeper))
 	}
@@ -67,9 +71,10 @@ func (h *History) Problem() string {
 	return h.store.Problem()
 }
 
-// AwaitEnds waits until no run is running, or for the timeout. Children that are dead may still have to be noticed.
+// AwaitEnds waits until no run is running, or for the timeout. Children that are dead may still have to be noticed,
+// which takes the keeper.
 func (h *History) AwaitEnds(timeout time.Duration) {
-	for began := time.Now(); h.running.Load() > 0 && time.Since(began) < timeout; {
+	for began := time.Now(); h.running.Load() > 0 && proc.Exists(h.keeper) && time.Since(began) < timeout; {
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -135,8 +140,8 @@ func (a *actor) CanRunInline(msg any) bool {
 func (a *actor) Receive(msg any) {
 	switch msg := msg.(type) {
 	case due:
-		if msg.first && len(a.tapes) < maxDue {
-			a.tapes = append(a.tapes, msg.tape)
+		if msg.first {
+			a.enqueue(msg.tape)
 		}
 		if msg.hurry {
 			a.write()
@@ -151,12 +156,21 @@ func (a *actor) Receive(msg any) {
 	}
 }
 
+func (a *actor) enqueue(t *Tape) {
+	a.tapes = append(a.tapes, t)
+	if len(a.tapes)%maxDue == 0 {
+		a.tapes = slices.DeleteFunc(a.tapes, (*Tape).discarded)
+	}
+}
+
 func (a *actor) request(call *messages.Call) {
 	if a.store == nil {
 		call.Fail(messages.Unsupported.Errorf("the history is off; set history.enabled and restart the daemon"))
 		return
 	}
-	a.node.Park(call)
+	if parked := a.node.Park(call); call.Action.Is(messages.Query) {
+		parked.OnLeave(call.Cancel)
+	}
 	// A client has one request at a time here, so it cannot crowd out the others.
 	resume := a.node.Pause(call.Peer)
 	a.Receive(waiter{time.Now(), func() {
@@ -174,7 +188,7 @@ func (a *actor) write() {
 	}
 	w := &write{tapes: a.tapes, unstored: a.unstored, through: time.Now()}
 	a.tapes, a.writing = nil, true
-	stall := a.node.After(stallAfter, "stall", func() { a.store.Report(errors.New("the disk is slow, or the file locked")) })
+	stall := a.node.After(stallAfter, "stall", func() { a.store.Report(errSlow) })
 	written := a.node.Callback("written", func() {
 		stall.Cancel()
 		a.written(w)

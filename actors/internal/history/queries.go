@@ -71,35 +71,32 @@ func (q *queries) list(ctx context.Context, r *messages.HistoryList) (*messages.
 	filter := store.Filter{
 		Workspace: r.InWorkspace, Command: r.Command, Failed: r.Failed, NewerThan: r.NewerThan, Before: r.Before,
 	}
-	page, search := r.MaxRuns, (*text.Search)(nil)
-	if r.Grep != "" {
-		page, search = searchPage, text.NewSearch(r.Grep.Regexp(), 0, maxMatchBytes)
-	}
 	reply := &messages.Runs{Runs: []messages.RunRow{}}
+	if r.Grep == "" {
+		runs, err := q.store.Runs(filter, r.MaxRuns)
+		for _, run := range runs {
+			reply.Runs = append(reply.Runs, run.Row())
+		}
+		return reply, err
+	}
+	search := text.NewSearch(r.Grep.Regexp(), 0, maxMatchBytes)
 	for ctx.Err() == nil {
-		runs, err := q.store.Runs(filter, page)
-		if err != nil {
-			return nil, err
+		runs, err := q.store.Runs(filter, searchPage)
+		if len(runs) == 0 || err != nil {
+			return reply, err
 		}
 		for _, run := range runs {
 			row := run.Row()
-			if filter.Before = run.ID; search != nil {
-				if row.Matches, err = q.matches(ctx, &run, search); err != nil {
-					return nil, err
-				}
-			}
-			if search == nil || row.Matches != nil {
+			if row.Matches, err = q.matches(ctx, &run, search); row.Matches != nil {
 				reply.Runs = append(reply.Runs, row)
 			}
-			if len(reply.Runs) == r.MaxRuns {
-				return reply, nil
+			if len(reply.Runs) == r.MaxRuns || err != nil {
+				return reply, err
 			}
-		}
-		if len(runs) < page {
-			break
+			filter.Before = run.ID
 		}
 	}
-	return reply, nil
+	return nil, ctx.Err()
 }
 
 // matches returns the first few lines of a run that match.

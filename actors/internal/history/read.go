@@ -3,9 +3,8 @@ package history
 import (
 	"bytes"
 	"context"
-	"io"
-	"iter"
 
+	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/history/store"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
@@ -60,20 +59,6 @@ func (r *reader) answer(ctx context.Context, request *messages.HistoryRead) (*me
 	return &output, err
 }
 
-// pieces yields the output from an offset on, and leaves any failure in err.
-func (r *reader) pieces(from int64, err *error) iter.Seq[store.Piece] {
-	return func(yield func(store.Piece) bool) {
-		for piece, failure := range r.store.Output(r.run, r.stream, from) {
-			if failure != nil && !r.failing {
-				*err = failure
-			}
-			if failure != nil || !yield(piece) {
-				return
-			}
-		}
-	}
-}
-
 // stretch is output with no gap in it.
 type stretch struct {
 	from   int64
@@ -84,7 +69,7 @@ type stretch struct {
 func (s *stretch) end() int64 { return s.from + int64(len(s.data)) }
 
 func (s *stretch) ReadAt(p []byte, offset int64) (int, error) {
-	return io.ReaderAt(bytes.NewReader(s.data)).ReadAt(p, offset-s.from)
+	return bytes.NewReader(s.data).ReadAt(p, offset-s.from)
 }
 
 func (s *stretch) add(p store.Piece) {
@@ -94,7 +79,7 @@ func (s *stretch) add(p store.Piece) {
 
 // load returns the first stretch that reaches beyond the read's start, and whether it can grow no more.
 func (r *reader) load(limit int) (s stretch, final bool, err error) {
-	for p := range r.pieces(max(r.start(), r.from-margin), &err) {
+	for p := range r.store.Output(r.run, r.stream, max(r.start(), r.from-margin), &err) {
 		switch {
 		case s.data != nil && p.Offset == s.end():
 		case s.end() > r.from:
@@ -109,7 +94,7 @@ func (r *reader) load(limit int) (s stretch, final bool, err error) {
 	if s.end() <= r.from {
 		s = stretch{from: r.end()}
 	}
-	return s, r.over() || s.end() < r.end(), err
+	return s, r.over() || s.end() < r.end(), r.unlessFailing(err)
 }
 
 // read returns output up to the next gap. If it starts in a gap, that counts as dropped.
@@ -118,11 +103,11 @@ func (r *reader) read(format messages.Format, limit int, inexact bool) (output m
 	if err != nil {
 		return output, err
 	}
-	from := max(r.from, s.from)
-	if output.Dropped = from - r.from; format != messages.Base64 && (inexact || output.Dropped > 0) {
+	from, inGap := max(r.from, s.from), r.from < s.from
+	if format != messages.Base64 && (inexact || inGap) {
 		from = text.CharStart(&s, from, s.end())
 	}
-	if output.Dropped > 0 {
+	if inGap {
 		output.Dropped = from - r.from
 	}
 	if format == messages.Asciicast {
@@ -143,7 +128,7 @@ func (r *reader) read(format messages.Format, limit int, inexact bool) (output m
 func (r *reader) grep(ctx context.Context, search *text.Search) (output messages.Output, err error) {
 	search.Start(r.from)
 	var block []byte
-	var last store.Piece
+	var size host.Size
 	at := r.from
 	flush := func() (more bool) {
 		more = search.Write(block, func() bool { return ctx.Err() != nil })
@@ -157,22 +142,29 @@ func (r *reader) grep(ctx context.Context, search *text.Search) (output messages
 		return more
 	}
 	more := true
-	for p := range r.pieces(r.from, &err) {
+	for p := range r.store.Output(r.run, r.stream, r.from, &err) {
 		switch {
 		case p.Offset != at:
 			more = skipTo(p.Offset)
-		case p.Size != last.Size || len(block)+len(p.Data) > searchBlock:
+		case p.Size != size || len(block)+len(p.Data) > searchBlock:
 			more = flush()
 		}
 		if !more {
 			break
 		}
 		search.SetSize(p.Size.Rows, p.Size.Cols)
-		block, at, last = append(block, p.Data...), p.Offset+int64(len(p.Data)), p
+		block, at, size = append(block, p.Data...), p.Offset+int64(len(p.Data)), p.Size
 	}
 	if more && flush() && at < r.end() {
 		skipTo(r.end())
 	}
 	output.Data, output.NextOffset = search.End(r.over())
-	return output, err
+	return output, r.unlessFailing(err)
+}
+
+func (r *reader) unlessFailing(err error) error {
+	if r.failing {
+		return nil
+	}
+	return err
 }

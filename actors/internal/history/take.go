@@ -36,6 +36,7 @@ func (t *Tape) take(b *batch) (more bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.writing = true
+	t.skipMiddle()
 	for full := b.size + b.chunkSize; len(t.events) > 0 && t.takeOutput(b, t.events[0], full); {
 		t.pop(b)
 	}
@@ -46,6 +47,28 @@ func (t *Tape) take(b *batch) (more bool) {
 		t.events, t.told = nil, nothing
 	}
 	return t.events != nil
+}
+
+// skipMiddle gives up output that lies between a run's head and its tail, which the store would only delete again.
+func (t *Tape) skipMiddle() {
+	half, owner := t.history.maxRunSize/2, t.then.owner()
+	if owner == nil || owner.taken <= half {
+		return
+	}
+	events := t.events
+	if i := slices.IndexFunc(events, func(e event) bool { return e.Run != nil }); i >= 0 {
+		events = events[:i+1]
+	}
+	to := t.taken
+	for _, e := range events {
+		for i := range to {
+			surplus := events[len(events)-1].To.In(store.Both) - to.In(store.Both) - half
+			to[i] += max(0, min(surplus, e.To[i]-to[i]))
+		}
+	}
+	if to != t.taken {
+		t.advance(to)
+	}
 }
 
 // takeOutput copies an event's output until the batch has a size, and reports whether that was all of it.
@@ -63,7 +86,7 @@ func (t *Tape) takeOutput(b *batch, e event, full int) (all bool) {
 			n := min(int(e.To[i]-t.taken[i]), b.chunkSize-chunk.Len())
 			// The file is in memory, and keeps everything after the cursor.
 			_, _ = stream.ReadAt(chunk.Add(store.Stream(i), n, e.At), t.taken[i])
-			t.taken[i], b.size = t.taken[i]+int64(n), b.size+n
+			t.taken[i], owner.taken, b.size = t.taken[i]+int64(n), owner.taken+int64(n), b.size+n
 		}
 	}
 	for _, r := range t.then.all() {

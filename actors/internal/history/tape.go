@@ -32,6 +32,8 @@ type Run struct {
 	store.Run
 	// Unrecorded says that its output must not be stored.
 	Unrecorded bool `json:"unrecorded,omitempty"`
+
+	taken int64 // how much of its output this worker has taken since the run last changed
 }
 
 // An event says that a child had printed so much by a time, and that a run then began or changed, if Run is set.
@@ -149,12 +151,17 @@ func (t *Tape) changeLocked(f func()) (_ due, tell bool) {
 	t.limit()
 	was := t.told
 	if len(t.events) > 0 {
-		t.told = max(was, soon)
-		if t.last.To.In(store.Both)-t.taken.In(store.Both) >= hurryAt || len(t.events) >= maxEvents/4 || t.linger != nil {
-			t.told = atOnce
-		}
+		t.told = max(was, t.urgency())
 	}
 	return due{tape: t, first: was == nothing, hurry: t.told == atOnce}, t.told > was
+}
+
+func (t *Tape) urgency() urgency {
+	unstored := t.last.To.In(store.Both) - t.taken.In(store.Both)
+	if unstored >= hurryAt || len(t.events) >= maxEvents/4 || t.linger != nil {
+		return atOnce
+	}
+	return soon
 }
 
 // Printed notes that the streams have grown.
@@ -319,6 +326,12 @@ func (t *Tape) discardIfStored() {
 		t.linger.Stop()
 		t.discard()
 	}
+}
+
+func (t *Tape) discarded() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.gone
 }
 
 func (t *Tape) discard() {

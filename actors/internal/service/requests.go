@@ -108,7 +108,8 @@ func (a *actor) awaitOutput(call *messages.Call, r *messages.ProcessWait) {
 		if search.Found {
 			call.Reply(&messages.Waited{
 				Reason: messages.ReasonPattern, Match: search.Match,
-				Exited: run.Exit() != nil, Status: child.Status(run), Recorded: messages.Recorded{RunID: a.record.RunID},
+				Exited: run.Exit() != nil, Status: child.Status(run),
+				Recorded: messages.Recorded{RunID: a.record.RunID},
 			})
 			return true
 		}

@@ -165,6 +165,9 @@ func checkOutcome(t *testing.T, from state, event func(*fakeHost), want string) 
 	if got := strings.Join(append([]string{h.State()}, h.replies...), " "); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+	if h.running > 1 || h.running == 1 && (h.Phase == idle || h.Phase == ended) {
+		t.Errorf("%d runs are left open in the history", h.running)
+	}
 	h.pass(time.Minute)
 	for _, call := range h.calls {
 		if !call.Answered() {

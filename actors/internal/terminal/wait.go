@@ -88,7 +88,8 @@ func (w *wait) try(expired bool) bool {
 	if reason == "" {
 		return false
 	}
-	reply := &messages.TerminalWaited{Reason: reason, Match: match, NextOffset: a.stream.End(), RunID: a.self.Spec.RunID}
+	reply := &messages.TerminalWaited{Reason: reason, Match: match, NextOffset: a.stream.End()}
+	reply.RunID = a.self.Spec.RunID
 	if a.life.Exited() {
 		reply.Status = child.Status(a.self.Handle)
 	}

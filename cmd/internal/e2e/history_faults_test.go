@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -64,7 +65,7 @@ func TestHistoryLosesAndRepeatsNothingWhenWorkersAreKilled(t *testing.T) {
 			expectSame(t, []any{row.ExitCode, d.recorded(row.RunID)}, []any{new(0), output})
 		}
 	}
-	expectSame(t, d.daemonInfo().HistoryError, "")
+	d.expectNoHistoryError()
 }
 
 func TestHistoryOutlivesTheDeathOfBothProcesses(t *testing.T) {
@@ -83,7 +84,8 @@ func TestHistoryOutlivesTheDeathOfBothProcesses(t *testing.T) {
 		// The promised second needs a machine that is not overloaded. A request would hurry the write, so none is made.
 		if !*fullCounts {
 			await(t, "the runs to be on disk", func() bool {
-				const query = "SELECT 1 FROM runs, chunks WHERE runs.id = ? AND daemon IS NULL AND run = ? AND position > ?"
+				const query = `SELECT 1 FROM runs, chunks
+					WHERE runs.id = ? AND daemon IS NULL AND run = ? AND position > ?`
 				return db.QueryRow(query, ended[len(ended)-1], flood, len(printed)).Scan(new(int)) == nil
 			})
 			moment = time.Now()
@@ -96,18 +98,22 @@ func TestHistoryOutlivesTheDeathOfBothProcesses(t *testing.T) {
 		d.signalOwn(worker, syscall.SIGKILL)
 		d.signal(syscall.SIGKILL)
 		d.wait()
+		await(t, "the socket to close", func() bool {
+			_, err := try(d, &messages.Ping{})
+			return errors.Is(err, client.ErrNoDaemon)
+		})
 		d.start()
 
 		expectSame(t, d.runRow(flood).State, messages.RunLost)
 		expectSame(t, must(d, &historyRead{RunID: flood, MaxBytes: len(printed)}).Data, printed)
-		expectSame(t, d.daemonInfo().HistoryError, "")
+		d.expectNoHistoryError()
 	}
 	for _, id := range ended {
-		expectSame(t, []any{outcomeOf(d.runRow(id)), d.expectRecorded(id, "both", printed)}, []any{"process ended 0", int64(0)})
+		expectSame(t, d.expectRecorded(id, "both", printed), 0)
 	}
 	for _, row := range d.runs() {
-		if row.State == messages.RunRunning {
-			t.Errorf("%+v is still running", row)
+		if row.State == messages.RunRunning || slices.Contains(ended, row.RunID) && outcomeOf(row) != "process ended 0" {
+			t.Errorf("the history has %+v", row)
 		}
 	}
 	var verdict string
@@ -227,7 +233,7 @@ func TestNoChildWaitsForTheHistory(t *testing.T) {
 	flood := must(d, &messages.ProcessStart{Launch: shScript(fmt.Sprint("yes | head -c ", size))})
 	must(d, &messages.ProcessWait{Process: process(flood.Pid)})
 	d.liveShell(t, "bash").open("").usable()
-	d.awaitHistoryError("slow")
+	d.awaitHistoryError("locked")
 	execSQL(t, db, "ROLLBACK")
 
 	end := must(d, &historyRead{RunID: flood.RunID, Offset: -4})
@@ -271,7 +277,8 @@ func TestTwoDaemonsShareOneHistory(t *testing.T) {
 	a.start()
 	expectSame(t, *must(a, &messages.HistoryDelete{Narrowed: within("")}), messages.Deleted{Deleted: 30, Skipped: 1})
 	expectSame(t, a.runRow(sleeper.RunID).State, messages.RunRunning)
-	expectSame(t, a.daemonInfo().HistoryError+b.daemonInfo().HistoryError, "")
+	a.expectNoHistoryError()
+	b.expectNoHistoryError()
 	b.stop()
 	expectSame(t, outcomeOf(a.runRow(sleeper.RunID)), "process ended 143")
 	b.start()

@@ -161,3 +161,14 @@ func (d *daemon) awaitHistoryError(part string) (problem string) {
 	})
 	return problem
 }
+
+// expectNoHistoryError allows for a slow write, which a busy machine can cause at any time.
+func (d *daemon) expectNoHistoryError() {
+	d.t.Helper()
+	if problem := d.daemonInfo().HistoryError; !matchesWhole(`(\S+ the disk is slow[^;]*)?`, problem) {
+		d.t.Errorf("history_error is %q", problem)
+	}
+	if log := d.log(); strings.Contains(log, "cannot write the history") {
+		d.t.Error("a write has failed")
+	}
+}

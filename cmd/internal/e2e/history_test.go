@@ -32,7 +32,9 @@ func TestHistoryFindsTheErrorInALongBuildAfterTheDaemonHasStopped(t *testing.T) 
 	const line = "compiling one more of the many files of a rather large project\n"
 	for _, id := range []runID{built.RunID, whole} {
 		found := must(d, &historyRead{RunID: id, MaxBytes: 200, Filter: messages.Filter{Grep: "7: error", Context: 1}})
-		expectSame(t, []any{found.Data, found.EOF, found.Dropped}, []any{line + "x.c:7: error: oops\n" + line, true, int64(0)})
+		expectSame(t, *found, messages.Output{
+			Data: line + "x.c:7: error: oops\n" + line, EOF: true, NextOffset: d.runRow(id).OutputBytes,
+		})
 	}
 	rows := must(d, &historyList{Grep: `^x\.c.*oops`}).Runs
 	expectSame(t, idsOf(rows), []runID{built.RunID, whole})
@@ -92,7 +94,9 @@ func TestHistoryHasARowForEachKindOfRun(t *testing.T) {
 	if a, b := d.recorded(first), d.recorded(second); a == b || !matchesWhole(`\d+\n\d+\n`, a+b) {
 		t.Errorf("the service's runs printed %q and %q", a, b)
 	}
-	for name, mode := range map[string]string{historyDir: "drwx------", historyFile: "-rw-------", historyFile + "-wal": "-rw-------"} {
+	for name, mode := range map[string]string{
+		historyDir: "drwx------", historyFile: "-rw-------", historyFile + "-wal": "-rw-------",
+	} {
 		info, err := os.Stat(d.path(name))
 		check(t, err)
 		expectSame(t, info.Mode().String(), mode)
@@ -211,7 +215,8 @@ func TestHistoryKeepsTheHeadAndTailOfEachLongRun(t *testing.T) {
 		found := must(d, &historyRead{RunID: id, Filter: grepping("^(1|50000|99999)$")})
 		expectSame(t, []any{found.Data, found.Dropped, found.EOF}, []any{"1\n99999\n", dropped, true})
 	}
-	expectSame(t, d.expectRecorded(d.record(fmt.Sprint("yes | head -c ", limit)), "both", strings.Repeat("y\n", limit/2)), 0)
+	justFits := d.record(fmt.Sprint("yes | head -c ", limit))
+	expectSame(t, d.expectRecorded(justFits, "both", strings.Repeat("y\n", limit/2)), 0)
 }
 
 func TestHistoryStoresNoSecretAndNothingUnrecorded(t *testing.T) {
@@ -230,8 +235,8 @@ func TestHistoryStoresNoSecretAndNothingUnrecorded(t *testing.T) {
 			Service: messages.Service{Name: "web"}, Command: "sh", Environment: loud.Environment,
 			Ready: &messages.Ready{Pattern: "never"},
 		})
-		d.liveShell(t, "bash").openWith("", messages.TerminalCreate{Environment: messages.Environment{Record: new(false)}}).
-			prints(show, hidden+"\n")
+		private := messages.TerminalCreate{Environment: messages.Environment{Record: new(false)}}
+		d.liveShell(t, "bash").openWith("", private).prints(show, hidden+"\n")
 
 		s := d.liveShell(t, "bash").open("")
 		s.expect(run{Command: "read -sp Password: x"}, "input secret Password:", anything)
@@ -241,7 +246,7 @@ func TestHistoryStoresNoSecretAndNothingUnrecorded(t *testing.T) {
 		s.release()
 		unrecorded := s.expect(run{}, "done 0", hidden+"\n").RunID
 		s.prints("echo after", "after\n")
-		expectSame(t, []string{outcomeOf(d.runRow(unrecorded)), d.recorded(unrecorded)}, []string{"command ended 0", "<gap>"})
+		expectSame(t, outcomeOf(d.runRow(unrecorded))+d.recorded(unrecorded), "command ended 0<gap>")
 		whole := d.recorded(must(d, &messages.TerminalKill{Terminal: terminal(s.id)}).RunID)
 		if !matchesWhole(`(?s).*Password:.*<gap>.*\nafter\n.*`, whole) {
 			t.Errorf("the terminal's run has %q", whole)
@@ -259,7 +264,8 @@ func TestHistoryDeleteLeavesNoByteInAnyFile(t *testing.T) {
 		return fmt.Sprint(*must(d, &r))
 	}
 	old := d.record("echo " + secrets[0])
-	kept, leaked := s.prints("echo "+secrets[1], secrets[1]+"\n").RunID, s.prints("echo "+secrets[2], secrets[2]+"\n").RunID
+	kept := s.prints("echo "+secrets[1], secrets[1]+"\n").RunID
+	leaked := s.prints("echo "+secrets[2], secrets[2]+"\n").RunID
 	whole := d.runs()[3].RunID
 	expectWithin(t, d.historyBytes(), secrets[2])
 
@@ -349,7 +355,8 @@ func TestClientsSayWhichHistoryReadFindsWhatWasLeftOut(t *testing.T) {
 	d.awaitScreen(person, `history\.read run_\w+`)
 	d.record("printf 'a\\bb\\0\\302\\233c\\n' # \x1b[2J\n")
 	table := d.sh(`deskbrid history --newer-than 1h --grep 'b.*c' printf`).stdout
-	if !matchesWhole(`RUN .*COMMAND\nrun_\w+ .*printf.*\n    b.+c\n`, table) || strings.ContainsAny(table, "\x1b\x00\u009b") {
+	if !matchesWhole(`RUN .*COMMAND\nrun_\w+ .*printf.*\n    b.+c\n`, table) ||
+		strings.ContainsAny(table, "\x1b\x00\u009b") {
 		t.Errorf("the table is %q", table)
 	}
 }
@@ -378,5 +385,5 @@ func TestHistoryOfTheFirstFormatOpens(t *testing.T) {
 		t.Errorf("the recording is %q", cast)
 	}
 	expectSame(t, d.recorded(d.record("echo new")), "new\n")
-	expectSame(t, d.daemonInfo().HistoryError, "")
+	d.expectNoHistoryError()
 }

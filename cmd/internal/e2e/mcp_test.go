@@ -69,7 +69,8 @@ func TestMCPRunsACommandAndAnswersItsPrompt(t *testing.T) {
 	d := newDaemon(t)
 	d.stopDetached()
 	a := d.agent("project", "mcp")
-	a.use("terminal_create", `{"command":"bash","name":"work"}`, `^id=pty_\w+ pid=\d+ run_id=run_\w+\nnote: No daemon was running`)
+	a.use("terminal_create", `{"command":"bash","name":"work"}`,
+		`^id=pty_\w+ pid=\d+ run_id=run_\w+\nnote: No daemon was running`)
 	result := a.use("terminal_run", `{"id":"work","command":"echo hi; (exit 3)"}`,
 		`^reason=done .*exit_code=3 .*\n--- output\nhi$`)
 	ran := structuredAs[messages.TerminalRan](t, result)

@@ -180,7 +180,8 @@ func (c *call) read(ctx context.Context) (object, error) {
 		return reply, err
 	}
 	if !c.takes("timeout") { // This is the history, where a search returns early only if it has found enough.
-		c.notef("There may be more: read on from offset %s, or give a negative offset for the end.", reply["next_offset"])
+		c.notef("There may be more: read on from offset %s, or give a negative offset for the end.",
+			reply["next_offset"])
 		return reply, nil
 	}
 	last := c.with(object{

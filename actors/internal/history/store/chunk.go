@@ -57,7 +57,7 @@ func (c *Chunk) Add(stream Stream, n int, at time.Time) []byte {
 // Len returns how many bytes of output the chunk has.
 func (c *Chunk) Len() int { return int(c.To.In(Both) - c.From.In(Both)) }
 
-func (c *Chunk) seal() { c.data = s2.Encode(nil, append(c.data, c.timing...)) }
+func (c *Chunk) seal() { c.data = s2.EncodeSnappy(nil, append(c.data, c.timing...)) }
 
 // pieces yields the pieces of one stream of a sealed chunk. It decodes them into the buffer.
 func (c *Chunk) pieces(stream Stream, buffer *[]byte) iter.Seq[Piece] {
@@ -84,26 +84,25 @@ func (c *Chunk) pieces(stream Stream, buffer *[]byte) iter.Seq[Piece] {
 	}
 }
 
-// Output yields what is stored of one stream of a run, from an offset on the tape. A piece's data is valid until the
-// next is yielded. Other uses of the store go on meanwhile, so what is deleted ahead of the reader becomes a gap.
-func (s *Store) Output(run *Run, stream Stream, from int64) iter.Seq2[Piece, error] {
-	return func(yield func(Piece, error) bool) {
+// Output yields what is stored of one stream of a run, from an offset on the tape, and leaves any failure in err.
+// A piece's data is valid until the next is yielded. Other uses of the store go on meanwhile, so what is deleted ahead
+// of the reader becomes a gap.
+func (s *Store) Output(run *Run, stream Stream, from int64, err *error) iter.Seq[Piece] {
+	return func(yield func(Piece) bool) {
 		var buffer []byte
-		for to := run.To.In(stream); from < to; {
-			var chunks []Chunk
-			if err := s.use(func(c *conn) { chunks = c.fetch(run, stream, from) }); err != nil {
-				yield(Piece{}, err)
+		var chunks []Chunk
+		fetch := func(c *conn) { chunks = c.fetch(run, stream, from) }
+		for to := run.To.In(stream); from < to; from, chunks = chunks[0].To.In(stream), chunks[1:] {
+			if len(chunks) == 0 {
+				*err = s.use(fetch)
 			}
 			if len(chunks) == 0 {
 				return
 			}
-			for _, chunk := range chunks {
-				for p := range chunk.pieces(stream, &buffer) {
-					if p.clip(from, to) && !yield(p, nil) {
-						return
-					}
+			for p := range chunks[0].pieces(stream, &buffer) {
+				if p.clip(from, to) && !yield(p) {
+					return
 				}
-				from = chunk.To.In(stream)
 			}
 		}
 	}
@@ -139,7 +138,8 @@ func (c *conn) fetch(run *Run, stream Stream, from int64) (chunks []Chunk) {
 			chunks, total = append(chunks, chunk), total+size
 			return total < fetchSize && len(chunks) < fetchCount
 		},
-		&position, &size, &chunk.From[1], &stderrSize, &chunk.Size.Rows, &chunk.Size.Cols, &began, &checksum, &chunk.data)
+		&position, &size, &chunk.From[1], &stderrSize, &chunk.Size.Rows, &chunk.Size.Cols,
+		&began, &checksum, &chunk.data)
 	if c.err != nil {
 		return nil
 	}

@@ -93,13 +93,13 @@ type Filter struct {
 // sql returns the filter's condition. What a client has given is only ever a value in it.
 func (f Filter) sql() (condition string, values args) {
 	condition = "true"
-	add := func(wanted bool, term string, with ...any) {
+	add := func(wanted bool, term string, value ...any) {
 		if wanted {
-			condition, values = condition+" AND "+term, append(values, with...)
+			condition, values = condition+" AND "+term, append(values, value...)
 		}
 	}
 	add(f.ID != "", "id = ?", f.ID)
-	add(f.Tape != "", "id >= ? AND tape = ?", f.Tape, f.Tape)
+	add(f.Tape != "", "tape = ?", f.Tape)
 	add(f.Workspace != nil, "workspace = ?", f.Workspace)
 	add(f.Command != "", "instr(command, ?)", f.Command)
 	add(f.Failed, "exit_code != 0")

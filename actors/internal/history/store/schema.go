@@ -38,7 +38,7 @@ CREATE TABLE chunks (
 	cols        INTEGER NOT NULL,
 	time        INTEGER NOT NULL,    -- of its first byte
 	checksum    INTEGER NOT NULL,    -- CRC-32 of data
-	data        BLOB NOT NULL        -- its bytes and then their timing, as one S2 block
+	data        BLOB NOT NULL        -- its bytes and then their timing, as one Snappy block
 ) STRICT;
 CREATE UNIQUE INDEX chunks_by_tape ON chunks (tape, position);
 CREATE INDEX chunks_by_run ON chunks (run, run_stored);

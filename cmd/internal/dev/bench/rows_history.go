@@ -116,7 +116,8 @@ func storedOutput(t *trial, size int) (config string, grep func(*daemon)) {
 		text.WriteString(logLine(i))
 	}
 	// The pauses keep the flood from outrunning the disk.
-	script := fmt.Sprintf("for i in $(seq %d); do cat %s; sleep 0.05; done; echo %s", size/piece, t.file(text.String()), lastLine)
+	script := fmt.Sprintf("for i in $(seq %d); do cat %s; sleep 0.05; done; echo %s",
+		size/piece, t.file(text.String()), lastLine)
 	request := &messages.HistoryRead{Filter: messages.Filter{Grep: lastLine}}
 	t.scope(func() {
 		request.RunID = do(startDaemon(t, config), &messages.ProcessRun{Launch: launch("sh", "-c", script)}).RunID
