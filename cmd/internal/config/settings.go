@@ -42,7 +42,7 @@ func settingsOf(c *messages.Config, dir string) settings {
 		"history.path":            path(&c.History.Path, dir),
 		"history.max_size":        size(&c.History.MaxSize, 1<<20, 1<<50, `of at least 1MB, such as "500MB" or "2GB"`),
 		"history.max_age_days":    integer(&c.History.MaxAgeDays, 1, 36500),
-		"history.max_run_size":    size(&c.History.MaxRunSize, 1<<10, 1<<50, `of at least 1KB, such as 65536 or "64MB"`),
+		"history.max_run_size":    size(&c.History.MaxRunSize, 1<<10, 1<<50, `of at least 1KB, such as "64MB"`),
 	}
 }
 

@@ -112,7 +112,8 @@ func TestHistoryOutlivesTheDeathOfBothProcesses(t *testing.T) {
 		expectSame(t, d.expectRecorded(id, "both", printed), 0)
 	}
 	for _, row := range d.runs() {
-		if row.State == messages.RunRunning || slices.Contains(ended, row.RunID) && outcomeOf(row) != "process ended 0" {
+		spoilt := slices.Contains(ended, row.RunID) && outcomeOf(row) != "process ended 0"
+		if spoilt || row.State == messages.RunRunning {
 			t.Errorf("the history has %+v", row)
 		}
 	}

@@ -56,7 +56,8 @@ func (c *call) advise(reply object) {
 		c.notef("The middle of the output was left out: %s_read with offset and grep searches what is still kept.",
 			c.action.Group())
 	case dropped > 0 && run != nil:
-		c.notef("%d earlier bytes were overwritten before this read: history_read with run_id %s finds them.", dropped, run)
+		c.notef("%d earlier bytes were overwritten before this read: history_read with run_id %s finds them.",
+			dropped, run)
 	case dropped > 0 && c.action.Handler == messages.ByHistory:
 		c.notef("%d bytes here were not kept.", dropped)
 	case dropped > 0:

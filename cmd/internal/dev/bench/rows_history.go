@@ -34,8 +34,8 @@ func historyStart(runs int) func(*trial) sampler {
 
 var historyListRow = &row{
 	name: "history-list", work: "a page of `history.list` among a million runs", target: 0.010,
-	method: "The slowest of five kinds of page, each the median of 20: the newest 50 runs, 50 from the middle, and 50 " +
-		"that failed, are in one workspace or have a word in their command, as one run in a hundred does.",
+	method: "The slowest of five kinds of page, each the median of 20: the newest 50 runs, 50 from the middle, and " +
+		"50 that failed, are in one workspace or have a word in their command, as one run in a hundred does.",
 	sides: []side{{ours, func(t *trial) sampler {
 		d := startDaemon(t, storedRuns(t, manyRuns))
 		oldest := do(d, &messages.HistoryList{MaxRuns: 2}).Runs[1].RunID[:len(messages.RunPrefix)+10]
