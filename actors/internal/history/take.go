@@ -10,38 +10,18 @@ import (
 
 // These methods are the history's end of a tape.
 
-// batch is a transaction that is being put together.
-type batch struct {
-	store.Batch
-	size      int
-	chunkSize int
-}
-
-func newBatch(chunkSize int) *batch {
-	return &batch{Batch: store.Batch{Runs: map[messages.RunID]store.Run{}}, chunkSize: chunkSize}
-}
-
-func (b *batch) put(r store.Run) {
-	if earlier, again := b.Runs[r.ID]; again {
-		r.Settled = r.Settled && earlier.Settled // The earlier one may be from a write that failed.
-	} else {
-		b.size += len(r.Command) + 2*store.RowSize
-	}
-	b.Runs[r.ID] = r
-}
-
 // take moves about a chunk's worth of events into a batch, and reports whether more are left. A call of stored must
 // follow.
-func (t *Tape) take(b *batch) (more bool) {
+func (t *Tape) take(b *store.Batch) (more bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.writing = true
 	t.skipMiddle()
-	for full := b.size + b.chunkSize; len(t.events) > 0 && t.takeOutput(b, t.events[0], full); {
+	for full := b.Size + t.history.store.ChunkSize(); len(t.events) > 0 && t.takeOutput(b, t.events[0], full); {
 		t.pop(b)
 	}
 	for _, r := range t.then.all() {
-		b.put(t.row(r))
+		b.Put(t.row(r))
 	}
 	if len(t.events) == 0 {
 		t.events, t.told = nil, nothing
@@ -72,7 +52,7 @@ func (t *Tape) skipMiddle() {
 }
 
 // takeOutput copies an event's output until the batch has a size, and reports whether that was all of it.
-func (t *Tape) takeOutput(b *batch, e event, full int) (all bool) {
+func (t *Tape) takeOutput(b *store.Batch, e event, full int) (all bool) {
 	owner := t.then.owner()
 	for i, skipTo := range t.cursor {
 		if owner == nil || owner.Unrecorded {
@@ -81,42 +61,29 @@ func (t *Tape) takeOutput(b *batch, e event, full int) (all bool) {
 		t.taken[i] = max(t.taken[i], min(skipTo, e.To[i]))
 	}
 	for i, stream := range t.handle.Streams {
-		for t.taken[i] < e.To[i] && b.size < full {
-			chunk := b.chunkFor(t, owner, e)
-			n := min(int(e.To[i]-t.taken[i]), b.chunkSize-chunk.Len())
-			// The file is in memory, and keeps everything after the cursor.
-			_, _ = stream.ReadAt(chunk.Add(store.Stream(i), n, e.At), t.taken[i])
-			t.taken[i], owner.taken, b.size = t.taken[i]+int64(n), owner.taken+int64(n), b.size+n
+		for t.taken[i] < e.To[i] && b.Size < full {
+			place := store.Chunk{Tape: t.id, Run: owner.ID, From: t.taken, Size: e.Size}
+			room := b.Add(place, store.Stream(i), int(e.To[i]-t.taken[i]), e.At)
+			_, _ = stream.ReadAt(room, t.taken[i]) // The file is in memory, and keeps everything after the cursor.
+			t.taken[i] += int64(len(room))
+			owner.taken += int64(len(room))
 		}
 	}
 	for _, r := range t.then.all() {
 		r.Touched = e.At
 	}
-	return b.size < full
-}
-
-// chunkFor returns the chunk that a tape's next bytes go to.
-func (b *batch) chunkFor(t *Tape, owner *Run, e event) *store.Chunk {
-	if len(b.Chunks) > 0 {
-		last := b.Chunks[len(b.Chunks)-1]
-		if last.Run == owner.ID && last.To == t.taken && last.Size == e.Size && last.Len() < b.chunkSize {
-			return last
-		}
-	}
-	chunk := &store.Chunk{Tape: t.id, Run: owner.ID, From: t.taken, To: t.taken, Size: e.Size}
-	b.Chunks, b.size = append(b.Chunks, chunk), b.size+store.RowSize
-	return chunk
+	return b.Size < full
 }
 
 // pop applies the first event, whose output has been taken.
-func (t *Tape) pop(b *batch) {
+func (t *Tape) pop(b *store.Batch) {
 	e := t.events[0]
 	t.events = t.events[1:]
 	if e.Run == nil {
 		return
 	}
 	if old := t.then.inner; old != nil && old.ID != e.Run.ID {
-		b.put(t.row(old))
+		b.Put(t.row(old))
 	}
 	r := *e.Run
 	r.Touched = e.At
@@ -140,7 +107,7 @@ func (t *Tape) row(r *Run) store.Run {
 func (t *Tape) skip(count int) {
 	t.advance(t.events[count-1].To)
 	t.taken = t.events[count-1].To
-	for b := newBatch(0); count > 0; count-- {
+	for b := t.history.store.NewBatch(); count > 0; count-- {
 		t.pop(b)
 	}
 	t.events = slices.Clone(t.events)

@@ -26,11 +26,13 @@ type write struct {
 
 func (w *write) run(s *store.Store) {
 	w.resume(s)
-	b := newBatch(s.ChunkSize())
-	maps.Copy(b.Runs, w.unstored)
-	taken := map[*Tape]bool{}
+	b := s.NewBatch()
+	for _, run := range w.unstored {
+		b.Put(run)
+	}
+	taken, full := map[*Tape]bool{}, b.Size+s.TransactionSize()
 	// The tapes take turns, so a flood does not keep another child's last line from the disk.
-	for len(w.tapes) > 0 && b.size < s.TransactionSize() {
+	for len(w.tapes) > 0 && b.Size < full {
 		t := w.tapes[0]
 		w.tapes, taken[t] = w.tapes[1:], true
 		if t.take(b) {
@@ -38,7 +40,7 @@ func (w *write) run(s *store.Store) {
 		}
 	}
 	w.unstored = nil
-	if w.err = s.Write(&b.Batch); w.err != nil {
+	if w.err = s.Write(b); w.err != nil {
 		s.Report(w.err)
 		ids := slices.Sorted(maps.Keys(b.Runs))
 		for _, id := range ids[:max(0, len(ids)-maxUnstored)] {

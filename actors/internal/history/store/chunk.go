@@ -25,11 +25,10 @@ type Chunk struct {
 	From, To  Offsets
 	Size      host.Size
 
-	began, last time.Time
-	// data is the output. Once the chunk is sealed, it is the compressed output and timing.
+	began time.Time
+	// data is the output and then its timing, compressed. The timing has two varints for each piece: the milliseconds
+	// since the last, and twice its length plus its stream.
 	data []byte
-	// timing has two varints for each piece: the milliseconds since the last, and twice its length plus its stream.
-	timing []byte
 }
 
 // Piece is output that arrived at one time, on one stream.
@@ -40,26 +39,10 @@ type Piece struct {
 	Data   []byte
 }
 
-// Add appends a piece of n bytes, and returns the room for them.
-func (c *Chunk) Add(stream Stream, n int, at time.Time) []byte {
-	if c.data == nil {
-		c.began, c.last = at, at
-	}
-	delay := max(0, at.Sub(c.last).Truncate(time.Millisecond))
-	c.last = c.last.Add(delay)
-	c.timing = binary.AppendUvarint(c.timing, uint64(delay.Milliseconds()))
-	c.timing = binary.AppendUvarint(c.timing, uint64(2*n+int(stream)))
-	c.To[stream] += int64(n)
-	c.data = append(c.data, make([]byte, n)...)
-	return c.data[len(c.data)-n:]
-}
-
 // Len returns how many bytes of output the chunk has.
 func (c *Chunk) Len() int { return int(c.To.In(Both) - c.From.In(Both)) }
 
-func (c *Chunk) seal() { c.data = s2.EncodeSnappy(nil, append(c.data, c.timing...)) }
-
-// pieces yields the pieces of one stream of a sealed chunk. It decodes them into the buffer.
+// pieces yields the pieces of one stream of the chunk. It decodes them into the buffer.
 func (c *Chunk) pieces(stream Stream, buffer *[]byte) iter.Seq[Piece] {
 	return func(yield func(Piece) bool) {
 		*buffer, _ = s2.Decode((*buffer)[:cap(*buffer)], c.data) // It has passed its checksum.

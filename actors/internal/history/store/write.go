@@ -7,36 +7,23 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// RowSize is about what a row and its index entries take, besides a command or data.
-const RowSize = 512
-
-// Batch is what one transaction writes. It has the run of each of its chunks.
-type Batch struct {
-	Runs   map[messages.RunID]Run
-	Chunks []*Chunk
-}
-
 // Write stores all of a batch or none of it, after it has deleted what is too old or has to make room.
 func (s *Store) Write(b *Batch) error {
-	incoming, chunks := 0, map[messages.RunID][]*Chunk{}
-	for _, chunk := range b.Chunks {
-		chunk.seal()
-		incoming, chunks[chunk.Run] = incoming+len(chunk.data)+RowSize, append(chunks[chunk.Run], chunk)
-	}
-	for _, run := range b.Runs {
-		incoming += len(run.Command) + RowSize
+	incoming, added := b.compress(), map[messages.RunID]int64{}
+	for _, chunk := range b.chunks {
+		added[chunk.Run] += int64(chunk.Len())
 	}
 	return s.use(func(c *conn) {
 		c.transact(func() {
 			s.prune(c, int64(incoming))
 			stored := map[messages.RunID]int64{}
 			for id, run := range b.Runs {
-				if before, found := s.putRun(c, &run, chunks[id]); found {
+				if before, found := s.putRun(c, &run, added[id]); found {
 					stored[id] = before
 				}
 			}
 			// They go in the order of arrival, since the lowest id is the first to be pruned.
-			for _, chunk := range b.Chunks {
+			for _, chunk := range b.chunks {
 				if before, found := stored[chunk.Run]; found {
 					c.putChunk(chunk, before)
 					stored[chunk.Run] += int64(chunk.Len())
@@ -49,12 +36,8 @@ func (s *Store) Write(b *Batch) error {
 	})
 }
 
-// putRun writes a run's row, and returns how much the run had stored before these chunks.
-func (s *Store) putRun(c *conn, r *Run, chunks []*Chunk) (stored int64, found bool) {
-	var added int64
-	for _, chunk := range chunks {
-		added += int64(chunk.Len())
-	}
+// putRun writes a run's row, and returns how much the run had stored before what is added now.
+func (s *Store) putRun(c *conn, r *Run, added int64) (stored int64, found bool) {
 	if r.Settled && !c.get("SELECT 1 FROM runs WHERE id = ?", args{r.ID}) {
 		return 0, false
 	}

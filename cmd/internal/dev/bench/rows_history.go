@@ -62,6 +62,7 @@ func storedRuns(t *trial, copies int) (config string) {
 	t.check(err)
 	config = fmt.Sprintf("history.path = %q", dir)
 	t.scope(func() { do(startDaemon(t, config), &messages.ProcessRun{Launch: launch("echo", "all is up to date")}) })
+	t.profiled = nil // That daemon has gone.
 	db, err := sql.Open("sqlite", filepath.Join(dir, "history.db"))
 	t.check(err)
 	// The first ten characters of an id are its time.
@@ -122,6 +123,7 @@ func storedOutput(t *trial, size int) (config string, grep func(*daemon)) {
 	t.scope(func() {
 		request.RunID = do(startDaemon(t, config), &messages.ProcessRun{Launch: launch("sh", "-c", script)}).RunID
 	})
+	t.profiled = nil // That daemon has gone.
 	return config, func(d *daemon) {
 		if found := do(d, request); found.Data != lastLine+"\n" || found.Dropped > 0 || found.NextOffset < int64(size) {
 			t.failf("the search gave %+v", found)
