@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -234,16 +235,27 @@ func TestNoChildWaitsForTheHistory(t *testing.T) {
 	flood := must(d, &messages.ProcessStart{Launch: shScript(fmt.Sprint("yes | head -c ", size))})
 	must(d, &messages.ProcessWait{Process: process(flood.Pid)})
 	d.liveShell(t, "bash").open("").usable()
+	buffered := func() (size int64) {
+		files, err := testdaemon.Descriptors(d.pid)
+		check(t, err)
+		for path, target := range files {
+			var stat syscall.Stat_t
+			if strings.HasPrefix(target, "/memfd:deskbrid-stream") && syscall.Stat(path, &stat) == nil {
+				size += stat.Blocks * 512
+			}
+		}
+		return size
+	}
+	const rings = 4 << 20
+	if held := buffered(); held > 64<<20+rings {
+		t.Errorf("%d bytes wait for the disk", held)
+	}
 	d.awaitHistoryError("locked")
 	execSQL(t, db, "ROLLBACK")
 
 	end := must(d, &historyRead{RunID: flood.RunID, Offset: -4})
 	expectSame(t, []any{end.NextOffset, end.Dropped + int64(len(end.Data))}, []any{int64(size), int64(4)})
-	var stored int64
-	check(t, db.QueryRow("SELECT stored FROM runs WHERE id = ?", flood.RunID).Scan(&stored))
-	if stored > 72<<20 {
-		t.Errorf("%d bytes waited for the disk", stored)
-	}
+	await(t, "the memory to be freed", func() bool { return buffered() < rings })
 }
 
 func TestTwoDaemonsShareOneHistory(t *testing.T) {

@@ -25,6 +25,10 @@ type (
 	historyRead = messages.HistoryRead
 )
 
+// withoutHistory is for a test of what other parts take in memory. What the history holds depends on the disk's speed,
+// and TestNoChildWaitsForTheHistory checks its bound.
+func withoutHistory() option { return withConfig("history.enabled = false") }
+
 func within(workspace string) messages.Narrowed { return messages.Narrowed{InWorkspace: &workspace} }
 
 func grepping(pattern messages.Pattern) messages.Filter { return messages.Filter{Grep: pattern} }

@@ -242,6 +242,7 @@ func TestHistoryStoresNoSecretAndNothingUnrecorded(t *testing.T) {
 		s.expect(run{Command: "read -sp Password: x"}, "input secret Password:", anything)
 		s.expect(run{Data: typed + "\n"}, "done 0", "")
 		s.expect(run{Command: show + "; " + held + "; " + show, Record: new(false), Pattern: `\n`}, "pattern", anything)
+		s.screen(s.id) // The actor notes that it has returned the first line only after its reply.
 		setback(s.id)
 		s.release()
 		unrecorded := s.expect(run{}, "done 0", hidden+"\n").RunID
@@ -295,7 +296,7 @@ func TestHistoryDeleteLeavesNoByteInAnyFile(t *testing.T) {
 
 func TestHistoryCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t, withConfig("history.enabled = false"))
+	d := startDaemon(t, withoutHistory())
 	s := d.liveShell(t, "bash").open("")
 	expectSame(t, []runID{d.record("echo a"), s.prints("echo b", "b\n").RunID}, []runID{"", ""})
 	expectWithin(t, mustFail(d, messages.Unsupported, &historyList{}).Message, "history.enabled")

@@ -216,6 +216,7 @@ func TestNothingLeaksInAThousandRounds(t *testing.T) {
 		}
 	}
 	play(3 * len(rounds)) // fills the records of ended children
+	d.runs()              // waits until the history has opened its files
 	var before, after leakables
 	await(t, "the daemon to come to rest", func() bool {
 		after, before = before, d.leakables()

@@ -110,7 +110,7 @@ func TestProcessRunOutlivesItsActor(t *testing.T) {
 
 func TestProcessRunOfAGigabyteTakesNoMoreMemory(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t)
+	d := startDaemon(t, withoutHistory())
 	small, large := 100_000_000, 1_000_000_000
 	if underRace() { // which makes each byte many times as dear
 		small, large = small/10, large/10

@@ -288,7 +288,7 @@ func TestUnreadFloodsTakeFlatMemoryWithoutHolePunching(t *testing.T) {
 
 func floodUnread(t *testing.T, options ...option) {
 	t.Parallel()
-	d := startDaemon(t, options...)
+	d := startDaemon(t, append(options, withoutHistory())...)
 	daemons := testdaemon.Group{d.pid, must(d, &messages.DaemonInfo{}).WorkerPid}
 	const flood = `yes $(printf %078d 0)`
 	for kind, volume := range map[string]int{"process": 256 << 20, "terminal": 32 << 20} {

@@ -52,6 +52,7 @@ func (u *user) measureAtRest(base *usage) usage {
 	u.resetServices()
 	u.fillToLimit(processKind)
 	u.fillToLimit(terminalKind)
+	must(u, &messages.HistoryList{MaxRuns: 1}) // The history then has its files open, and holds no child's.
 	now := u.awaitStableUsage(base)
 	now.heap = u.liveHeap()
 	return now
