@@ -183,6 +183,7 @@ func (t *Tree) CloseAudit(timeout time.Duration) { t.auditor.Close(timeout) }
 func (t *Tree) FreeDescriptors() { t.peers.freeDescriptors() }
 
 func (p *peers) freeDescriptors() {
+	p.history.FreeDescriptors()
 	for _, supervisor := range p.tables() {
 		supervisor.Tell(shed{})
 	}

@@ -37,8 +37,10 @@ type History struct {
 	keeper     int
 	maxRunSize int64
 
-	held    atomic.Int64 // bytes that streams keep beyond their rings, until they are stored
-	running atomic.Int64 // runs
+	held      atomic.Int64 // bytes that streams keep beyond their rings, until they are stored
+	running   atomic.Int64 // runs
+	lingering atomic.Int64 // handles that are kept only until they are stored
+	short     atomic.Bool  // descriptors have run short
 }
 
 // Start starts the actor of the daemon with this keeper.
@@ -62,6 +64,13 @@ func Start(parent *node.Node, config messages.HistoryConfig, keeper int) *Histor
 
 // Node returns the actor that takes the requests.
 func (h *History) Node() *node.Node { return h.node }
+
+// FreeDescriptors has the handles that wait for the history stored at once, now and from now on.
+func (h *History) FreeDescriptors() {
+	if h.store != nil && !h.short.Swap(true) {
+		h.node.Tell(due{hurry: true})
+	}
+}
 
 // Problem is the history_error of daemon.info.
 func (h *History) Problem() string {

@@ -16,7 +16,7 @@ const (
 	// in this way, each gives up its oldest, down to minHeld.
 	maxHeld, minHeld = 64 << 20, 4 << 20
 	// hurryAt is how much unstored output of one child starts a write without the usual delay.
-	hurryAt = 2 << 20
+	hurryAt = 1 << 20
 	// maxEvents bounds a tape's queue. From half of it on, output loses its timing and its order between streams.
 	maxEvents = 1 << 15
 	// resolution is how exact the timing of output is.
@@ -25,6 +25,8 @@ const (
 	maxCommand = 64 << 10
 	// maxLinger is how long the handle of a child whose record was dropped waits to be stored.
 	maxLinger = 5 * time.Second
+	// maxLingering such handles start a write without the usual delay.
+	maxLingering = 32
 )
 
 // Run is a run as its child's actor describes it.
@@ -158,7 +160,8 @@ func (t *Tape) changeLocked(f func()) (_ due, tell bool) {
 
 func (t *Tape) urgency() urgency {
 	unstored := t.last.To.In(store.Both) - t.taken.In(store.Both)
-	if unstored >= hurryAt || len(t.events) >= maxEvents/4 || t.linger != nil {
+	wanted := t.linger != nil && (t.history.lingering.Load() >= maxLingering || t.history.short.Load())
+	if unstored >= hurryAt || len(t.events) >= maxEvents/4 || wanted {
 		return atOnce
 	}
 	return soon
@@ -316,6 +319,7 @@ func (t *Tape) Close() {
 				t.add(&ended)
 			}
 		}
+		t.history.lingering.Add(1)
 		t.linger = time.AfterFunc(maxLinger, func() { t.change(t.discard) })
 		t.discardIfStored()
 	})
@@ -338,6 +342,7 @@ func (t *Tape) discard() {
 	if !t.gone {
 		t.advance(t.last.To)
 		t.gone = true
+		t.history.lingering.Add(-1)
 		t.handle.Discard()
 	}
 }

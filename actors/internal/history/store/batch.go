@@ -1,9 +1,9 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/klauspost/compress/s2"
@@ -30,11 +30,10 @@ type Batch struct {
 // buffers are reused, since a flood would otherwise spend a tenth of its time on new ones.
 type buffers struct{ raw, compressed []byte }
 
-var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
-
 // NewBatch returns an empty batch.
 func (s *Store) NewBatch() *Batch {
-	return &Batch{Runs: map[messages.RunID]Run{}, chunkSize: s.ChunkSize(), buffers: spareBuffers.Get().(*buffers)}
+	spare := cmp.Or(s.spare.Swap(nil), new(buffers))
+	return &Batch{Runs: map[messages.RunID]Run{}, chunkSize: s.ChunkSize(), buffers: spare}
 }
 
 // Put adds a run's row, or replaces it.
@@ -64,8 +63,16 @@ func (b *Batch) Add(place Chunk, stream Stream, n int, at time.Time) []byte {
 	b.timing = binary.AppendUvarint(b.timing, uint64(delay.Milliseconds()))
 	b.timing = binary.AppendUvarint(b.timing, uint64(2*n+int(stream)))
 	c.To[stream], b.last, b.Size = c.To[stream]+int64(n), b.last.Add(delay), b.Size+n
-	b.raw = slices.Grow(b.raw, n)[:len(b.raw)+n]
+	b.raw = grow(b.raw, n)[:len(b.raw)+n]
 	return b.raw[len(b.raw)-n:]
+}
+
+// grow makes room for n more bytes. It takes large steps, since each leaves the old buffer behind as garbage.
+func grow(p []byte, n int) []byte {
+	if n > cap(p)-len(p) {
+		n = max(n, 2*len(p))
+	}
+	return slices.Grow(p, n)
 }
 
 func (b *Batch) closeChunk() {
@@ -80,12 +87,18 @@ func (b *Batch) compress() (size int) {
 	b.closeChunk()
 	start := 0
 	for i, c := range b.chunks {
-		b.compressed = s2.EncodeSnappy(b.compressed[:cap(b.compressed)], b.raw[start:b.ends[i]])
-		c.data, start = slices.Clone(b.compressed), b.ends[i]
+		raw, used := b.raw[start:b.ends[i]], len(b.compressed)
+		b.compressed = grow(b.compressed, s2.MaxEncodedLen(len(raw)))
+		c.data = s2.EncodeSnappy(b.compressed[used:cap(b.compressed)], raw)
+		b.compressed, start = b.compressed[:used+len(c.data)], b.ends[i]
 		size += len(c.data) - c.Len()
 	}
-	b.raw = b.raw[:0]
-	spareBuffers.Put(b.buffers)
-	b.buffers = nil
 	return size + b.Size
+}
+
+// release gives a batch's buffers to the next.
+func (s *Store) release(b *Batch) {
+	b.raw, b.compressed = b.raw[:0], b.compressed[:0]
+	s.spare.Store(b.buffers)
+	b.buffers, b.chunks = nil, nil
 }

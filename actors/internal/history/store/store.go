@@ -37,6 +37,7 @@ type Store struct {
 	conn *conn // nil unless the file is open
 
 	failure, setAside atomic.Pointer[string]
+	spare             atomic.Pointer[buffers]
 }
 
 // New returns the store of a daemon, which has the identity that proc.Identity gives.
@@ -157,7 +158,7 @@ func (s *Store) findSetAside() {
 }
 
 // TransactionSize is about how many bytes one transaction may add or delete. The journal holds a few such.
-func (s *Store) TransactionSize() int { return int(min(s.config.MaxSize/32, 4<<20)) }
+func (s *Store) TransactionSize() int { return int(min(s.config.MaxSize/32, 1<<20)) }
 
 // ChunkSize is the most that a chunk may hold. Limits are kept by deleting whole chunks.
 func (s *Store) ChunkSize() int {

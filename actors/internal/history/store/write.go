@@ -9,6 +9,7 @@ import (
 
 // Write stores all of a batch or none of it, after it has deleted what is too old or has to make room.
 func (s *Store) Write(b *Batch) error {
+	defer s.release(b)
 	incoming, added := b.compress(), map[messages.RunID]int64{}
 	for _, chunk := range b.chunks {
 		added[chunk.Run] += int64(chunk.Len())
