@@ -67,7 +67,8 @@ func TestHistoryHasARowForEachKindOfRun(t *testing.T) {
 		`"ready":{"pattern":"\\n"}`)
 	second := ask(`"type":"service.restart","name":"web"`)
 	expectSame(t, ask(`"type":"service.stop","name":"web"`), second)
-	expectSame(t, must(d, &messages.ProcessWait{Process: process(started.Pid), Timeout: millis(0)}).RunID, started.RunID)
+	waited := must(d, &messages.ProcessWait{Process: process(started.Pid), Timeout: millis(0)})
+	expectSame(t, waited.RunID, started.RunID)
 
 	rows := d.runs()
 	expectSame(t, idsOf(rows), []runID{second, first, asking, cd, shell, ran, started.RunID})
