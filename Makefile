@@ -22,7 +22,7 @@ LINT_VERSION := 2.15.0
 LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
 	bin/lint-$(LINT_VERSION)/golangci-lint)
 
-.PHONY: build run test corpus relays corpus-tools check vet lint linter install uninstall dist bench soak demo clean
+.PHONY: build run test corpus relays guest corpus-tools check vet lint linter install uninstall dist bench soak demo clean
 
 build:
 	$(GO_BUILD) -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -44,6 +44,15 @@ corpus: $(if $(E2E_BIN),,build) corpus-tools
 # The tests of terminal.run again, through the sshd, sudo and su of the corpus's sandbox.
 relays: $(if $(E2E_BIN),,build)
 	$(SANDBOX_TEST) -run '^TestRun[A-Z]' -skip 'Demo|32Bit' -settings bash@ssh,fish@ssh,zsh@sudo,dash@su $(ARGS)
+
+# The tests of limits again, in an emulated machine in which the daemon is given a cgroup.
+GUEST_DATA := cmd/internal/e2e/testdata/guest
+guest: $(if $(E2E_BIN),,build) bin/guest/initramfs
+	GUEST="$$PWD/bin/guest" E2E_BIN="$${E2E_BIN:-$$PWD/bin}" CGO_ENABLED=0 go test -trimpath -vet=off -count=1 -timeout 10m \
+		-exec testdata/guest/run ./cmd/internal/e2e -run '^TestTree' $(ARGS)
+
+bin/guest/initramfs: $(GUEST_DATA)/build $(GUEST_DATA)/init
+	$< $(@D)
 
 # Without npm or micromamba, the scenarios that need their packages are skipped.
 corpus-tools: $(if $(shell command -v npm),bin/corpus/node_modules) \

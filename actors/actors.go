@@ -55,6 +55,7 @@ type (
 	Ended    = child.Ended
 	Forget   = child.Forget
 	Retire   = child.Retire
+	Dismiss  = child.Dismiss
 	Refresh  = child.Refresh
 	Shutdown = child.Shutdown
 

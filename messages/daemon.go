@@ -47,8 +47,8 @@ type Features struct {
 	Foreground bool   `json:"foreground" doc:"the kernel names the job in a terminal's foreground"`
 	InputProbe bool   `json:"input_probe" doc:"the kernel says whether a program waits for input; if not, that is guessed"`
 	OtherUsers bool   `json:"other_users" doc:"a child that becomes another user can be inspected in full"`
-	Trees      string `json:"trees" doc:"how a child's descendants are found: search, in /proc"`
-	Limits     string `json:"limits" doc:"how a command's memory and CPU are limited: none"`
+	Trees      string `json:"trees" doc:"how a child's descendants are found: search, in /proc, or also by their cgroup"`
+	Limits     string `json:"limits" doc:"who enforces limits: cgroup (the kernel) or watched (the daemon)"`
 	Buffers    string `json:"buffers" doc:"how old output is freed: holes, or two_files"`
 }
 
@@ -61,6 +61,7 @@ type Config struct {
 
 	Workspace WorkspaceConfig `json:"workspace"`
 	History   HistoryConfig   `json:"history"`
+	Limits    LimitsConfig    `json:"limits"`
 }
 
 // ProcessConfig is the [process] table.
@@ -82,6 +83,12 @@ type TerminalConfig struct {
 type WorkspaceConfig struct {
 	MaxTracked  int `json:"max_tracked"`
 	MaxSessions int `json:"max_sessions"`
+}
+
+// LimitsConfig is the [limits] table: the Limits of a start that names none. A limit of 0 is off.
+type LimitsConfig struct {
+	Memory    Size `json:"memory"`
+	Processes int  `json:"processes"`
 }
 
 // ConfirmConfig is the [confirm] table.

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/docker/go-units"
 )
 
 // Envelope is a request with the fields that any action may carry.
@@ -161,6 +163,13 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 }
 
 func (p *Param) decodeInteger(raw json.RawMessage, into reflect.Value) error {
+	if text, ok := unquote(raw); ok && p.Size {
+		bytes, err := units.RAMInBytes(strings.TrimSpace(text))
+		if err != nil {
+			return errors.New(`must be a number of bytes, or a size such as "512MB"`)
+		}
+		raw = strconv.AppendInt(nil, bytes, 10)
+	}
 	if !isNumber(raw) {
 		return fmt.Errorf("must be an integer, not %s", kindOf(raw))
 	}

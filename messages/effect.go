@@ -13,6 +13,14 @@ type Program struct {
 	Environment
 }
 
+// Line returns the command line, as a shell would take it.
+func (p Program) Line() string {
+	if p.Shell {
+		return p.Command
+	}
+	return CommandLine(p.Command, p.Args)
+}
+
 // Input is what a request types, or writes to a stdin.
 type Input struct {
 	Command string   // a line for a shell, which unlike Data may be logged
@@ -55,13 +63,14 @@ func TargetOf(requestOrReply any) string {
 	return ""
 }
 
-func (p *Process) target() string       { return strconv.Itoa(p.Pid) }
-func (t *Terminal) target() string      { return t.ID }
-func (s *Service) target() string       { return s.Name }
-func (c *Confirmation) target() string  { return c.ConfirmationID }
-func (r *WorkspaceStop) target() string { return *r.Name }
-func (s *Started) target() string       { return strconv.Itoa(s.Pid) }
-func (c *Created) target() string       { return c.ID }
+func (p *Process) target() string      { return strconv.Itoa(p.Pid) }
+func (t *Terminal) target() string     { return t.ID }
+func (s *Service) target() string      { return s.Name }
+func (c *Confirmation) target() string { return c.ConfirmationID }
+func (s *Started) target() string      { return strconv.Itoa(s.Pid) }
+func (c *Created) target() string      { return c.ID }
+
+func (r *WorkspaceStop) target() string { return *cmp.Or(r.Name, new("")) }
 
 func (r *HistoryDelete) target() string {
 	terms := []string{string(r.RunID)}

@@ -47,6 +47,8 @@ type Event struct {
 	Count          int          `json:"count,omitempty" doc:"how many events were dropped"`
 	Trace          *Trace       `json:"trace,omitempty"`
 	Origin
+	// Usage is set only if a limit was hit.
+	Usage
 }
 
 // MatchEvents returns the events that an exact name, prefix.* or * stands for.

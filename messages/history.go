@@ -98,6 +98,7 @@ type RunRow struct {
 	ExitCode    *int      `json:"exit_code" doc:"null while it runs or if unknown; 128+n after death by signal n"`
 	OutputBytes int64     `json:"output_bytes" doc:"bytes that it printed, stored or not"`
 	Matches     []string  `json:"matches,omitempty" doc:"with grep: the first three lines that match"`
+	Usage
 }
 
 // Asciicast is the format in which history.read gives output with its timing: the lines of an asciicast v2 file.

@@ -11,7 +11,7 @@ import (
 // Kind is the JSON type of a parameter or a reply field.
 type Kind string
 
-// The kinds. Requests use only the first six.
+// The kinds. Requests use all but the last.
 const (
 	KindString  Kind = "string"
 	KindInteger Kind = "integer"
@@ -36,6 +36,7 @@ type Param struct {
 	Min, Max int64    // of an integer
 	Enum     []string // of a string
 	Millis   bool     // the integer is a time
+	Size     bool     // the integer is a number of bytes, which may also be a string such as "512MB"
 	Fields   []Param  // of an object, or of the objects in an array
 
 	index       []int
@@ -92,7 +93,7 @@ func (p *Param) describe(t reflect.Type) {
 		p.describe(t.Elem())
 		p.Kind = KindArray
 	default:
-		p.Kind, p.Millis = KindInteger, t == reflect.TypeFor[Millis]()
+		p.Kind, p.Millis, p.Size = KindInteger, t == reflect.TypeFor[Millis](), t == reflect.TypeFor[Size]()
 	}
 }
 

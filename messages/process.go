@@ -4,12 +4,13 @@ import "time"
 
 // Launch is what process.start and process.run share.
 type Launch struct {
-	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved"`
+	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved without shell"`
 	Environment
 	Capture    *bool  `json:"capture,omitempty" doc:"keep stdout and stderr; by default process.capture_stdio, and true for a run"`
 	Stdin      bool   `json:"stdin,omitempty" doc:"keep a pipe to its stdin open for process.write"`
 	BufferSize int    `json:"buffer_size,omitempty" range:"1024,67108864" doc:"bytes kept of each stream; by default process.buffer_size"`
 	KillAfter  Millis `json:"kill_after,omitempty" range:"1,9007199254740991" doc:"stop its tree after this long, client or no client"`
+	StopStyle
 }
 
 func (l *Launch) check(given) error { return l.checkWith(l.Command) }
@@ -66,15 +67,16 @@ type Waited struct {
 	Exited bool `json:"exited" doc:"the process has ended"`
 	Status
 	TimedOut bool   `json:"timed_out" doc:"the timeout came first"`
-	Reason   Reason `json:"reason" doc:"exit, killed (by kill_after), pattern, port or timeout"`
+	Reason   Reason `json:"reason" doc:"exit, killed (by kill_after or a limit), pattern, port or timeout"`
 	Match    string `json:"match,omitempty" doc:"the text that pattern matched"`
 	Unseen   string `json:"unseen,omitempty" doc:"at a timeout: the processes whose ports the kernel hides"`
 	Recorded
+	Usage
 }
 
 // Streamed chooses one of a process's two streams.
 type Streamed struct {
-	Stream string `json:"stream,omitempty" enum:"stdout,stderr" default:"stdout" doc:"the stream to read"`
+	Stream string `json:"stream,omitempty" enum:"stdout,stderr,both" default:"stdout" doc:"the stream to read; both gives the two in the order of arrival, with offsets of its own"`
 }
 
 // ProcessRead is process.read.
@@ -172,6 +174,7 @@ type ProcessInfo struct {
 type ProcessDetail struct {
 	ProcessRow
 	Status
+	Usage
 	Descendants []int  `json:"descendants" doc:"the pids of its living descendants"`
 	Ports       []int  `json:"ports" doc:"the TCP ports on which its tree listens"`
 	MemoryBytes int64  `json:"memory_bytes" doc:"of its whole tree"`

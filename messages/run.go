@@ -41,7 +41,7 @@ func (r *TerminalRun) check(has given) error {
 
 // TerminalRan is the reply to terminal.run.
 type TerminalRan struct {
-	Reason       Reason   `json:"reason" doc:"done, killed (by kill_after), input, pattern, timeout or exit (the terminal ended)"`
+	Reason       Reason   `json:"reason" doc:"done, killed (by kill_after or a limit), input, pattern, timeout or exit (the terminal ended)"`
 	Output       string   `json:"output" doc:"the text printed since the previous reply for this command, without prompt or echo"`
 	OmittedBytes int64    `json:"omitted_bytes" doc:"bytes left out to fit max_bytes"`
 	StartOffset  int64    `json:"start_offset" doc:"where output begins in the terminal's stream"`
@@ -61,4 +61,5 @@ type TerminalRan struct {
 	Cursor       *Cursor  `json:"cursor,omitempty" doc:"with lines"`
 
 	BackgroundOutput string `json:"background_output,omitempty" doc:"in a command's first reply: what was printed since the last result, other than the prompt"`
+	Usage
 }

@@ -1,5 +1,7 @@
 package messages
 
+import "net/url"
+
 // Service names the subject of a request.
 type Service struct {
 	Name string `json:"name" required:"true" doc:"the service's name"`
@@ -22,12 +24,16 @@ const (
 type ServiceStart struct {
 	returns[ServiceRow]
 	Service
-	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved"`
+	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved without shell"`
 	Environment
 	Restart     Restart `json:"restart,omitempty" enum:"on-failure,always,never" default:"on-failure" doc:"after which exits it starts again"`
 	MaxRestarts *int    `json:"max_restarts,omitempty" range:"0,1000000" default:"5" doc:"give up after this many restarts within a minute; delays double from 200 ms to 30 s"`
 	Ready       *Ready  `json:"ready,omitempty" doc:"when each run counts as ready; by default as soon as it has started"`
 	Timeout     *Millis `json:"timeout,omitempty" default:"30000" doc:"how long to wait for it to be ready"`
+
+	Stdin bool `json:"stdin,omitempty" doc:"keep its stdin open, for a watcher that ends with its input, and for process.write"`
+	TTY   bool `json:"tty,omitempty" doc:"run it on a terminal: it prints each line at once, in colour, on one stream"`
+	StopStyle
 }
 
 func (r *ServiceStart) check(given) error {
@@ -44,6 +50,20 @@ func (r *ServiceStart) check(given) error {
 type Ready struct {
 	Port    int     `json:"port,omitempty" range:"1,65535" doc:"a process of its tree listens on this TCP port"`
 	Pattern Pattern `json:"pattern,omitempty" doc:"either of its streams matches"`
+	Path    string  `json:"path,omitempty" doc:"with port: a GET of this path there answers below 400"`
+}
+
+func (r *Ready) check(given) error {
+	if r.Path == "" {
+		return nil
+	}
+	if r.Port == 0 {
+		return invalid("ready.path", "needs a port")
+	}
+	if _, err := url.ParseRequestURI(r.Path); err != nil || r.Path[0] != '/' {
+		return invalid("ready.path", "must be the path of a URL, such as /health")
+	}
+	return nil
 }
 
 // ServiceState is a service's place in its life cycle.
@@ -75,6 +95,10 @@ type ServiceRow struct {
 	Unseen     string  `json:"unseen,omitempty" doc:"the processes whose ports the kernel hides"`
 	OutputTail *string `json:"output_tail,omitempty" doc:"after a start or restart that is not ready: the end of its output"`
 
+	NotReady  string `json:"not_ready,omitempty" doc:"with output_tail: how the last GET of ready.path went"`
+	EndReason string `json:"end_reason,omitempty" doc:"why it is stopped or failed, unless a client stopped it"`
+	// Usage is set only if its last run hit a limit.
+	Usage
 	MemoryBytes int64 `json:"memory_bytes" doc:"of its whole tree"`
 	Origin
 }

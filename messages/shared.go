@@ -13,12 +13,18 @@ type Environment struct {
 	Cwd  string            `json:"cwd,omitempty" doc:"its working directory; by default the daemon's"`
 	Env  map[string]string `json:"env,omitempty" doc:"variables that add to and override the daemon's environment"`
 
-	Record *bool `json:"record,omitempty" doc:"false keeps its output out of the history"`
+	Record *bool   `json:"record,omitempty" doc:"false keeps its output out of the history"`
+	Shell  bool    `json:"shell,omitempty" doc:"command is a line for bash, else sh; not with args"`
+	Limits *Limits `json:"limits,omitempty" doc:"bounds for its whole tree"`
 }
 
 func (e *Environment) checkWith(command string) error {
 	hasNUL := func(s string) bool { return strings.Contains(s, "\x00") }
 	switch {
+	case e.Shell && len(e.Args) > 0:
+		return invalid("args", "cannot go with shell: put the whole line in command")
+	case e.Shell && command == "":
+		return invalid("shell", "needs a command")
 	case hasNUL(command):
 		return invalid("command", "must not contain a NUL byte")
 	case hasNUL(e.Cwd):
@@ -35,6 +41,12 @@ func (e *Environment) checkWith(command string) error {
 		}
 	}
 	return nil
+}
+
+// StopStyle is how a process or a service likes to be stopped.
+type StopStyle struct {
+	StopSignal    Signal `json:"stop_signal,omitempty" doc:"what a stop sends first; by default TERM"`
+	StopMainFirst bool   `json:"stop_main_first,omitempty" doc:"only its main process gets that at first; the rest follow when it has gone or KILL is due"`
 }
 
 // Filter keeps some lines of text.
@@ -110,7 +122,7 @@ type Written struct {
 type Stop struct {
 	Timeout *Millis `json:"timeout,omitempty" doc:"the grace period before KILL; by default process.stop_timeout_ms"`
 	Scope   Scope   `json:"scope,omitempty" enum:"tree,process" doc:"tree (the default for what the daemon started) takes every descendant; process spares them"`
-	Signal  Signal  `json:"signal,omitempty" doc:"what to send first; by default TERM, and HUP for a terminal"`
+	Signal  Signal  `json:"signal,omitempty" doc:"what to send first; by default its stop_signal or TERM, and HUP for a terminal"`
 	Once    bool    `json:"once,omitempty" doc:"send only that signal and reply at once: KILL never follows"`
 }
 

@@ -157,6 +157,8 @@ type Activity struct {
 	Prompt  *string       `json:"prompt,omitempty" doc:"with input: the cursor's line"`
 	Secret  *bool         `json:"secret,omitempty" doc:"with input: it is a password prompt"`
 	LastRun *LastRun      `json:"last_run,omitempty" doc:"its latest terminal.run command"`
+	// Usage is set from the time that the terminal hits a limit until its next command.
+	Usage
 }
 
 // LastRun is the latest command that terminal.run has started in a terminal.

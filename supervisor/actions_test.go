@@ -60,7 +60,7 @@ func TestEveryActionIsAnswered(t *testing.T) {
 // inert has the text parameters that neither start nor type anything. Any other must be seen by confirm.patterns.
 // Keys are matched as the bytes that they stand for, which the tests of terminals cover.
 var inert = strings.Fields("id name confirmation_id path events signal cwd env pattern grep keys " +
-	"run_id in_workspace older_than")
+	"run_id in_workspace older_than stop_signal")
 
 func TestWhateverAnActionStartsOrTypesIsSeenByConfirmation(t *testing.T) {
 	for _, action := range messages.Actions() {

@@ -101,7 +101,9 @@ func (p *processes) request(call *messages.Call) {
 }
 
 func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefault bool) host.Plan {
-	spec := actors.Spec{Program: programOf(call), Origin: call.Origin, KillAfter: r.KillAfter}
+	spec := actors.Spec{
+		Program: p.table.programOf(call), Origin: call.Origin, KillAfter: r.KillAfter, StopStyle: r.StopStyle,
+	}
 	plan := spec.Plan(actors.KindProcess, actors.NewID(""))
 	plan.Stdin = r.Stdin
 	if *cmp.Or(r.Capture, &captureByDefault) {

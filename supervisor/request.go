@@ -8,9 +8,17 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// programOf returns what a call starts. It is the same description that confirmation and the audit log have seen.
-func programOf(call *messages.Call) host.Program {
-	return host.Program(*messages.EffectOf(call.Request).Program)
+// programOf returns what a call starts. It is the description that confirmation and the audit log have seen, with
+// the config's limits where it has none.
+func (t *table) programOf(call *messages.Call) host.Program {
+	program := host.Program(*messages.EffectOf(call.Request).Program)
+	if defaults := t.env.Config.Limits; defaults != (messages.LimitsConfig{}) {
+		limits := *cmp.Or(program.Limits, &messages.Limits{})
+		limits.Memory = cmp.Or(limits.Memory, &defaults.Memory)
+		limits.Processes = cmp.Or(limits.Processes, &defaults.Processes)
+		program.Limits = &limits
+	}
+	return program
 }
 
 // verb is how an error says what a call could not do.

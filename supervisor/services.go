@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"github.com/deskbrid/deskbrid/actors"
+	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -75,13 +76,26 @@ func (s services) request(call *messages.Call) {
 				"cannot start %q: a service of that name is running; stop or restart it", r.Name))
 			return
 		}
-		policy := actors.Policy{When: r.Restart, Max: *r.MaxRestarts, Ready: r.Ready}
-		s.start(call, actors.Spec{Program: programOf(call), Origin: call.Origin, Name: r.Name, Policy: policy})
+		s.start(call, s.specOf(call, r))
 	case *messages.ServiceRestart:
 		s.restart(call, r.Name)
 	default:
 		call.Unhandled()
 	}
+}
+
+// serviceTTY is wide, so that programs seldom cut or wrap a line of their log.
+var serviceTTY = host.Size{Rows: 24, Cols: 120}
+
+func (s services) specOf(call *messages.Call, r *messages.ServiceStart) actors.Spec {
+	spec := actors.Spec{
+		Program: s.table.programOf(call), Origin: call.Origin, Name: r.Name, Stdin: r.Stdin, StopStyle: r.StopStyle,
+		Policy: actors.Policy{When: r.Restart, Max: *r.MaxRestarts, Ready: r.Ready},
+	}
+	if r.TTY {
+		spec.Size, spec.Env = serviceTTY, terminalEnv(r.Command, r.Env)
+	}
+	return spec
 }
 
 func (s services) restart(call *messages.Call, name string) {

@@ -229,7 +229,7 @@ func (t *table) gather(g gather) {
 	t.node.Send(g.next[0], gather{g.request, g.next[1:]})
 }
 
-// stoppables returns a workspace's children, each with the request that stops it.
+// stoppables returns a workspace's children, each with the request that stops it. It dismisses the failures.
 func (t *table) stoppables(workspace string) (children []stoppable) {
 	for _, e := range t.byKey {
 		if e.spec.Workspace != workspace {
@@ -241,6 +241,7 @@ func (t *table) stoppables(workspace string) (children []stoppable) {
 			child.request = &messages.TerminalKill{}
 		case t.kind == actors.KindService:
 			child.request = &messages.ServiceStop{}
+			t.send(e, actors.Dismiss{})
 		case e.spec.Service == "":
 			child.request = &messages.ProcessStop{}
 		}

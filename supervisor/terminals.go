@@ -116,7 +116,7 @@ func (s *terminals) create(call *messages.Call, r *messages.TerminalCreate) {
 		return
 	}
 	spec := actors.Spec{
-		Program: programOf(call), Origin: call.Origin, Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols},
+		Program: t.programOf(call), Origin: call.Origin, Name: r.Name, Size: host.Size{Rows: r.Rows, Cols: r.Cols},
 	}
 	spec.Env = terminalEnv(spec.Command, r.Env)
 	plan := spec.Plan(actors.KindTerminal, actors.NewID(messages.TerminalPrefix))

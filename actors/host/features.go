@@ -14,6 +14,8 @@ import (
 // Lacks has, for each ability of a host, why it is missing, or nil.
 type Lacks struct {
 	Pidfds, Terminals, Foreground, InputProbe, OtherUsers, Holes error
+	// Cgroups is not for Examine to find, because it is the keeper that takes charge of one, at its start.
+	Cgroups error
 }
 
 // Examine tries each ability. It starts no process and asks no keeper, so it works under a keeper of any age, and
@@ -47,7 +49,10 @@ func checkHoles() error {
 func (l Lacks) Features() messages.Features {
 	features := messages.Features{
 		Terminals: l.Terminals == nil, Foreground: l.Foreground == nil, InputProbe: l.InputProbe == nil,
-		OtherUsers: l.OtherUsers == nil, Trees: "search", Limits: "none", Buffers: "holes",
+		OtherUsers: l.OtherUsers == nil, Trees: "cgroup", Limits: "cgroup", Buffers: "holes",
+	}
+	if l.Cgroups != nil {
+		features.Trees, features.Limits = "search", "watched"
 	}
 	if l.Holes != nil {
 		features.Buffers = "two_files"

@@ -81,6 +81,10 @@ func (o *opener) memfd(to Files, name string) {
 	o.add(to, name, "memfd_create", func() (int, error) { return unix.MemfdCreate("deskbrid-"+name, unix.MFD_CLOEXEC) })
 }
 
+func (o *opener) dup(name string, fd int) {
+	o.add(o.files, name, "dup", func() (int, error) { return unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0) })
+}
+
 // stream makes the file of a stream, and its spare if it needs one.
 func (o *opener) stream(i int) {
 	o.memfd(o.files, fileStream[i])
@@ -123,7 +127,7 @@ func (o *opener) pty(size Size) {
 	defer master.Close()
 	defer slave.Close()
 	for name, file := range map[string]*os.File{fileMaster: master, fileSlave: slave} {
-		o.add(o.files, name, "dup", func() (int, error) { return unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0) })
+		o.dup(name, int(file.Fd()))
 	}
 	if o.err == nil {
 		fd := o.files[fileMaster]

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Label is what never changes about a handle. It is stored as JSON with the keeper.
@@ -22,7 +23,8 @@ type Label struct {
 	Device   uint64          `json:"device,omitempty"`   // of a PTY's slave
 	Stranger bool            `json:"stranger,omitempty"` // the process is not our child
 
-	Workspace string `json:"workspace,omitempty"`
+	Workspace string             `json:"workspace,omitempty"`
+	StopStyle messages.StopStyle `json:"stop_style,omitzero"`
 }
 
 // Handle is everything about a process, terminal or service that outlives its
@@ -34,7 +36,8 @@ type Handle struct {
 	Pid     int
 	Process *proc.Process // nil for a service, which has only streams
 	Ledger  *Ledger
-	Streams []*Stream // a PTY's output; or stdout and stderr; or none
+	Streams []*Stream     // a PTY's output; or stdout and stderr; or none
+	Both    *Interleaving // nil unless there are two streams
 	PTY     *PTY
 
 	host     *Host
@@ -65,6 +68,9 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 			stream.lastOutput.Store(label.Created.UnixNano())
 			handle.Streams = append(handle.Streams, stream)
 		}
+	}
+	if streams := handle.Streams; len(streams) == 2 {
+		handle.Both = &Interleaving{out: streams[0], err: streams[1], ledger: handle.Ledger, turns: []turn{{}}}
 	}
 	handle.input = open(fileStdin)
 	if label.Device != 0 {
@@ -101,6 +107,9 @@ func (h *Host) Adopt(holding Holding) (*Handle, error) {
 	}
 	for _, stream := range handle.Streams {
 		stream.load()
+	}
+	if handle.Both != nil {
+		handle.Both.load()
 	}
 	h.add(handle)
 	if holding.Pid != 0 {
@@ -166,7 +175,7 @@ func (h *Handle) Tree() proc.Scope {
 	if h.Stranger {
 		return h.host.Family.Below(h.Process)
 	}
-	return h.host.Family.Tree(h.Process, h.Marker())
+	return h.host.Family.Tree(h.Process, h.Marker()).MainFirst(h.StopStyle.StopMainFirst)
 }
 
 // Writable reports whether the child has an input that is still open.

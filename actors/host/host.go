@@ -10,6 +10,7 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"syscall"
@@ -17,7 +18,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // Keeper is the parent process, as the worker sees it.
@@ -50,6 +53,10 @@ type Command struct {
 	Dir   string   `json:"dir,omitempty"`
 	TTY   bool     `json:"tty,omitempty"` // stdin becomes its controlling terminal
 	Stdio [3]int   `json:"-"`             // -1 for the null device
+	// Tag marks its tree. A keeper of the first release ignores it, and the marker in Env then has to do.
+	Tag proc.Tag `json:"tag,omitempty"`
+	// Cgroup is sent only to a keeper that has named Family.Cgroup.
+	Cgroup *cgroup.Plan `json:"cgroup,omitempty"`
 	// Needs lists the abilities without which the keeper would ignore part of this command. If the keeper lacks
 	// one, the command is not started.
 	Needs []Ability `json:"-"`
@@ -63,6 +70,7 @@ type Exit struct {
 	Status  syscall.WaitStatus `json:"status"`
 	Unknown bool               `json:"-"` // a stranger, whose status the kernel did not tell
 	At      time.Time          `json:"at"`
+	Usage   *cgroup.Usage      `json:"usage,omitempty"` // nil from a keeper of the first release
 }
 
 // Host makes handles, and knows the ones that exist. It is safe for concurrent use.
@@ -76,6 +84,7 @@ type Host struct {
 	keeper  Keeper
 	poller  *poller
 	ports   portWatcher
+	limits  limitWatcher
 	opening chan struct{} // a semaphore
 	log     zerolog.Logger
 
@@ -100,6 +109,9 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
 	}
 	h.Family.Leads = h.isLeader
+	if family.Cgroup == "" {
+		h.Lacks.Cgroups = errors.New("the daemon has no cgroup")
+	}
 	proc.NewMark() // opens its file while there are descriptors to spare
 	return h, nil
 }
@@ -123,15 +135,17 @@ func (h *Host) Find(key string) *Handle {
 	return nil
 }
 
-// Everything is every process that the daemon started, and their descendants.
+// Everything is every process that the daemon started, and their descendants. A stop leaves the first signal for
+// a child that has a StopStyle to that child's actor.
 func (h *Host) Everything() proc.Scope {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var leaders []*proc.Process
-	for _, handle := range h.leaders {
-		leaders = append(leaders, handle.Process)
+	styled := map[int]bool{}
+	for pid, handle := range h.leaders {
+		leaders, styled[pid] = append(leaders, handle.Process), handle.StopStyle != messages.StopStyle{}
 	}
-	return h.Family.Everything(leaders...)
+	return h.Family.Everything(leaders...).AskedByOthers(styled)
 }
 
 // Reaped records the keeper's report that a child has exited.

@@ -23,6 +23,7 @@ const (
 	_ // the same for the second stream
 	// WordUnrecorded is 1 once a worker has had the child while the history was off.
 	WordUnrecorded
+	wordCursorBoth
 	wordCount = 8
 )
 
@@ -36,6 +37,7 @@ const (
 	SlotRun                 // a terminal's command in flight
 	SlotInput               // what was typed last
 	SlotHistory             // the runs that the history has yet to store
+	slotTurns               // the order of the two streams
 	slotCount
 )
 

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -18,6 +19,7 @@ type Plan struct {
 	Spec any // becomes Label.Spec
 
 	Workspace string
+	StopStyle messages.StopStyle
 
 	Program *Program // the child to start; without one, the handle has only streams that children can share
 	Later   *Program // without Program: what its children will run, so that a mistake in it is found now
@@ -34,6 +36,11 @@ const maxOpening = 4
 
 // Open makes a handle and starts its child. It blocks until the keeper has done so.
 func (h *Host) Open(plan Plan) (*Handle, error) {
+	if program := cmp.Or(plan.Program, plan.Later); program != nil {
+		if err := h.checkLimits(program.Limits); err != nil {
+			return nil, err
+		}
+	}
 	if plan.Later != nil {
 		if _, err := plan.Later.resolve(); err != nil {
 			return nil, plan.Later.explain(err)
@@ -57,7 +64,9 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	defer func() { <-h.opening }()
 	o := h.openFiles(plan)
 	defer o.childFiles.CloseAll()
-	label := Label{Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer, Workspace: plan.Workspace}
+	label := Label{
+		Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer, Workspace: plan.Workspace, StopStyle: plan.StopStyle,
+	}
 	if o.err == nil && plan.PTY != nil {
 		var stat unix.Stat_t
 		o.err = unix.Fstat(o.files[fileSlave], &stat)
@@ -77,7 +86,9 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 			cmd.Env = slices.Insert(cmd.Env, 0, messages.WorkspaceVar+"="+plan.Workspace)
 		}
 		cmd.Env = append(cmd.Env, proc.MarkerVar+"="+handle.Marker())
-		cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil
+		cmd.Tag = h.Family.Tag(handle.Marker())
+		cmd.Cgroup = handle.planCgroup(plan.Program.Limits)
+		cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil || plan.sinkIsPTY()
 	}
 	h.add(handle) // first, because the exit can be reported before Hold returns
 	if err := handle.hold(o.files, cmd); err != nil {
@@ -95,6 +106,9 @@ func (h *Host) openFiles(plan Plan) *opener {
 	case plan.PTY != nil:
 		o.pty(*plan.PTY)
 		o.stream(0)
+		if plan.Program == nil {
+			o.dup(fileSink[0], o.files[fileSlave])
+		}
 	case plan.Buffer > 0:
 		sinks := o.childFiles
 		if plan.Program == nil {
@@ -108,11 +122,15 @@ func (h *Host) openFiles(plan Plan) *opener {
 	switch {
 	case plan.Data != nil:
 		o.stdinFile(*plan.Data)
+	case plan.Stdin && plan.sinkIsPTY():
+		o.dup(fileStdin, plan.Sink.files[fileMaster])
 	case plan.Stdin:
 		o.pipe(fileStdin, 1, o.childFiles, fileStdin)
 	}
 	return o
 }
+
+func (plan Plan) sinkIsPTY() bool { return plan.Sink != nil && plan.Sink.PTY != nil }
 
 func (plan Plan) stdio(o *opener) [3]int {
 	if plan.PTY != nil {
@@ -124,8 +142,12 @@ func (plan Plan) stdio(o *opener) [3]int {
 		sinks = plan.Sink.files
 		// An earlier child shared these open files, and may have died with O_NONBLOCK set.
 		for _, name := range fileSink {
-			_ = unix.SetNonblock(sinks.get(name), false) // cannot fail on a pipe
+			_ = unix.SetNonblock(sinks.get(name), false) // It fails only for a file that is not there.
 		}
+	}
+	if plan.sinkIsPTY() {
+		slave := sinks.get(fileSink[0])
+		return [3]int{slave, slave, slave}
 	}
 	return [3]int{o.childFiles.get(fileStdin), sinks.get(fileSink[0]), sinks.get(fileSink[1])}
 }

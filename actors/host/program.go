@@ -19,9 +19,12 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 // Program is a program to start, as a client described it.
 type Program messages.Program
 
+// Line returns the command line, as a shell would take it.
+func (p *Program) Line() string { return messages.Program(*p).Line() }
+
 // resolve finds the program as the child itself would: by its PATH, from its directory.
 func (p *Program) resolve() (*Command, error) {
-	p = p.atHomeIfAdrift()
+	p = p.atHomeIfAdrift().inShell()
 	cmd := &Command{Argv: append([]string{p.Command}, p.Args...)}
 	if p.Cwd != "" {
 		if err := unix.Access(p.Cwd+"/.", unix.X_OK); err != nil {
@@ -62,6 +65,19 @@ func (p *Program) atHomeIfAdrift() *Program {
 	moved := *p
 	moved.Cwd = filepath.Join(cmp.Or(os.Getenv("HOME"), "/"), p.Cwd)
 	return &moved
+}
+
+// inShell turns a line for a shell into the program that runs it.
+func (p *Program) inShell() *Program {
+	if !p.Shell {
+		return p
+	}
+	shell := *p
+	shell.Command, shell.Args = "bash", []string{"-c", "--", p.Command}
+	if _, err := shell.find(); err != nil {
+		shell.Command = "/bin/sh"
+	}
+	return &shell
 }
 
 var errNoProgram = errors.New("no such program")

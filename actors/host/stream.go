@@ -148,6 +148,9 @@ func (s *Stream) Fill() int {
 	if n > 0 {
 		s.lastOutput.Store(time.Now().UnixNano())
 	}
+	if n > 0 && s.index == 1 {
+		s.handle.Both.noteStderr()
+	}
 	wasStarved := s.starved
 	// A store that took only part of what was staged has run out of memory too.
 	s.starved = s.staged > 0 && n > 0 || errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.ENOSPC)
@@ -254,5 +257,5 @@ func (s *Stream) Close() {
 	}
 	s.handle.PTY.detach()
 	s.handle.input = nil
-	s.handle.release(fileMaster, fileSlave, fileStage)
+	s.handle.release(fileMaster, fileSlave, fileStage, fileSink[0])
 }

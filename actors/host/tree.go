@@ -3,6 +3,7 @@ package host
 import (
 	"golang.org/x/sys/unix"
 
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 )
 
@@ -41,8 +42,36 @@ func (t searchedTree) Ports(survey *proc.Survey) (ports, hidden []int) { return 
 
 func (t searchedTree) Signaller(first unix.Signal) Signaller { return proc.NewStop(t.scope, first) }
 
+// cgroupTree is a tree that has a cgroup. The search still finds its members, since one may have moved to another
+// cgroup. But the kernel does the killing, which no fork outruns and which reaches other users' processes.
+type cgroupTree struct {
+	Tree
+	group cgroup.Group
+}
+
+func (t cgroupTree) Signaller(first unix.Signal) Signaller {
+	return cgroupSignaller{t.Tree.Signaller(first), t.group}
+}
+
+type cgroupSignaller struct {
+	Signaller
+	group cgroup.Group
+}
+
+func (s cgroupSignaller) Step(kill bool) (alive []int, err error) {
+	if kill {
+		s.group.Kill()
+	}
+	return s.Signaller.Step(kill)
+}
+
 // WholeTree is the handle's process and its descendants. It is safe in any goroutine.
-func (h *Handle) WholeTree() Tree { return Search(h.Tree()) }
+func (h *Handle) WholeTree() Tree {
+	if group := h.cgroup(); group != "" {
+		return cgroupTree{Search(h.Tree()), group}
+	}
+	return Search(h.Tree())
+}
 
 // OnlyProcess is the handle's process without its descendants.
 func (h *Handle) OnlyProcess() Tree { return Search(h.host.Family.Only(h.Process)) }

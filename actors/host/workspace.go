@@ -17,12 +17,11 @@ func (h *Host) children(pick func(key, workspace string) bool) (children []*Hand
 // Workspace is all that was started in a workspace, other than the trees of the children with the spared keys.
 // It includes what was left behind by children whose handles are gone.
 func (h *Host) Workspace(name string, spared map[string]bool) Tree {
-	pick := func(key, workspace string) bool { return workspace == name && !spared[key] }
 	var leaders []*proc.Process
-	for _, child := range h.children(pick) {
+	for _, child := range h.children(func(key, workspace string) bool { return workspace == name && !spared[key] }) {
 		leaders = append(leaders, child.Process)
 	}
-	return Search(h.Family.Trees(leaders, pick))
+	return Search(h.Family.Workspace(name, leaders, spared))
 }
 
 // Members returns the live processes of each workspace that is wanted and has any.

@@ -34,6 +34,9 @@ type Options struct {
 	Orders    <-chan os.Signal  // from CatchOrders
 	Rebound   <-chan host.Files // listening sockets that replace those of their names
 
+	// Starter is the pid of a process that waits for the daemon to start, and may share its cgroup. It may be 0.
+	Starter int
+
 	Serving  func() // called each time that a worker has begun to serve
 	Stopping func() // called once, before anything is stopped
 }
@@ -42,6 +45,7 @@ type keeper struct {
 	Options
 	family   family
 	spawner  *spawner
+	cgroups  *cgroups
 	holdings map[string]*host.Holding
 	children map[int]*host.Holding // not yet reaped, by pid
 	probes   chan struct{}         // has a place for each probe that may run at once
@@ -94,6 +98,8 @@ func run(opts Options) error {
 		holdings: map[string]*host.Holding{}, children: map[int]*host.Holding{},
 		probes: make(chan struct{}, maxProbes), listeners: map[string]listener{}, clientWaiting: make(chan struct{}),
 	}
+	k.cgroups = claimCgroup(&k.family, opts.Starter)
+	defer k.family.Cgroup.Release()
 	k.listen(k.Listeners)
 	// SIGCHLD has its own channel, so that a burst of exits cannot crowd out a SIGTERM.
 	exits := make(chan os.Signal, 1)
@@ -108,6 +114,8 @@ func run(opts Options) error {
 			k.reap()
 		case event := <-k.events:
 			k.handleEvent(event)
+		case <-k.cgroups.retry:
+			k.cgroups.removeLingering()
 		case <-k.respawn:
 			k.respawnWorker()
 		case sig := <-k.Orders:
@@ -197,7 +205,7 @@ func (k *keeper) hold(f frame) frame {
 			}
 		}
 		pidfd := -1
-		if h.Pid, err = k.spawner.spawnChild(f.Command, &pidfd); err == nil {
+		if h.Pid, err = k.spawnChild(f.Command, &pidfd); err == nil {
 			h.Files[host.FilePidfd], k.children[h.Pid] = pidfd, h
 			reply.Pid, reply.Files = h.Pid, host.Files{host.FilePidfd: pidfd}
 		}
@@ -209,6 +217,12 @@ func (k *keeper) hold(f frame) frame {
 	}
 	k.holdings[h.Key] = h
 	return reply
+}
+
+func (k *keeper) spawnChild(cmd *host.Command, pidfd *int) (int, error) {
+	return k.cgroups.spawnIn(cmd.Cgroup, func(cgroupFD int) (int, error) {
+		return k.spawner.spawnChild(cmd, pidfd, cgroupFD)
+	})
 }
 
 // usesReservedDescriptors reports whether files take any of the last descriptors, without which no worker could be
@@ -243,7 +257,8 @@ func (k *keeper) forget(key string) {
 func (k *keeper) reap() {
 	for {
 		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|syscall.WCONTINUED, nil)
+		var used syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|syscall.WCONTINUED, &used)
 		if err == syscall.EINTR {
 			continue
 		}
@@ -251,7 +266,7 @@ func (k *keeper) reap() {
 		case pid <= 0:
 			return
 		case status.Exited() || status.Signaled():
-			k.reaped(pid, status)
+			k.reaped(pid, status, &used)
 		case k.worker != nil && pid == k.worker.pid:
 			k.workerSuspended(!status.Continued())
 		}
@@ -259,10 +274,11 @@ func (k *keeper) reap() {
 }
 
 // reaped records the exit of a child or a worker. The exit of an orphan needs no record.
-func (k *keeper) reaped(pid int, status syscall.WaitStatus) {
+func (k *keeper) reaped(pid int, status syscall.WaitStatus, used *syscall.Rusage) {
+	defer k.cgroups.reaped(pid)
 	if h := k.children[pid]; h != nil {
 		delete(k.children, pid)
-		h.Exit = &host.Exit{Status: status, At: time.Now()}
+		h.Exit = &host.Exit{Status: status, At: time.Now(), Usage: k.cgroups.usage(pid, used)}
 		if k.worker != nil {
 			k.worker.send(frame{Op: opExited, Holding: host.Holding{Key: h.Key, Exit: h.Exit}})
 		}

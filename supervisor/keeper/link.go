@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 )
 
@@ -86,6 +87,9 @@ type family struct {
 	Keeper   int       `json:"keeper"`
 	Instance string    `json:"instance"`
 	Started  time.Time `json:"started"`
+	// Cgroup is the one that the keeper has been given, and NoCgroup says why there is none.
+	Cgroup   cgroup.Group `json:"cgroup,omitempty"`
+	NoCgroup string       `json:"no_cgroup,omitempty"`
 }
 
 // fileStdio names the files that a hold lends to its command.

@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,10 @@ import (
 
 // Remote is the worker's end of the link. It implements host.Keeper.
 type Remote struct {
-	Family  proc.Family
-	Started time.Time // when the keeper started
+	// NoCgroup says why the keeper gives no tree a cgroup, or is nil.
+	NoCgroup error
+	Family   proc.Family
+	Started  time.Time // when the keeper started
 	// Settings are those of the worker that this one replaces after a crash, or nil if it must read its own.
 	Settings []byte
 
@@ -70,6 +73,11 @@ func Connect() (*Remote, error) {
 		return nil, err
 	}
 	r.Family = proc.Family{Keeper: hello.Family.Keeper, Worker: os.Getpid(), Instance: hello.Family.Instance}
+	r.Family.Cgroup = string(hello.Family.Cgroup)
+	if r.Family.Cgroup == "" {
+		r.NoCgroup = errors.New(cmp.Or(hello.Family.NoCgroup,
+			"the running keeper is older than this binary; stop the daemon and start it again"))
+	}
 	r.Started = hello.Family.Started
 	return r, nil
 }

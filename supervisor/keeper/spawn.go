@@ -1,9 +1,11 @@
 package keeper
 
 import (
+	"cmp"
 	"os"
 	"os/signal"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -19,6 +21,7 @@ import (
 type spawner struct {
 	null    int
 	environ []string
+	oom     oomScore
 }
 
 func newSpawner() (*spawner, error) {
@@ -35,7 +38,7 @@ func newSpawner() (*spawner, error) {
 		return nil, err
 	}
 	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
-	return &spawner{null: null, environ: os.Environ()}, os.NewSyscallError("open "+os.DevNull, err)
+	return &spawner{null: null, environ: os.Environ(), oom: openOOMScore()}, os.NewSyscallError("open "+os.DevNull, err)
 }
 
 // catchIgnoredSignals undoes nohup and the like for our children: exec keeps an
@@ -63,26 +66,63 @@ func resetToDefault(sig syscall.Signal) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
 }
 
-// spawnChild is spawn for a client's program. The program gets a lower limit on processes than the daemon has, so
-// that when it uses its limit up, the daemon can still get a thread or a new worker.
-func (s *spawner) spawnChild(cmd *host.Command, pidfd *int) (int, error) {
-	const maxReserve = 64
+// spawnChild is spawn for a client's program, in a cgroup unless cgroupFD is -1. What else the child must have from
+// its first instant, the keeper takes on for the moment of the fork.
+func (s *spawner) spawnChild(cmd *host.Command, pidfd *int, cgroupFD int) (int, error) {
+	// When the program uses up its limit on processes, the daemon can still get a thread or a new worker.
+	defer lendLimit(unix.RLIMIT_NPROC, func(own uint64) uint64 {
+		const maxReserve = 64
+		if own == unix.RLIM_INFINITY {
+			return own
+		}
+		return own - min(own/4, maxReserve)
+	})()
+	defer lendLimit(unix.RLIMIT_LOCKS, func(own uint64) uint64 { return cmp.Or(uint64(cmd.Tag), own) })()
+	defer s.oom.raise()()
+	return s.spawnWith(cmd, &syscall.SysProcAttr{PidFD: pidfd, UseCgroupFD: cgroupFD >= 0, CgroupFD: cgroupFD})
+}
+
+// lendLimit changes a soft limit until restore is called. One above the hard limit is not set.
+func lendLimit(resource int, change func(own uint64) uint64) (restore func()) {
 	var own unix.Rlimit
-	// Neither reading a limit nor moving the soft one below the hard one can fail.
-	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &own)
-	if own.Cur != unix.RLIM_INFINITY {
-		_ = unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: own.Cur - min(own.Cur/4, maxReserve), Max: own.Max})
-		defer func() { _ = unix.Setrlimit(unix.RLIMIT_NPROC, &own) }()
+	_ = unix.Getrlimit(resource, &own) // It fails only for a bad resource.
+	lent := unix.Rlimit{Cur: change(own.Cur), Max: own.Max}
+	if lent == own || unix.Setrlimit(resource, &lent) != nil {
+		return func() {}
 	}
-	return s.spawn(cmd, pidfd)
+	return func() { _ = unix.Setrlimit(resource, &own) }
+}
+
+// oomScore is the keeper's oom_score_adj. Anybody may raise it, and lower it again to where it was.
+type oomScore struct {
+	fd          int // -1 if the kernel has none
+	own, raised []byte
+}
+
+func openOOMScore() oomScore {
+	// This many thousandths of the machine's memory count against a child, so any child goes before the daemon does.
+	const handicap, highest = 500, 1000
+	const path = "/proc/self/oom_score_adj"
+	own, _ := os.ReadFile(path)
+	fd, _ := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	n, _ := strconv.Atoi(strings.TrimSpace(string(own)))
+	return oomScore{fd, own, strconv.AppendInt(nil, int64(min(max(n, 0)+handicap, highest)), 10)}
+}
+
+// raise fails only where the kernel has no such score.
+func (o oomScore) raise() (restore func()) {
+	_, _ = unix.Pwrite(o.fd, o.raised, 0)
+	return func() { _, _ = unix.Pwrite(o.fd, o.own, 0) }
 }
 
 // spawn starts cmd as the leader of a new session. Extra descriptors follow its stdio.
 func (s *spawner) spawn(cmd *host.Command, pidfd *int, extra ...int) (int, error) {
-	attr := &syscall.ProcAttr{
-		Dir: cmd.Dir, Env: mergeEnv(s.environ, cmd.Env),
-		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: cmd.TTY, PidFD: pidfd},
-	}
+	return s.spawnWith(cmd, &syscall.SysProcAttr{PidFD: pidfd}, extra...)
+}
+
+func (s *spawner) spawnWith(cmd *host.Command, sys *syscall.SysProcAttr, extra ...int) (int, error) {
+	sys.Setsid, sys.Setctty = true, cmd.TTY
+	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: mergeEnv(s.environ, cmd.Env), Sys: sys}
 	for _, fd := range append(cmd.Stdio[:], extra...) {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}

@@ -41,18 +41,23 @@ var loadavg = sync.OnceValue(func() int {
 	return fd
 })
 
-// NewMark marks the present, at the cost of one small read.
-func NewMark() Mark {
+// lastPid returns the newest pid, or 0 if the kernel does not show it.
+func lastPid() int64 {
 	var buf [128]byte
 	n, err := unix.Pread(loadavg(), buf[:], 0)
 	if err != nil {
 		n = 0
 	}
-	lastPid := decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])
-	if lastPid == 0 {
+	return decimal(buf[bytes.LastIndexByte(buf[:n], ' ')+1 : n])
+}
+
+// NewMark marks the present, at the cost of one small read.
+func NewMark() Mark {
+	newest := lastPid()
+	if newest == 0 {
 		return markNewest()
 	}
-	return Mark{Ticks: ticksNow(), LastPid: lastPid}
+	return Mark{Ticks: ticksNow(), LastPid: newest}
 }
 
 func (m Mark) precedes(st procStat) bool {

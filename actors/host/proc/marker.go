@@ -2,7 +2,12 @@ package proc
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"strconv"
 	"strings"
+
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 )
 
 // MarkerVar is the environment variable by which a descendant is recognised once it has left its
@@ -22,9 +27,71 @@ func (f Family) splitMarker(marker string) (key, workspace string, ours bool) {
 	return key, workspace, key != "" && instance == f.Instance
 }
 
-// markerOf returns a process's marker, or "". It is undecided if the process is in the middle of an
-// exec or has begun to exit since st was read, because its environment then reads as empty.
+// A Tag is a marker as a number, for a process whose environment is wiped or unreadable. The keeper makes it the
+// child's soft RLIMIT_LOCKS, which Linux does not enforce, every descendant inherits and anybody may read. It is
+// also in the name of the child's cgroup. Its upper half is a hash of the workspace, and its lower half of the marker.
+type Tag uint64
+
+const tagBit = 1 << 62 // No real limit is this high, other than "unlimited".
+
+// Tag returns the tag for a marker.
+func (f Family) Tag(marker string) Tag {
+	_, workspace, _ := f.splitMarker(marker)
+	hash := func(text string) Tag {
+		sum := sha256.Sum256([]byte(text))
+		return Tag(binary.BigEndian.Uint32(sum[:]))
+	}
+	return tagBit | hash(f.Instance+workspace)>>2<<32 | hash(marker)
+}
+
+// String is how /proc shows a tag. A scan uses it in place of the marker.
+func (t Tag) String() string { return strconv.FormatUint(uint64(t), 10) }
+
+func parseTag(text string) (Tag, bool) {
+	n, err := strconv.ParseUint(text, 10, 63)
+	return Tag(n), err == nil && n&tagBit != 0
+}
+
+func (t Tag) sameWorkspace(other Tag) bool { return t>>32 == other>>32 }
+
+// tagOf returns a process's tag, or "". The cgroup comes first, since sudo and PAM may reset a limit.
+func (s *scan) tagOf(pid int) string {
+	if s.family.Cgroup != "" {
+		groups, _ := s.read(procPath(pid, "cgroup"))
+		_, below, _ := strings.Cut(string(groups), "/"+cgroup.TreePrefix)
+		tag, _, _ := strings.Cut(below, "-")
+		if _, ok := parseTag(tag); ok {
+			return tag
+		}
+	}
+	limits, err := s.read(procPath(pid, "limits"))
+	s.check(err)
+	_, row, _ := strings.Cut(string(limits), "Max file locks")
+	tag, _, _ := strings.Cut(strings.TrimSpace(row), " ")
+	if _, ok := parseTag(tag); ok {
+		return tag
+	}
+	return ""
+}
+
+// markerOf returns a process's marker, or else its tag, or "". It is undecided if the process may have either, but
+// shows none for now.
 func (s *scan) markerOf(st procStat) (marker string, decided bool) {
+	hidden := len(s.hidden)
+	marker, decided = s.markerInEnviron(st)
+	if _, _, ours := s.family.splitMarker(marker); ours || st.flags&flagKernel != 0 || st.exiting() {
+		return marker, decided
+	}
+	if tag := s.tagOf(st.pid); tag != "" {
+		s.hidden = s.hidden[:hidden]
+		return tag, true
+	}
+	return marker, decided
+}
+
+// markerInEnviron is undecided if the process is in the middle of an exec or has begun to exit since st was read,
+// because its environment then reads as empty.
+func (s *scan) markerInEnviron(st procStat) (marker string, decided bool) {
 	if st.flags&flagKernel != 0 || st.exiting() && st.threads <= 1 {
 		return "", true
 	}

@@ -11,12 +11,25 @@ func Memory(pids []int) (total int64) {
 	r := newReader()
 	defer r.release()
 	for _, pid := range pids {
-		rollup, _ := r.read(procPath(pid, "smaps_rollup"))
-		if _, kB, ok := bytes.Cut(rollup, []byte("\nPss:")); ok {
-			total += decimal(bytes.TrimLeft(kB, " ")) << 10
-		} else if st, err := r.stat(pid); err == nil { // The kernel shows this much of any process.
-			total += st.rss * int64(os.Getpagesize())
-		}
+		all, _ := r.memory(pid)
+		total += all
 	}
 	return total
 }
+
+// memory returns a process's share of the pages in memory, and of those that the kernel cannot just drop: the ones
+// that no file holds, whether in memory or in swap.
+func (r *procReader) memory(pid int) (all, kept int64) {
+	rollup, _ := r.read(procPath(pid, "smaps_rollup"))
+	field := func(name string) int64 {
+		_, kB, _ := bytes.Cut(rollup, []byte("\n"+name+":"))
+		return decimal(bytes.TrimLeft(kB, " ")) << 10
+	}
+	if all = field("Pss"); all > 0 {
+		return all, all - field("Pss_File") + field("SwapPss")
+	}
+	st, _ := r.stat(pid) // The kernel shows this much of any process that is not gone.
+	return st.resident(), st.resident()
+}
+
+func (st procStat) resident() int64 { return st.rss * int64(os.Getpagesize()) }

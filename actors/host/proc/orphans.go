@@ -104,7 +104,7 @@ func (s *scan) hiddenOrphans() (pids []int) {
 }
 
 func (s *scan) isMarked(marker string) bool {
-	return marker != "" && (marker == s.marker || s.claims != nil && s.claims(marker))
+	return marker != "" && (marker == s.marker || marker == s.tag || s.claims != nil && s.claims(marker))
 }
 
 func (s *scan) isRoot(pid int) bool {

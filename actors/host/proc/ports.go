@@ -3,8 +3,11 @@ package proc
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
+	"net/netip"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,8 +19,9 @@ const tcpListen = 10 // TCP_LISTEN
 
 // A tcpListener is a listening socket in our network namespace.
 type tcpListener struct {
-	inode int64
-	port  int
+	inode   int64
+	port    int
+	address netip.Addr
 }
 
 // Ports returns the TCP ports, IPv4 and IPv6, on which these processes listen, sorted. It connects to none.
@@ -95,9 +99,14 @@ func (r *procReader) listenersFromSockDiag(family byte) ([]tcpListener, error) {
 				}
 				return listeners, nil
 			}
+			address := netip.AddrFrom16([16]byte(reply.Data[8:]))
+			if family == unix.AF_INET {
+				address = netip.AddrFrom4([4]byte(reply.Data[8:]))
+			}
 			listeners = append(listeners, tcpListener{ // from struct inet_diag_msg
-				port:  int(binary.BigEndian.Uint16(reply.Data[4:])),
-				inode: int64(native.Uint32(reply.Data[68:])),
+				address: address,
+				port:    int(binary.BigEndian.Uint16(reply.Data[4:])),
+				inode:   int64(native.Uint32(reply.Data[68:])),
 			})
 		}
 	}
@@ -108,9 +117,14 @@ func listenersFromTable(table string) (listeners []tcpListener) {
 	text, _ := os.ReadFile(table) // There is no tcp6 without IPv6.
 	for line := range strings.Lines(string(text)) {
 		if field := strings.Fields(line); len(field) > 9 && field[3] == "0A" {
-			_, hex, _ := strings.Cut(field[1], ":")
-			port, _ := strconv.ParseUint(hex, 16, 16)
-			listeners = append(listeners, tcpListener{inode: decimal([]byte(field[9])), port: int(port)})
+			host, digits, _ := strings.Cut(field[1], ":")
+			port, _ := strconv.ParseUint(digits, 16, 16)
+			raw, _ := hex.DecodeString(host)
+			for word := range slices.Chunk(raw, 4) { // Each is printed as a little-endian number.
+				slices.Reverse(word)
+			}
+			address, _ := netip.AddrFromSlice(raw)
+			listeners = append(listeners, tcpListener{decimal([]byte(field[9])), int(port), address})
 		}
 	}
 	return listeners

@@ -14,6 +14,8 @@ import (
 type Family struct {
 	Keeper, Worker int
 	Instance       string
+	// Cgroup is the folder in which each tree has a cgroup, or "".
+	Cgroup string
 	// Leads reports whether pid is a running child that the keeper itself started, which saves reading /proc about
 	// it. It may be nil, and may be called from any goroutine.
 	Leads func(pid int) bool
@@ -48,9 +50,13 @@ type Scope struct {
 	reach  reach
 	roots  []*Process
 	marker string
+	tag    string   // of marker
 	job    *jobRule // narrows a tree, if set
 	// claims, if set, picks the markers in place of marker. The scope is then about no one process.
 	claims func(marker string) bool
+
+	mainFirst     bool
+	askedByOthers map[int]bool
 }
 
 // reach is how far a scope extends from its roots.
@@ -75,16 +81,24 @@ func (f Family) Below(p *Process) Scope {
 }
 
 // Tree is a child of the keeper and all its descendants, also after it has ended (see SetEnded).
-// An orphan escapes only if it has left the tree's sessions and shows no marker.
+// An orphan escapes only if it has left the tree's sessions and shows neither marker nor tag.
 func (f Family) Tree(leader *Process, marker string) Scope {
-	return Scope{family: f, reach: reachTree, roots: []*Process{leader}, marker: marker}
+	return Scope{family: f, reach: reachTree, roots: []*Process{leader}, marker: marker, tag: f.Tag(marker).String()}
 }
 
-// Trees is several trees at once: those of the leaders, and the orphans of every tree that pick accepts.
-func (f Family) Trees(leaders []*Process, pick func(key, workspace string) bool) Scope {
+// Workspace is several trees at once: those of the leaders, and the orphans of every tree in a workspace other than
+// those of the children with the spared keys.
+func (f Family) Workspace(name string, leaders []*Process, spared map[string]bool) Scope {
+	own, sparedTags := f.Tag(f.Marker("any", name)), map[Tag]bool{}
+	for key := range spared {
+		sparedTags[f.Tag(f.Marker(key, name))] = true
+	}
 	return Scope{family: f, reach: reachTree, roots: leaders, claims: func(marker string) bool {
+		if tag, ok := parseTag(marker); ok {
+			return tag.sameWorkspace(own) && !sparedTags[tag]
+		}
 		key, workspace, ours := f.splitMarker(marker)
-		return ours && pick(key, workspace)
+		return ours && workspace == name && !spared[key]
 	}}
 }
 
@@ -99,6 +113,18 @@ func (f Family) Job(leader *Process, marker string, shell int, since Mark) Scope
 // Until narrows a Job so that it also spares what the shell starts after a moment, unless that is nil.
 func (s Scope) Until(moment *Mark) Scope {
 	s.job = &jobRule{shell: s.job.shell, since: s.job.since, until: moment}
+	return s
+}
+
+// MainFirst, if on, has a Stop keep its first signal from all but the leader for as long as that lives.
+func (s Scope) MainFirst(on bool) Scope {
+	s.mainFirst = on
+	return s
+}
+
+// AskedByOthers has a Stop treat some leaders as if it had sent them its first signal.
+func (s Scope) AskedByOthers(pids map[int]bool) Scope {
+	s.askedByOthers = pids
 	return s
 }
 

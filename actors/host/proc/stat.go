@@ -20,9 +20,10 @@ type procStat struct {
 	foreground int    // the foreground group of that terminal
 	flags      int64
 	threads    int64
-	start      int64  // ticks since boot
-	cpu        int64  // ticks used
-	rss        int64  // pages
+	start      int64 // ticks since boot
+	cpu        int64 // ticks used
+	rss        int64 // pages
+	faults     int64
 	stackBase  uint64 // 0 if we may not inspect the process
 	emptyEnv   bool   // a program is fully loaded, and was given no environment
 	status     syscall.WaitStatus
@@ -72,6 +73,7 @@ func parseProcStat(line []byte) (procStat, error) {
 		foreground: int(field[8]),
 		flags:      field[9],
 		cpu:        field[14] + field[15],
+		faults:     field[10] + field[12],
 		threads:    field[20],
 		start:      field[22],
 		rss:        field[24],

@@ -94,10 +94,11 @@ func (s *Stop) Close() { s.tracked = nil }
 // may be doing its cleanup. They get the signal once it has gone, or are killed with it.
 func (s *Stop) withoutCleanup(found *scan) *scan {
 	for _, m := range found.members {
-		if m.sent == 0 && s.signalledAt != nil && !s.signalledAt.precedes(m.procStat) {
+		if m.sent == 0 && s.wasAsked(m) {
 			m.sent = s.firstSignal
 		}
 	}
+	leaderLives := s.mainFirst && s.target().Alive()
 	belowSignalled := func(m *member) bool {
 		for range len(found.members) {
 			m = found.found[m.ppid]
@@ -109,9 +110,15 @@ func (s *Stop) withoutCleanup(found *scan) *scan {
 	}
 	rest := *found
 	rest.members = slices.DeleteFunc(slices.Clone(found.members), func(m *member) bool {
-		return m.sent == 0 && belowSignalled(m)
+		return m.sent == 0 && belowSignalled(m) || leaderLives && m.root == nil
 	})
 	return &rest
+}
+
+// wasAsked reports whether a member has had the first signal from another Stop.
+func (s *Stop) wasAsked(m *member) bool {
+	resumed := s.signalledAt != nil && !s.signalledAt.precedes(m.procStat)
+	return resumed && (!s.mainFirst || m.root != nil) || m.root != nil && s.askedByOthers[m.pid]
 }
 
 // killAll kills the members, and then those that they forked meanwhile. It stops the new ones with STOP until no

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"net/netip"
 	"slices"
 )
 
@@ -8,12 +9,22 @@ import (
 // keeper's orphans and the machine's listening sockets, only once. It may miss a process that forks meanwhile, so it
 // is for lists and polls, and never for a stop. The zero value is ready. It is not safe for concurrent use.
 type Survey struct {
-	portByInode  map[int64]int
+	byInode      map[int64]tcpListener
 	inodesByPort map[int][]int64
+
+	lastPid *int64
 
 	used             bool
 	orphansByMarker  map[string][]procStat
 	orphansBySession map[int][]procStat
+}
+
+// newestPid changes whenever a process or a thread starts anywhere. It is 0 where the kernel does not show it.
+func (v *Survey) newestPid() int64 {
+	if v.lastPid == nil {
+		v.lastPid = new(lastPid())
+	}
+	return *v.lastPid
 }
 
 // Listeners returns the inodes of the sockets that listen on a port, sorted.
@@ -34,7 +45,7 @@ func (v *Survey) Orphans(f Family, pick func(key, workspace string) bool) map[st
 	orphans := map[string][]int{}
 	for marker := range v.orphansByMarker {
 		if key, workspace, ours := f.splitMarker(marker); ours && pick(key, workspace) {
-			tree := Scope{family: f, reach: reachTree, marker: marker}
+			tree := Scope{family: f, reach: reachTree, marker: marker, tag: f.Tag(marker).String()}
 			if pids := v.Members(tree); len(pids) > 0 {
 				orphans[workspace] = append(orphans[workspace], pids...)
 			}
@@ -48,9 +59,30 @@ func (v *Survey) Ports(scope Scope) (ports, hidden []int) { return v.PortsOf(sco
 
 // PortsOf returns the TCP ports on which processes listen, sorted, and the pids whose sockets the kernel hides.
 func (v *Survey) PortsOf(pids []int) (ports, hidden []int) {
+	listeners, hidden := v.listenersOf(pids)
+	ports = []int{}
+	for _, l := range listeners {
+		ports = append(ports, l.port)
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports), hidden
+}
+
+// AddressOf returns an address at which one of the processes listens on a port.
+func (v *Survey) AddressOf(pids []int, port int) (address netip.Addr, listens bool) {
+	listeners, _ := v.listenersOf(pids)
+	for _, l := range listeners {
+		if l.port == port {
+			return l.address, true
+		}
+	}
+	return address, false
+}
+
+func (v *Survey) listenersOf(pids []int) (listeners []tcpListener, hidden []int) {
 	r := newReader()
 	defer r.release()
-	ports, inodes := []int{}, map[int64]bool{}
+	inodes := map[int64]bool{}
 	for _, pid := range pids {
 		if err := asOwner(pid, func() error { return r.addSockets(inodes, pid) }); r.hides(pid, err) {
 			hidden = append(hidden, pid)
@@ -58,23 +90,22 @@ func (v *Survey) PortsOf(pids []int) (ports, hidden []int) {
 	}
 	for inode := range inodes {
 		v.loadListeners()
-		if port, listening := v.portByInode[inode]; listening {
-			ports = append(ports, port)
+		if l, listening := v.byInode[inode]; listening {
+			listeners = append(listeners, l)
 		}
 	}
-	slices.Sort(ports)
-	return slices.Compact(ports), hidden
+	return listeners, hidden
 }
 
 func (v *Survey) loadListeners() {
-	if v.portByInode != nil {
+	if v.byInode != nil {
 		return
 	}
 	r := newReader()
 	defer r.release()
-	v.portByInode, v.inodesByPort = map[int64]int{}, map[int][]int64{}
+	v.byInode, v.inodesByPort = map[int64]tcpListener{}, map[int][]int64{}
 	for _, l := range r.readListeners() {
-		v.portByInode[l.inode] = l.port
+		v.byInode[l.inode] = l
 		v.inodesByPort[l.port] = append(v.inodesByPort[l.port], l.inode)
 	}
 }
@@ -107,7 +138,7 @@ func (s *scan) addSurveyedOrphans() {
 	}
 	v.loadOrphans(s)
 	if s.marker != "" {
-		for _, st := range v.orphansByMarker[s.marker] {
+		for _, st := range slices.Concat(v.orphansByMarker[s.marker], v.orphansByMarker[s.tag]) {
 			s.add(st)
 		}
 	}

@@ -54,7 +54,7 @@ func sizeOf(effect messages.Effect) int {
 // matchProgram tries the words unquoted too, since a pattern is written without regard to how a shell would need them.
 func (ps Patterns) matchProgram(p messages.Program) bool {
 	return ps.match(strings.Join(append([]string{p.Command}, p.Args...), " ")) ||
-		ps.match(messages.CommandLine(p.Command, p.Args))
+		ps.match(p.Line())
 }
 
 // ReviewRestart returns the hold that a service's restart needs, or nil if it may go ahead.
@@ -78,7 +78,7 @@ func inputText(input *messages.Input) string {
 func summarize(action *messages.Action, effect messages.Effect) string {
 	summary := strings.TrimSpace(action.Name + " " + effect.Target + " " + string(effect.Signal))
 	if p := effect.Program; p != nil {
-		summary = messages.CommandLine(p.Command, p.Args)
+		summary = p.Line()
 		if p.Cwd != "" {
 			summary += " (in " + p.Cwd + ")"
 		}

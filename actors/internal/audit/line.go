@@ -37,7 +37,7 @@ func describe(call *messages.Call, answer messages.Answer) line {
 	}
 	l.PeerPid, l.PeerUID = call.Peer.Credentials()
 	if p := effect.Program; p != nil {
-		l.Command = messages.CommandLine(p.Command, p.Args)
+		l.Command = p.Line()
 	}
 	if input := effect.Input; input != nil {
 		l.Keys = len(input.Keys)

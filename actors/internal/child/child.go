@@ -41,7 +41,7 @@ type Self struct {
 // CommandLine returns the child's command line, or "" if the daemon did not start it.
 func (s *Self) CommandLine() string {
 	if s.commandLine == "" && !s.Handle.Stranger {
-		s.commandLine = messages.CommandLine(s.Spec.Command, s.Spec.Args)
+		s.commandLine = s.Spec.Line()
 	}
 	return s.commandLine
 }

@@ -8,7 +8,7 @@ import (
 // Run describes the child's first run to the history.
 func (s *Spec) Run(kind messages.RunKind) (r history.Run) {
 	r.ID, r.Kind, r.Name, r.Origin = s.RunID, kind, s.Name, s.Origin
-	r.Command, r.Cwd, r.Unrecorded = messages.CommandLine(s.Command, s.Args), s.Dir(), s.Record != nil && !*s.Record
+	r.Command, r.Cwd, r.Unrecorded = s.Line(), s.Dir(), s.Record != nil && !*s.Record
 	return r
 }
 

@@ -28,12 +28,14 @@ type Summary struct {
 
 // ServiceSummary is where a service stands.
 type ServiceSummary struct {
-	State    messages.ServiceState
-	Restarts int
-	RunID    messages.RunID  // of the newest run
-	Status   messages.Status // of the last run that ended
-	Failure  string          // why the last run could not be started
-	Run      *host.Handle    // nil unless a run has its process
+	State     messages.ServiceState
+	Restarts  int
+	RunID     messages.RunID  // of the newest run
+	Status    messages.Status // of the last run that ended
+	Failure   string          // why the last run could not be started
+	Breach    messages.Usage  // the limit that the last run hit
+	EndReason string
+	Run       *host.Handle // nil unless a run has its process
 }
 
 // Ended reports whether the child is over, which its actor may not have said yet.
@@ -63,6 +65,8 @@ type (
 type (
 	// Retire tells a child that its record is dropped. It finishes any stop, and frees everything.
 	Retire struct{}
+	// Dismiss tells a service that its workspace is being stopped, so a failure no longer needs anybody.
+	Dismiss struct{}
 	// Refresh tells a terminal that somebody is looking at its Summary, which it may not have checked for a while.
 	Refresh struct{}
 	// Shutdown says that the daemon is stopping.
@@ -89,5 +93,8 @@ type (
 		Key     string
 		Status  messages.Status
 		Failure error
+		Usage   messages.Usage
+		// LeftBehind is the command line of something that outlived its main process, and was stopped.
+		LeftBehind string
 	}
 )

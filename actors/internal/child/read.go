@@ -1,6 +1,7 @@
 package child
 
 import (
+	"io"
 	"slices"
 	"unicode/utf8"
 
@@ -14,9 +15,18 @@ var formats = map[messages.Format]text.Format{
 	messages.Raw: text.Raw, messages.Text: text.Text, messages.Base64: text.Base64,
 }
 
+// Readable is a host.Stream or a host.Interleaving.
+type Readable interface {
+	io.ReaderAt
+	Start() int64
+	End() int64
+	Cursor() int64
+	Advance(offset int64) (commit func())
+}
+
 // Source is a stream to read.
 type Source struct {
-	Stream *host.Stream
+	Stream Readable
 	Sizes  []text.Size    // those that its terminal has had, if it has one
 	RunID  messages.RunID // whose history has what the ring has dropped
 	// Ended reports whether the stream will grow no more.
@@ -30,7 +40,7 @@ type reader struct {
 	call    *messages.Call
 	waiters *Waiters
 	waiter  *Waiter
-	stream  *host.Stream
+	stream  Readable
 	runID   messages.RunID
 	ended   func() bool
 	settled func() int64
@@ -55,13 +65,20 @@ type chunk struct {
 	err       error
 }
 
-// Stream returns the stream that a request names.
-func Stream(h *host.Handle, named messages.Streamed) *host.Stream {
-	return h.Streams[slices.Index(StreamNames, named.Stream)]
+// Stream returns the stream that a request names. A PTY has one, which goes by every name.
+func Stream(h *host.Handle, named messages.Streamed) Readable {
+	switch i := slices.Index(StreamNames, named.Stream); {
+	case h.Both == nil:
+		return h.Streams[0]
+	case i < 0:
+		return h.Both
+	default:
+		return h.Streams[i]
+	}
 }
 
 // Resolve turns an offset that a client gave into an absolute one.
-func Resolve(stream *host.Stream, offset int64) (int64, error) {
+func Resolve(stream Readable, offset int64) (int64, error) {
 	end := stream.End()
 	switch {
 	case offset > end:

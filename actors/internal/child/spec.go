@@ -17,10 +17,12 @@ type Spec struct {
 	host.Program
 	messages.Origin
 	Name      string          `json:"name,omitempty"`       // of a terminal or a service
-	Size      host.Size       `json:"size,omitzero"`        // of a terminal, when it was created
+	Size      host.Size       `json:"size,omitzero"`        // of a terminal when it was created, or of a service's
 	KillAfter messages.Millis `json:"kill_after,omitempty"` // of a process
 	Service   string          `json:"service,omitempty"`    // the name of the service that a process is a run of
 	Policy    Policy          `json:"policy,omitzero"`      // of a service
+	Stdin     bool            `json:"stdin,omitempty"`      // of a service
+	messages.StopStyle
 	// RunID is its run in the history, or a service's first. It is empty if the child is not recorded.
 	RunID messages.RunID `json:"run_id,omitempty"`
 }
@@ -37,11 +39,13 @@ func (s Spec) Plan(kind, key string) host.Plan {
 	if s.Service == "" { // A service names its own runs.
 		s.RunID = host.NewRunID()
 	}
-	plan := host.Plan{Key: key, Kind: kind, Spec: s, Workspace: s.Workspace, Program: &s.Program}
-	switch kind {
-	case KindTerminal:
+	plan := host.Plan{
+		Key: key, Kind: kind, Spec: s, Workspace: s.Workspace, StopStyle: s.StopStyle, Program: &s.Program,
+	}
+	if s.Size != (host.Size{}) {
 		plan.PTY = &s.Size
-	case KindService: // A service has only streams. Each of its runs is a process.
+	}
+	if kind == KindService { // A service has only streams. Each of its runs is a process.
 		plan.Program, plan.Later = nil, plan.Program
 	}
 	return plan

@@ -221,8 +221,11 @@ func (t *Tape) Update(id messages.RunID, change func(*Run)) {
 }
 
 // End ends a run, unless it has ended.
-func (t *Tape) End(id messages.RunID, exitCode *int, at time.Time) {
-	t.Update(id, func(r *Run) { r.End(exitCode, at.Sub(r.Started())) })
+func (t *Tape) End(id messages.RunID, exitCode *int, at time.Time, usage messages.Usage) {
+	t.Update(id, func(r *Run) {
+		r.End(exitCode, at.Sub(r.Started()))
+		r.Usage = usage
+	})
 }
 
 // End marks the run as ended.

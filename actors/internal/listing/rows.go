@@ -21,8 +21,9 @@ func ProcessRow(info proc.Info) messages.ProcessRow {
 // ServiceRow describes a service. It searches /proc for the ports and the memory.
 func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) messages.ServiceRow {
 	row := messages.ServiceRow{
-		Name: spec.Name, State: s.State, Command: messages.CommandLine(spec.Command, spec.Args),
-		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure, RunID: s.RunID, Origin: spec.Origin,
+		Name: spec.Name, State: s.State, Command: spec.Line(),
+		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
+		EndReason: s.EndReason, Usage: s.Breach, RunID: s.RunID, Origin: spec.Origin,
 	}
 	if s.Run != nil {
 		members := s.Run.WholeTree().Surveyed(survey)
@@ -46,7 +47,7 @@ func (a *actor) terminalRow(c *child.Child, survey *proc.Survey) messages.Termin
 	row.Ports, _ = survey.PortsOf(members)
 	row.MemoryBytes = proc.Memory(members)
 	if row.Exited {
-		row.Status, row.Activity = child.Status(h), messages.Activity{State: messages.StateExited, LastRun: row.LastRun}
+		row.Status, row.State, row.Prompt, row.Secret = child.Status(h), messages.StateExited, nil, nil
 		return row
 	}
 	if a.host.Lacks.Foreground != nil {

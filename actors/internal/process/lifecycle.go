@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/messages"
@@ -36,9 +37,14 @@ const (
 type record struct {
 	Order     *stopOrder `json:"order,omitempty"` // the stop that is under way
 	Escalated bool       `json:"escalated,omitempty"`
-	Killed    bool       `json:"killed,omitempty"`    // by kill_after
+	Killed    bool       `json:"killed,omitempty"`    // by kill_after or a limit
 	Announced bool       `json:"announced,omitempty"` // its exit has been published as an event
 	Forgotten bool       `json:"forgotten,omitempty"` // the supervisor has dropped it; the process may still run
+
+	Breach messages.Usage `json:"breach,omitzero"` // the limit that it has hit
+	Hits   cgroup.Hits    `json:"hits,omitzero"`   // those that have been dealt with
+	// LeftBehind is the command line of something that outlived a service's run, unless the run was being stopped.
+	LeftBehind string `json:"left_behind,omitempty"`
 }
 
 // stopOrder is a stop that has begun.
@@ -53,6 +59,9 @@ type stopOrder struct {
 // Lifecycle follows one process from its start until its record is dropped, and answers the requests that any
 // process takes. The process actor and the terminal actor each have one.
 type Lifecycle struct {
+	// Contain is given each limit that the tree hits. Unless it returns true, the whole tree is killed.
+	Contain func(*host.Breach) bool
+
 	self    *child.Self
 	output  *child.Output
 	waiters *child.Waiters
@@ -68,6 +77,7 @@ type Lifecycle struct {
 	stop      *child.Stop // while stopping or sweeping
 	stopCalls []*messages.Call
 	trees     trees
+	guard     *host.Guard // nil if it has no limits
 }
 
 // trees is the two sets of processes that a stop can reach. A host.Handle implements it.
@@ -79,6 +89,7 @@ type trees interface {
 // NewLifecycle carries on from the ledger. It calls onExit once the process has exited and its output is in.
 func NewLifecycle(self *child.Self, output *child.Output, waiters *child.Waiters, onExit func()) *Lifecycle {
 	l := &Lifecycle{self: self, output: output, waiters: waiters, onExit: onExit, trees: self.Handle}
+	l.Contain = func(*host.Breach) bool { return false }
 	l.restore()
 	return l
 }
@@ -95,6 +106,10 @@ func (l *Lifecycle) restore() {
 	}
 	if limit := self.Spec.KillAfter; limit > 0 && !l.record.Killed {
 		self.Node.At(h.Created.Add(limit.Duration()), "kill_after", l.killAfter)
+	}
+	l.guard = h.Guard(self.Spec.Limits, l.record.Hits)
+	if l.guard != nil {
+		l.watchLimits()
 	}
 }
 
@@ -139,11 +154,15 @@ func (l *Lifecycle) Receive(msg any) {
 	case child.Launch:
 		l.reportRun()
 	case child.Halt:
-		l.beginStop(stopOrder{Signal: unix.SIGTERM, Scope: messages.ScopeTree}, msg.Grace)
+		l.beginStop(l.politeOrder(), msg.Grace)
 	case child.Shutdown:
 		l.shuttingDown = true
-		if l.self.Handle.PTY != nil { // An interactive shell ignores the TERM that everything gets.
+		switch {
+		case l.self.Handle.PTY != nil: // An interactive shell ignores the TERM that everything gets.
 			l.beginStop(stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree}, l.self.Grace(nil))
+		case l.self.Spec.StopStyle != messages.StopStyle{} && !l.Exited():
+			l.shuttingDown = false
+			l.beginStop(l.politeOrder(), l.self.Grace(nil))
 		}
 	case child.Retire:
 		l.retired = true
@@ -185,13 +204,14 @@ func (l *Lifecycle) exit() {
 	}
 	// This comes before any reply, so that whoever hears of the exit finds the slot free.
 	l.self.TellSupervisor(child.Ended{Key: h.Key})
+	l.noteLastBreach()
 	l.onExit()
-	l.self.Tape.End(l.self.Spec.RunID, child.Status(h).ExitCode, h.Exit().At)
+	l.self.Tape.End(l.self.Spec.RunID, child.Status(h).ExitCode, h.Exit().At, l.usage())
 	if !l.record.Announced && !h.Stranger {
-		l.record.Announced = true
+		l.record.Announced, l.record.LeftBehind = true, l.leftBehind()
 		l.save()
 		event, status := child.Event(h, l.self.Spec, messages.ProcessExited, messages.TerminalExited), child.Status(h)
-		event.ExitCode, event.Signal = status.ExitCode, status.Signal
+		event.ExitCode, event.Signal, event.Usage = status.ExitCode, status.Signal, l.record.Breach
 		l.self.Publish(event)
 	}
 	switch {
@@ -199,13 +219,29 @@ func (l *Lifecycle) exit() {
 		l.step()
 	case l.self.Spec.Service != "":
 		// What a run leaves behind would hold the port that the next run needs.
-		l.beginStop(stopOrder{Signal: unix.SIGTERM, Scope: messages.ScopeTree}, l.self.Grace(nil))
+		l.beginStop(l.politeOrder(), l.self.Grace(nil))
 	}
+}
+
+// leftBehind returns the command line of a process that has outlived a run which ended by itself, or "".
+func (l *Lifecycle) leftBehind() string {
+	const maxShown = 200
+	if l.self.Spec.Service == "" || l.state != exited || l.record.Killed {
+		return ""
+	}
+	for _, pid := range l.trees.WholeTree().Members() {
+		if command := proc.Command(pid); command != "" {
+			return messages.Clip(command, maxShown)
+		}
+	}
+	return ""
 }
 
 // reportRun tells a run's service, through the supervisor, once the whole tree is dead.
 func (l *Lifecycle) reportRun() {
 	if h := l.self.Handle; l.self.Spec.Service != "" && l.state == exited {
-		l.self.TellSupervisor(child.RunEnded{Key: h.Key, Status: child.Status(h)})
+		l.self.TellSupervisor(child.RunEnded{
+			Key: h.Key, Status: child.Status(h), Usage: l.usage(), LeftBehind: l.record.LeftBehind,
+		})
 	}
 }

@@ -3,6 +3,9 @@
 package process
 
 import (
+	"slices"
+
+	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/internal/approval"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
@@ -75,6 +78,11 @@ func (a *actor) read(call *messages.Call, r *messages.ProcessRead) {
 		return
 	}
 	stream := child.Stream(h, r.Streamed)
-	ended := func() bool { return a.life.Exited() && !stream.Open() }
+	ended := func() bool {
+		if one, ok := stream.(*host.Stream); ok {
+			return a.life.Exited() && !one.Open()
+		}
+		return a.life.Exited() && !slices.ContainsFunc(h.Streams, (*host.Stream).Open)
+	}
 	a.waiters.Read(call, &r.Read, child.Source{Stream: stream, RunID: a.self.Spec.RunID, Ended: ended})
 }

@@ -28,7 +28,7 @@ func (l *Lifecycle) Request(call *messages.Call) {
 	case *messages.ProcessSignal:
 		call.Finish(messages.Done{}, l.signal(r.Signal))
 	case *messages.ProcessStop:
-		l.requestStop(call, r.Stop, stopOrder{Signal: unix.SIGTERM})
+		l.requestStop(call, r.Stop, l.politeOrder())
 	case *messages.TerminalKill:
 		l.requestStop(call, r.Stop, stopOrder{Signal: unix.SIGHUP, Forget: true})
 	default:
@@ -79,7 +79,7 @@ func (l *Lifecycle) outcome(w *child.Waiter, expired bool) (waited messages.Wait
 
 func (l *Lifecycle) waited(reason messages.Reason) messages.Waited {
 	waited := messages.Waited{Reason: reason, Exited: l.Exited(), TimedOut: reason == messages.ReasonTimeout}
-	waited.RunID = l.self.Spec.RunID
+	waited.RunID, waited.Usage = l.self.Spec.RunID, l.usage()
 	if waited.Exited {
 		waited.Status = child.Status(l.self.Handle)
 	}
@@ -135,7 +135,7 @@ func (l *Lifecycle) describe(call *messages.Call) bool {
 	ports, hidden := new(proc.Survey).PortsOf(members)
 	detail.Tracked = h.Kind == child.KindProcess && !h.Stranger
 	detail.Ports, detail.Unseen = ports, listing.HiddenPorts(hidden)
-	detail.Origin, detail.MemoryBytes = l.self.Spec.Origin, proc.Memory(members)
+	detail.Origin, detail.Usage, detail.MemoryBytes = l.self.Spec.Origin, l.usage(), proc.Memory(members)
 	detail.Descendants = slices.DeleteFunc(append([]int{}, members...), func(pid int) bool { return pid == h.Pid })
 	call.Reply(detail)
 	return true
@@ -144,8 +144,12 @@ func (l *Lifecycle) describe(call *messages.Call) bool {
 // rowFromSpec describes a child that is no longer in /proc.
 func (l *Lifecycle) rowFromSpec() messages.ProcessRow {
 	spec := l.self.Spec
+	name := path.Base(spec.Command)
+	if spec.Shell {
+		name = "sh"
+	}
 	return messages.ProcessRow{
-		Name: path.Base(spec.Command), Command: strings.Join(append([]string{spec.Command}, spec.Args...), " "),
+		Name: name, Command: strings.Join(append([]string{spec.Command}, spec.Args...), " "),
 		PPid: l.self.Env.Host.Family.Keeper, User: ownUser(), StartedAt: messages.Timestamp(l.self.Handle.Created),
 	}
 }

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,9 +50,14 @@ func (l *Lifecycle) signalOnce(order stopOrder) error {
 	return nil
 }
 
+// politeOrder is the stop of the whole tree, in the way that the child was started with.
+func (l *Lifecycle) politeOrder() stopOrder {
+	return stopOrder{Signal: cmp.Or(l.self.Spec.StopSignal.Number(), unix.SIGTERM), Scope: messages.ScopeTree}
+}
+
 func (l *Lifecycle) killAfter() {
-	l.record.Killed = l.self.Handle.Exit() == nil
-	l.beginStop(stopOrder{Signal: unix.SIGTERM, Scope: messages.ScopeTree}, l.self.Grace(nil))
+	l.record.Killed = l.record.Killed || l.self.Handle.Exit() == nil
+	l.beginStop(l.politeOrder(), l.self.Grace(nil))
 }
 
 // beginStop starts a stop, or merges the order into the one under way.

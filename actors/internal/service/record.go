@@ -31,6 +31,9 @@ type record struct {
 	Status  messages.Status `json:"status"`
 	Failure string          `json:"failure,omitempty"`
 	RunID   messages.RunID  `json:"run_id,omitempty"` // empty unless the service is recorded
+
+	Breach    messages.Usage `json:"breach,omitzero"` // the limit that the last run hit
+	EndReason string         `json:"end_reason,omitempty"`
 }
 
 // An intent is what a client wants once the run that is being stopped has ended.
@@ -63,6 +66,7 @@ func Summary(hs *host.Host, h *host.Handle, spec child.Spec) child.Summary {
 func (r *record) summary(run *host.Handle) *child.ServiceSummary {
 	return &child.ServiceSummary{
 		State: r.State, Restarts: r.Run - 1, Status: r.Status, Failure: r.Failure, Run: run, RunID: r.RunID,
+		Breach: r.Breach, EndReason: r.EndReason,
 	}
 }
 

@@ -40,7 +40,15 @@ func (a *actor) row() *messages.ServiceRow {
 
 func (a *actor) read(call *messages.Call, r *messages.Read, named messages.Streamed) {
 	stream := child.Stream(a.self.Handle, named)
-	a.waiters.Read(call, r, child.Source{Stream: stream, RunID: a.record.RunID, Ended: a.ended})
+	a.waiters.Read(call, r, child.Source{Stream: stream, Sizes: a.sizes(), RunID: a.record.RunID, Ended: a.ended})
+}
+
+// sizes returns that of the service's terminal, if it has one.
+func (a *actor) sizes() []text.Size {
+	if size := a.self.Spec.Size; size.Cols > 0 {
+		return []text.Size{{Rows: size.Rows, Cols: size.Cols}}
+	}
+	return nil
 }
 
 func (a *actor) stop(call *messages.Call, r *messages.ServiceStop) {
@@ -90,7 +98,7 @@ func (a *actor) awaitReady(call *messages.Call, timeout *messages.Millis, restar
 		}
 		row := a.row()
 		if !ready {
-			row.OutputTail = new(a.tail())
+			row.OutputTail, row.NotReady = new(a.tail()), a.notReady
 		}
 		call.Reply(row)
 		return true
@@ -130,7 +138,8 @@ func (a *actor) tail() (tail string) {
 		end := stream.End()
 		from := text.CharStart(stream, max(a.record.From[i], stream.Start(), end-tailBytes), end)
 		// This cannot fail, because the range is within the ring.
-		part, _, _ := text.Read(stream, from, end, true, text.Query{Format: text.Text, MaxBytes: tailBytes})
+		query := text.Query{Format: text.Text, MaxBytes: tailBytes, Sizes: a.sizes()}
+		part, _, _ := text.Read(stream, from, end, true, query)
 		if tail != "" && part != "" && !strings.HasSuffix(tail, "\n") {
 			tail += "\n"
 		}

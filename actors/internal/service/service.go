@@ -8,7 +8,7 @@
 package service
 
 import (
-	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
@@ -29,6 +29,8 @@ type actor struct {
 	isNew bool
 	// spawnFailure is why the first run could not be started.
 	spawnFailure error
+	// notReady is how the last GET of ready.path went.
+	notReady string
 	// retired is true while the actor stays only to answer the calls that it has.
 	retired bool
 }
@@ -84,6 +86,10 @@ func (a *actor) Receive(msg any) {
 		}
 	case child.Shutdown:
 		a.interrupt(toStop, a.self.Grace(nil))
+	case child.Dismiss:
+		if a.record.State == messages.ServiceFailed {
+			a.enter(messages.ServiceStopped)
+		}
 	case child.Retire:
 		a.retired = true
 	}
@@ -114,7 +120,7 @@ func (a *actor) enter(state messages.ServiceState) {
 	if a.run != nil {
 		event.Pid = a.run.Pid
 	} else if !a.record.running() {
-		event.ExitCode, event.Signal = a.record.Status.ExitCode, a.record.Status.Signal
+		event.ExitCode, event.Signal, event.Usage = a.record.Status.ExitCode, a.record.Status.Signal, a.record.Breach
 	}
 	a.self.Publish(event)
 }
@@ -126,8 +132,9 @@ func (a *actor) launch() {
 	run.ID, run.From = a.record.RunID, a.record.From
 	a.self.Tape.Begin(run)
 	spec := child.Spec{Program: own.Program, Origin: own.Origin, Service: own.Name, RunID: run.ID}
+	spec.StopStyle = own.StopStyle
 	plan := spec.Plan(child.KindProcess, a.runKey())
-	plan.Sink = a.self.Handle
+	plan.Sink, plan.Stdin = a.self.Handle, own.Stdin
 	a.self.Node.Send(a.self.Env.Processes, child.Launch{Plan: plan, Owner: a.self.Node})
 	if a.record.AfterRun != "" {
 		a.halt()
@@ -140,9 +147,11 @@ func (a *actor) halt() {
 
 func (a *actor) nextRun() {
 	a.backoff.Cancel()
-	r, streams := &a.record, a.self.Handle.Streams
+	r := &a.record
 	r.Run, r.Since, r.AfterRun = r.Run+1, a.self.Node.Now(), ""
-	r.From = [2]int64{streams[0].End(), streams[1].End()}
+	for i, stream := range a.self.Handle.Streams {
+		r.From[i] = stream.End()
+	}
 	if r.RunID != "" {
 		r.RunID = host.NewRunID()
 	}
@@ -158,34 +167,19 @@ func (a *actor) runStarted(run *host.Handle) {
 	}
 }
 
-func (a *actor) watchReadiness(run *host.Handle) {
-	readiness := *cmp.Or(a.self.Spec.Policy.Ready, &messages.Ready{})
-	w := &child.Waiter{}
-	search := a.output.Search(w, readiness.Pattern, a.record.From, nil)
-	w.Try = func(bool) bool {
-		if a.run != run {
-			return true
-		}
-		ready := readiness == messages.Ready{} || search.Found ||
-			a.waiters.AwaitPort(w, run.WholeTree(), readiness.Port)
-		if ready {
-			a.enter(messages.ServiceReady)
-			a.self.Node.Tell(child.Woken{}) // This has the other waiters tried.
-		}
-		return ready
-	}
-	a.waiters.Add(w, nil)
-}
-
 func (a *actor) runEnded(run child.RunEnded) {
 	a.output.TakeAll()
-	a.self.Tape.End(a.record.RunID, run.Status.ExitCode, a.self.Node.Now())
-	a.run = nil
+	a.self.Tape.End(a.record.RunID, run.Status.ExitCode, a.self.Node.Now(), run.Usage)
+	a.run, a.notReady = nil, ""
 	r, policy := &a.record, a.self.Spec.Policy
 	if run.Failure == nil {
 		r.Status = run.Status
 	} else {
 		r.Failure = run.Failure.Error()
+	}
+	r.Breach = messages.Usage{}
+	if run.Usage.Limit != "" {
+		r.Breach = run.Usage
 	}
 	failed := run.Failure != nil || *run.Status.ExitCode != 0
 	switch {
@@ -196,14 +190,41 @@ func (a *actor) runEnded(run child.RunEnded) {
 		a.self.TellSupervisor(child.Forget{Key: a.self.Handle.Key})
 	case r.AfterRun == toRestart:
 		a.nextRun()
-	case r.AfterRun == toStop, !failed && policy.When != messages.Always:
+	case r.AfterRun == toStop:
 		a.finish(messages.ServiceStopped)
-	case policy.When == messages.Never, !r.backOff(a.self.Node.Now(), policy.Max):
+	case !failed && policy.When != messages.Always:
+		r.EndReason = explain(run)
+		a.finish(messages.ServiceStopped)
+	case policy.When == messages.Never:
+		r.EndReason = explain(run)
+		a.finish(messages.ServiceFailed)
+	case !r.backOff(a.self.Node.Now(), policy.Max):
+		r.EndReason = fmt.Sprintf("%s, and its budget of %d restarts a minute (max_restarts) is spent",
+			explain(run), policy.Max)
 		a.finish(messages.ServiceFailed)
 	default:
 		a.enter(messages.ServiceBackoff)
 		a.backoff = a.self.Node.At(r.Since, "backoff", a.nextRun)
 	}
+}
+
+// explain says why a run has ended that nobody stopped.
+func explain(run child.RunEnded) string {
+	if run.Failure != nil {
+		return "its program could not be started again"
+	}
+	text := fmt.Sprintf("its program exited with code %d", *run.Status.ExitCode)
+	switch {
+	case run.Usage.Limit != "":
+		text = "it " + run.Usage.Explain()
+	case run.Status.Signal != "":
+		text = "its program was ended by the signal " + string(run.Status.Signal)
+	}
+	if run.LeftBehind != "" {
+		text += fmt.Sprintf(" and left %q behind, which was stopped (a service must stay in the foreground)",
+			run.LeftBehind)
+	}
+	return text
 }
 
 func (a *actor) finish(state messages.ServiceState) {

@@ -26,6 +26,7 @@ type activity struct {
 	Prompt string                 `json:"Prompt,omitempty"`
 	Secret bool                   `json:"Secret,omitempty"`
 	Run    lastRun                `json:"Run,omitzero"`
+	Breach messages.Usage         `json:"Breach,omitzero"` // the last limit that was hit since that run began
 }
 
 type lastRun struct {
@@ -36,7 +37,7 @@ type lastRun struct {
 }
 
 func (a activity) public() messages.Activity {
-	shown := messages.Activity{State: cmp.Or(a.State, messages.StateRunning)}
+	shown := messages.Activity{State: cmp.Or(a.State, messages.StateRunning), Usage: a.Breach}
 	if a.State == messages.StateInput {
 		shown.Prompt, shown.Secret = &a.Prompt, &a.Secret
 	}
@@ -92,7 +93,7 @@ func (m *Machine) setState(state messages.TerminalState) {
 	if state == messages.StateRunning {
 		state = ""
 	}
-	m.Activity, m.doubted = activity{State: state, Run: m.Activity.Run}, false
+	m.Activity.State, m.Activity.Prompt, m.Activity.Secret, m.doubted = state, "", false, false
 }
 
 func (m *Machine) setQuestion(secret bool) {

@@ -44,26 +44,27 @@ func newFakeHost() *fakeHost {
 	return h
 }
 
-func (h *fakeHost) Terminal() Terminal         { return h.terminal }
-func (h *fakeHost) Screen() *screen.Screen     { return h.screen }
-func (h *fakeHost) Drained() (bool, bool)      { return true, !h.behind }
-func (h *fakeHost) Kept(from, to int64) []byte { return h.stream[from:to] }
-func (h *fakeHost) OwnHistory() bool           { return false }
-func (h *fakeHost) DiscardInput()              {}
-func (h *fakeHost) Type(p []byte)              { h.typed += string(p) }
-func (h *fakeHost) SetLocalModes(lflag uint32) { h.terminal.Lflag = lflag }
-func (h *fakeHost) Probe(int)                  { h.probed = true }
-func (h *fakeHost) Stop(int, proc.Mark, bool)  {}
-func (h *fakeHost) Name(int) string            { return h.name }
-func (h *fakeHost) Cwd(int) string             { return "" }
-func (h *fakeHost) Alarm(time.Time)            {}
-func (h *fakeHost) Publish(messages.Activity)  {}
-func (h *fakeHost) Save(record []byte)         { h.saved = record }
+func (h *fakeHost) Terminal() Terminal               { return h.terminal }
+func (h *fakeHost) Screen() *screen.Screen           { return h.screen }
+func (h *fakeHost) Drained() (bool, bool)            { return true, !h.behind }
+func (h *fakeHost) Kept(from, to int64) []byte       { return h.stream[from:to] }
+func (h *fakeHost) OwnHistory() bool                 { return false }
+func (h *fakeHost) DiscardInput()                    {}
+func (h *fakeHost) Type(p []byte)                    { h.typed += string(p) }
+func (h *fakeHost) SetLocalModes(lflag uint32)       { h.terminal.Lflag = lflag }
+func (h *fakeHost) Probe(int)                        { h.probed = true }
+func (h *fakeHost) Stop(int, proc.Mark, bool, bool)  {}
+func (h *fakeHost) Enforced() (messages.Usage, bool) { return messages.Usage{}, false }
+func (h *fakeHost) Name(int) string                  { return h.name }
+func (h *fakeHost) Cwd(int) string                   { return "" }
+func (h *fakeHost) Alarm(time.Time)                  {}
+func (h *fakeHost) Publish(messages.Activity)        {}
+func (h *fakeHost) Save(record []byte)               { h.saved = record }
 
-func (h *fakeHost) TerminalRun() messages.RunID                       { return "" }
-func (h *fakeHost) BeginRun(*messages.Call, string) messages.RunID    { h.running++; return "run" }
-func (h *fakeHost) StartRun(messages.RunID, int64)                    {}
-func (h *fakeHost) EndRun(messages.RunID, int64, *int, time.Duration) { h.running = 0 }
+func (h *fakeHost) TerminalRun() messages.RunID                                       { return "" }
+func (h *fakeHost) BeginRun(*messages.Call, string) messages.RunID                    { h.running++; return "run" }
+func (h *fakeHost) StartRun(messages.RunID, int64)                                    {}
+func (h *fakeHost) EndRun(messages.RunID, int64, *int, time.Duration, messages.Usage) { h.running = 0 }
 
 func (h *fakeHost) Send(run *messages.TerminalRun) ([]byte, error) {
 	typed := []byte(run.Data)

@@ -23,6 +23,8 @@ type job struct {
 	Out         *transcript `json:"Out"`
 	// Command is as much of the command as a list shows.
 	Command string `json:"Command,omitempty"`
+	// Breach is the limit that it has hit.
+	Breach messages.Usage `json:"Breach,omitzero"`
 	// KillFailed says that kill_after could only interrupt it, and that it ran on.
 	KillFailed bool `json:"KillFailed,omitempty"`
 	// LostShell says that the far shell ended during this job. A caller who takes the result has thus been told.
@@ -221,6 +223,9 @@ func (m *Machine) markedStatus() int {
 }
 
 func (m *Machine) finish() {
+	if usage, refused := m.observer.Enforced(); usage.Limit != "" { // The shell has noticed before the daemon has.
+		m.blameJob(usage, refused)
+	}
 	if m.Shell.marked() {
 		m.Job.End.Status = m.markedStatus()
 	}

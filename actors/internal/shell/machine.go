@@ -202,8 +202,15 @@ func (m *Machine) Tick() {
 	m.advance()
 }
 
-// Exited takes the exit code of the terminal's own process, after the last of its output.
-func (m *Machine) Exited(code int) {
+// Exited takes the exit code of the terminal's own process, after the last of its output. The breach is the limit
+// that has ended the terminal, if one has.
+func (m *Machine) Exited(code int, breach messages.Usage) {
+	if breach.Limit != "" {
+		m.Activity.Breach = breach
+		if m.inFlight() {
+			m.Job.Breach = breach
+		}
+	}
 	if m.collecting() {
 		m.handleText(m.partial)
 	}

@@ -33,7 +33,7 @@ var events = map[string]func(h *fakeHost){
 	"timeout":      func(h *fakeHost) { h.pass(30 * time.Second) },
 	"kill_after":   func(h *fakeHost) { h.pass(time.Minute) },
 	"stopped":      func(h *fakeHost) { h.Stopped(false) },
-	"exit":         func(h *fakeHost) { h.Exited(1) },
+	"exit":         func(h *fakeHost) { h.Exited(1, messages.Usage{}) },
 	"crash":        (*fakeHost).crash,
 }
 
@@ -74,7 +74,7 @@ func (h *fakeHost) reach(s state) {
 		h.mark(markEnd)
 	case ended:
 		h.reach(running)
-		h.Exited(1)
+		h.Exited(1, messages.Usage{})
 	}
 }
 
@@ -195,20 +195,37 @@ func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {
 	}
 }
 
-func TestNothingIsProbedForACommandThatNobodyAwaits(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		h := newFakeHost()
-		h.reach(idle)
-		h.terminal = editorModes
-		h.print("$ ")
-		h.call(messages.TerminalRun{Command: "sleep 600"})
-		h.mark(markStart)
-		h.Left(h.calls[1])
-		h.pass(time.Minute)
-		if h.Phase != running || h.probed {
-			t.Errorf("%s, and probed is %v", h.Phase, h.probed)
-		}
-	})
+func TestACommandThatNobodyAwaitsIsProbedEverMoreSeldom(t *testing.T) {
+	for name, c := range map[string]struct {
+		seen proc.Foreground
+		most int // probes in a minute of silence
+	}{
+		"a question":     {proc.Foreground{Activity: proc.Reading}, 0},
+		"a long sleep":   {proc.Foreground{Activity: proc.Elsewhere, Timeout: 10 * time.Minute}, 0},
+		"any other wait": {proc.Foreground{Activity: proc.Elsewhere}, 6},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(idle)
+			h.terminal = editorModes
+			h.print("$ ")
+			h.call(messages.TerminalRun{Command: "program"})
+			h.mark(markStart)
+			h.Left(h.calls[1])
+			h.see(lineModes, c.seen, time.Second)
+			probes := 0
+			for range 600 {
+				h.pass(100 * time.Millisecond)
+				if h.probed {
+					h.probed, probes = false, probes+1
+					h.Probed(c.seen)
+				}
+			}
+			if h.Phase != running || probes > c.most || c.most > 0 && probes == 0 {
+				t.Errorf("%s: %s, after %d probes", name, h.Phase, probes)
+			}
+		})
+	}
 }
 
 func TestAShellThatNeverAnswersIsGivenUpOn(t *testing.T) {

@@ -15,7 +15,7 @@ type Runs interface {
 	// StartRun gives the offset at which a command's output begins.
 	StartRun(id messages.RunID, from int64)
 	// EndRun gives the offset at which it ends, and the exit code if that is known. It may be repeated.
-	EndRun(id messages.RunID, to int64, exitCode *int, duration time.Duration)
+	EndRun(id messages.RunID, to int64, exitCode *int, duration time.Duration, breach messages.Usage)
 }
 
 // Follows reports whether a run is the Machine's job.
@@ -43,10 +43,10 @@ func (m *Machine) endRun() {
 	switch j := m.Job; {
 	case j == nil || j.RunID == "":
 	case j.End != nil:
-		m.host.EndRun(j.RunID, j.Out.To, new(j.End.Status), j.End.At.Sub(j.Began))
+		m.host.EndRun(j.RunID, j.Out.To, new(j.End.Status), j.End.At.Sub(j.Began), j.Breach)
 	case m.Phase == ended:
-		m.host.EndRun(j.RunID, j.Out.To, new(m.exitCode), time.Since(j.Began))
+		m.host.EndRun(j.RunID, j.Out.To, new(m.exitCode), time.Since(j.Began), j.Breach)
 	default:
-		m.host.EndRun(j.RunID, j.Out.To, nil, time.Since(j.Began))
+		m.host.EndRun(j.RunID, j.Out.To, nil, time.Since(j.Began), j.Breach)
 	}
 }

@@ -65,7 +65,10 @@ type Observer interface {
 	Cwd(pid int) string
 	// Stop interrupts a shell and ends what it has started since a moment. Then it calls Stopped. With
 	// spareHooks, it leaves alone what the shell starts from now on, such as the hook that reports the command's end.
-	Stop(shell int, since proc.Mark, spareHooks bool)
+	// With kill, it gives no grace period.
+	Stop(shell int, since proc.Mark, spareHooks, kill bool)
+	// Enforced returns a limit that the kernel has enforced and that the Machine has yet to hear of, if there is one.
+	Enforced() (usage messages.Usage, refused bool)
 }
 
 // Terminal is a terminal's foreground and modes.

@@ -6,7 +6,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// stop carries out kill_after.
+// stop carries out kill_after, or ends a command that has hit a limit.
 func (m *Machine) stop() {
 	if m.Shell.Far {
 		m.interruptFar()
@@ -15,7 +15,7 @@ func (m *Machine) stop() {
 	m.Job.Killed, m.External.Typed = true, true
 	m.enter(stopping)
 	m.save()
-	m.observer.Stop(m.Shell.PID, m.Job.Since, m.Shell.marked())
+	m.observer.Stop(m.Shell.PID, m.Job.Since, m.Shell.marked(), m.Job.Escalated && m.Job.Breach.Limit != "")
 }
 
 // Stopped is told that Observer.Stop has finished, and whether that took KILL.

@@ -225,7 +225,7 @@ func (m *Machine) reportProgress(w *waiter, reply messages.TerminalRan) {
 func (m *Machine) takeOutput(j *job, reply *messages.TerminalRan, w *waiter, final bool) {
 	j.Out.take(reply, w.Budget, final)
 	reply.BackgroundOutput, m.Background = m.Background, ""
-	reply.RunID = cmp.Or(j.RunID, m.host.TerminalRun())
+	reply.RunID, reply.Usage = cmp.Or(j.RunID, m.host.TerminalRun()), j.Breach
 }
 
 // reportEnd answers a caller with how the last command ended.

@@ -64,7 +64,7 @@ func (c *console) Publish(activity messages.Activity) {
 	c.self.Publish(messages.Event{
 		Event: messages.TerminalChanged, ID: h.Key, Pid: h.Pid, Name: c.self.Spec.Name,
 		State: messages.ServiceState(activity.State), Prompt: activity.Prompt, Secret: activity.Secret,
-		LastRun: activity.LastRun,
+		LastRun: activity.LastRun, Usage: activity.Usage,
 	})
 }
 

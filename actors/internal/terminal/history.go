@@ -31,9 +31,9 @@ func (c *console) StartRun(id messages.RunID, from int64) {
 	c.self.Tape.Update(id, func(r *history.Run) { r.From[0] = from })
 }
 
-func (c *console) EndRun(id messages.RunID, to int64, exitCode *int, duration time.Duration) {
+func (c *console) EndRun(id messages.RunID, to int64, exitCode *int, duration time.Duration, breach messages.Usage) {
 	c.self.Tape.Update(id, func(r *history.Run) {
-		r.To[0] = to
+		r.To[0], r.Usage = to, breach
 		r.End(exitCode, duration)
 	})
 }
@@ -41,6 +41,6 @@ func (c *console) EndRun(id messages.RunID, to int64, exitCode *int, duration ti
 // endUntypedRun ends the run of a command that the last actor was only about to type.
 func (a *actor) endUntypedRun() {
 	if id := a.self.Tape.Inner(); !a.shell.Follows(id) {
-		a.self.Tape.End(id, nil, time.Now())
+		a.self.Tape.End(id, nil, time.Now(), messages.Usage{})
 	}
 }

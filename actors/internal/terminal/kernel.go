@@ -8,12 +8,15 @@ import (
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/child"
+	"github.com/deskbrid/deskbrid/actors/internal/process"
 	"github.com/deskbrid/deskbrid/actors/internal/shell"
+	"github.com/deskbrid/deskbrid/messages"
 )
 
 // kernelObserver is the shell.Observer that asks the kernel what a terminal's processes are doing.
 type kernelObserver struct {
 	self  *child.Self
+	life  *process.Lifecycle
 	shell *shell.Machine
 }
 
@@ -41,7 +44,7 @@ func (k *kernelObserver) Probe(group int) {
 	k.self.Node.Go("probe", func() { seen, _ = k.self.Handle.PTY.Probe(group) }, func() { k.shell.Probed(seen) })
 }
 
-func (k *kernelObserver) Stop(shellPid int, since proc.Mark, spareHooks bool) {
+func (k *kernelObserver) Stop(shellPid int, since proc.Mark, spareHooks, kill bool) {
 	var until *proc.Mark
 	if spareHooks {
 		until = new(proc.NewMark())
@@ -50,6 +53,9 @@ func (k *kernelObserver) Stop(shellPid int, since proc.Mark, spareHooks bool) {
 	n := k.self.Node
 	job := k.self.Handle.Job(shellPid, since, until)
 	ending := host.NewTreeEnding(job, unix.SIGTERM, n.Now().Add(k.self.Grace(nil)))
+	if kill {
+		ending = host.NewTreeEnding(job, unix.SIGKILL, n.Now())
+	}
 	stop := &child.Stop{Node: n, Name: "kill_after", Ending: ending, Report: func(progress child.Progress) {
 		if progress.Over {
 			k.shell.Stopped(ending.Escalated)
@@ -60,12 +66,14 @@ func (k *kernelObserver) Stop(shellPid int, since proc.Mark, spareHooks bool) {
 
 // interrupt keeps a shell from going on to the next round of its loop.
 func (k *kernelObserver) interrupt(shellPid int) {
-	process, err := proc.Open(shellPid)
-	if err != nil {
-		return
-	}
-	defer process.Close()
 	if slices.Contains(k.self.Handle.WholeTree().Members(), shellPid) {
-		_ = k.self.Env.Host.Family.Signal(process, unix.SIGINT) // It may have exited meanwhile.
+		signalPid(k.self.Env.Host.Family, shellPid, unix.SIGINT)
 	}
+}
+
+func (k *kernelObserver) Enforced() (usage messages.Usage, refused bool) {
+	if breach := k.life.Enforced(); breach != nil {
+		return breach.Usage, breach.Refused
+	}
+	return usage, false
 }

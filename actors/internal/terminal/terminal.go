@@ -47,7 +47,8 @@ func New(self *child.Self) node.Behavior {
 	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
 	a.keyboard = newKeyboard(self, a.display, a.life)
 	a.console = &console{self: self, display: a.display, keyboard: a.keyboard, activity: shell.SavedActivity(nil)}
-	kernel := &kernelObserver{self: self}
+	kernel := &kernelObserver{self: self, life: a.life}
+	a.life.Contain = a.contain
 	a.shell = shell.New(a.console, kernel)
 	a.keyboard.shell, a.console.shell, kernel.shell = a.shell, a.shell, a.shell
 
@@ -139,7 +140,7 @@ func (a *actor) hangUp() {
 func (a *actor) endIfShown() {
 	if !a.ended && a.life.Exited() && a.display.shown == a.stream.End() {
 		a.ended = true
-		a.shell.Exited(*child.Status(a.self.Handle).ExitCode)
+		a.shell.Exited(*child.Status(a.self.Handle).ExitCode, a.life.Breach())
 	}
 }
 

@@ -100,6 +100,9 @@ func describe(e *messages.Event) string {
 	if e.ExitCode != nil {
 		text += "  " + exitText(messages.Status{ExitCode: e.ExitCode, Signal: e.Signal})
 	}
+	if e.Limit != "" {
+		text += "  " + e.Explain()
+	}
 	if e.Prompt != nil {
 		text += fmt.Sprintf("  %q", *e.Prompt)
 	}

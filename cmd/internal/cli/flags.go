@@ -64,6 +64,8 @@ func (f *paramFlag) Type() string {
 		return "size"
 	case p.Kind == messages.KindInteger:
 		return "int"
+	case p.Kind == messages.KindNumber:
+		return "number"
 	}
 	return "string"
 }

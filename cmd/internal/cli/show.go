@@ -39,6 +39,11 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 		c.lines(terminalTable(reply.Sessions, c.client.Origin.Workspace).Lines(c.width))
 	case *messages.Services:
 		c.lines(serviceTable(reply.Services, c.client.Origin.Workspace).Lines(c.width))
+		for _, row := range reply.Services {
+			if row.EndReason != "" {
+				c.note("%s: %s", messages.Printable(row.Name), messages.Printable(row.EndReason))
+			}
+		}
 	case *messages.Workspaces:
 		c.lines(workspaceTable(reply.Workspaces).Lines(c.width))
 	case *messages.Runs:
@@ -83,6 +88,8 @@ func (p *printer) showRan(ran *messages.Ran) {
 	switch {
 	case !ran.Exited:
 		p.note("still running as pid %d; process.read, process.wait and process.stop take it from here", ran.Pid)
+	case ran.Limit != "":
+		p.note("it %s: %s", ran.Explain(), exitText(ran.Status))
 	case ran.Reason == messages.ReasonKilled:
 		p.note("stopped by kill_after: %s", exitText(ran.Status))
 	case ran.ExitCode == nil || *ran.ExitCode != 0:
@@ -103,13 +110,16 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		p.noteHistory(ran.RunID)
 	}
 	status := exitText(messages.Status{ExitCode: ran.ExitCode})
+	if ran.Limit != "" {
+		p.note("it %s", ran.Explain())
+	}
 	switch ran.Reason {
 	case messages.ReasonDone:
 		if ran.ExitCode == nil || *ran.ExitCode != 0 {
 			p.note("%s", status)
 		}
 	case messages.ReasonKilled:
-		p.note("stopped by kill_after: %s", status)
+		p.note("stopped by %s: %s", map[bool]string{true: "kill_after", false: "that limit"}[ran.Limit == ""], status)
 	case messages.ReasonExit:
 		p.note("the terminal has ended: %s", status)
 	case messages.ReasonInput:

@@ -59,7 +59,7 @@ var unknownValue = json.RawMessage("true")
 func encode(v any) json.RawMessage { return bytes.TrimSpace(messages.AppendLine(nil, v)) }
 
 func isSize(p messages.Param) bool {
-	return strings.HasSuffix(p.Name, "_bytes") || strings.HasSuffix(p.Name, "_size")
+	return p.Size || strings.HasSuffix(p.Name, "_bytes") || strings.HasSuffix(p.Name, "_size")
 }
 
 // scalar gives text the type of its parameter. Its errors never quote the text, which may be a secret.
@@ -67,6 +67,11 @@ func scalar(p messages.Param, text string) (json.RawMessage, error) {
 	switch p.Kind {
 	case messages.KindInteger:
 		return integer(p, strings.TrimSpace(text))
+	case messages.KindNumber:
+		if number := json.RawMessage(strings.TrimSpace(text)); json.Unmarshal(number, new(float64)) == nil {
+			return number, nil
+		}
+		return nil, fmt.Errorf("%s must be a number, such as 0.5", p.Name)
 	case messages.KindBoolean:
 		if on, err := strconv.ParseBool(strings.ToLower(text)); err == nil {
 			return encode(on), nil

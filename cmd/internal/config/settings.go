@@ -34,6 +34,8 @@ func settingsOf(c *messages.Config, dir string) settings {
 		"terminal.scrollback":     integer(&c.Terminal.Scrollback, 0, maxCount),
 		"workspace.max_tracked":   integer(&c.Workspace.MaxTracked, 1, maxCount),
 		"workspace.max_sessions":  integer(&c.Workspace.MaxSessions, 1, maxCount),
+		"limits.memory":           memoryLimit(&c.Limits.Memory),
+		"limits.processes":        integer(&c.Limits.Processes, 0, maxCount),
 		"confirm.actions":         list(&c.Confirm.Actions, checkAction),
 		"confirm.patterns":        list(&c.Confirm.Patterns, checkPattern),
 		"confirm.timeout_ms":      integer(&c.Confirm.TimeoutMs, 1, maxMillis),
@@ -72,7 +74,16 @@ func bufferSize(into *int) setter {
 	return size(into, messages.MinBufferSize, messages.MaxBufferSize, `from 1KB to 64MB, such as 65536 or "64KB"`)
 }
 
-func size[T int | int64](into *T, low, high int64, bounds string) setter {
+func memoryLimit(into *messages.Size) setter {
+	return func(value any) error {
+		if value == int64(0) {
+			return nil
+		}
+		return size(into, int64(messages.MinMemoryLimit), 1<<50, `of at least 1MB, such as "2GB", or 0 for none`)(value)
+	}
+}
+
+func size[T ~int | ~int64](into *T, low, high int64, bounds string) setter {
 	return func(value any) error {
 		n, _ := value.(int64)
 		if text, ok := value.(string); ok {

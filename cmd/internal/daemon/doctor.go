@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 )
 
@@ -22,6 +23,7 @@ func Doctor() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			lacks := host.Examine()
+			_, lacks.Cgroups = cgroup.Delegated(0)
 			for _, f := range findings(lacks) {
 				if _, err := fmt.Fprint(cmd.OutOrStdout(), f); err != nil {
 					return err
@@ -74,8 +76,11 @@ func findings(l host.Lacks) []finding {
 			"This matters only for a child that becomes another user, as under sudo.\n" +
 				"Its prompts are guessed. If its ports or orphans are hidden, replies have unseen.",
 			"To mend it, run as root; in Docker, add --cap-add SYS_PTRACE."},
-		{name: "trees", value: features.Trees + ": a child's descendants are found in /proc"},
-		{name: "limits", value: features.Limits + ": this version cannot limit a command's memory or CPU"},
+		{name: "trees", value: features.Trees},
+		{"limits", features.Limits, l.Cgroups,
+			"The daemon watches memory and processes itself, so a command can pass its limit\n" +
+				"for a moment. A limit on cpu is unsupported.",
+			"To mend it, run the daemon by its systemd unit, which asks for a cgroup."},
 		{"buffers", features.Buffers, l.Holes,
 			"Each buffer takes up to twice its size in memory, and one more descriptor.", "No output is lost."},
 	}

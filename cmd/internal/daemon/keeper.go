@@ -18,9 +18,9 @@ func (o *options) runKeeper() (err error) {
 	// The keeper does all its work in one loop, so a second thread would be woken only to find nothing to do.
 	runtime.GOMAXPROCS(1)
 	os.Unsetenv(messages.WorkspaceVar) // Otherwise the children of the unnamed workspace would inherit it.
-	report := func(error) {}
+	report, starter := func(error) {}, 0
 	if o.detached {
-		report = reporter()
+		report, starter = reporter(), os.Getppid()
 		defer func() { report(err) }()
 	}
 	binary, err := binaryPath()
@@ -65,6 +65,7 @@ func (o *options) runKeeper() (err error) {
 		Log:       log,
 		Orders:    orders,
 		Rebound:   rebound,
+		Starter:   starter,
 		Serving: func() {
 			notify("READY=1")
 			ready()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/deskbrid/deskbrid/actors"
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/bridge"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/config"
@@ -53,6 +54,7 @@ func (o *options) runWorker() error {
 		remote.Refuse(err)
 		return cli.Exit(1) // the keeper says why
 	}
+	opts.Host.Lacks.Cgroups = remote.NoCgroup
 	system := actors.NewSystem(log)
 
 	holdings, listeners, err := remote.TakeOver(settings)
@@ -96,6 +98,9 @@ func (o *options) runWorker() error {
 		log.Error().Msg("the keeper is gone; stopping everything")
 	}
 	tree.Shutdown()
+	if order == keeper.Orphaned {
+		cgroup.Group(remote.Family.Cgroup).Release()
+	}
 	front.Close(messages.Unavailable.Errorf("the daemon is stopping"))
 	return nil
 }

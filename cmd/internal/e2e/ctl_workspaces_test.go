@@ -26,14 +26,14 @@ func TestTopOpensOnWhoNeedsAPerson(t *testing.T) {
 	// The port and the memory are an orphan's.
 	d.writeFile("hog.py", "import socket, time\ns = socket.create_server(('127.0.0.1', 0))\n"+
 		"b = b'x' * 200_000_000\nprint(s.getsockname()[1], file=open('port', 'w'), flush=True)\ntime.sleep(300)\n")
-	hog := shop.startScript("(" + python + " hog.py &); exec sleep 302")
+	parent := shop.startScript("(" + python + " hog.py &); exec sleep 302")
 	port := d.pidsIn("port", 1)[0]
 
 	top := watch(d, 80, 24)
 	top.shows(`\Adeskbrid  needs you: 2 .*\nWORKSPACE .*\n` +
 		fmt.Sprintf(`shop +(19|2\d)\dM +%d +agent of shop\n`, port) +
 		`├ work +running +input +\S+ +Deploy\? ← sh -c .*\n├ web +ready .*\n` +
-		fmt.Sprintf(`└ %d +running +(19|2\d)\dM +%d +sleep 302\n`, hog, port) +
+		fmt.Sprintf(`└ %d +running +(19|2\d)\dM +%d +sleep 302\n`, parent, port) +
 		`blog\n└ web +failed +exit 3: sh .*\nattic +leftover +\S+ +left by ended commands$`)
 	top.press("G")
 	top.shows(`^── workspace attic .*\n.*PID.*\n.* sleep 301$`)
@@ -124,4 +124,17 @@ func TestTopShowsAWorkerThatKnowsNoWorkspaces(t *testing.T) {
 	top.shows(`^── service web .*\nserving$`)
 	d.upgrade()
 	top.shows(`^├ work +running +[\d.]+[KM] `)
+}
+
+func TestTopSaysWhichLimitWasHit(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig("limits.memory = '20MB'"))
+	shop := d.in("shop")
+	must(shop, &messages.ProcessRun{Launch: limited(hog, nil)})
+	service := serviceOf("web", hog)
+	service.Restart = messages.Never
+	must(shop, service)
+	shop.liveShell(t, "bash").open("").expect(run{Command: hog}, "killed 137", anything)
+	const hit = `hit its limit on memory, with a peak of [\d.]+.iB ← `
+	watch(d, 160, 24).shows(`^shop .* a process `+hit, `^. web +failed .* `+hit, `^. \S+ +prompt .* `+hit+"exit 137")
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // longWait is the timeout of a request that is expected to end for another reason.
-const longWait = messages.Millis(patience / 2 / 1e6)
+var longWait = messages.Millis(patience / 2 / 1e6)
 
 // expectSame compares deeply, and shows a difference as it would stand on the wire.
 func expectSame[T any](t testing.TB, got, want T) {
@@ -36,7 +36,20 @@ func expectRun[T any](t testing.TB, got, want T) {
 		t.Errorf("the run_id is %q", id)
 	}
 	reflect.ValueOf(&want).Elem().FieldByName("RunID").Set(id)
+	if waited, ok := any(&got).(*messages.Waited); ok {
+		*waited = withoutUsage(t, *waited)
+	}
 	expectSame(t, got, want)
+}
+
+// withoutUsage checks that a process has its figures exactly if it has ended, and removes them, since they vary.
+func withoutUsage(t testing.TB, waited messages.Waited) messages.Waited {
+	t.Helper()
+	if (waited.CPUMs != nil) != waited.Exited || (waited.PeakMemoryBytes > 0) != waited.Exited {
+		t.Errorf("exited is %v, and the usage is %+v", waited.Exited, waited.Usage)
+	}
+	waited.CPUMs, waited.PeakMemoryBytes = nil, 0
+	return waited
 }
 
 func expectWithin(t testing.TB, text, part string) {

@@ -36,6 +36,7 @@ type daemon struct {
 	user    *syscall.Credential
 	traps   []trap
 	faults  bool
+	cgroup  string // the one that it starts in, if that is not the test's own
 
 	keeper *exec.Cmd
 	exited chan struct{}
@@ -118,6 +119,15 @@ func (d *daemon) start() {
 	keeper.Dir, keeper.Env, keeper.Stdout, keeper.Stderr = d.home, d.env, log, log
 	// Pdeathsig covers a test binary that dies without cleaning up.
 	keeper.SysProcAttr = &syscall.SysProcAttr{Credential: d.user, Setsid: true, Pdeathsig: syscall.SIGTERM}
+	if d.cgroup != "" {
+		dir, err := os.Open(d.cgroup + "/daemon") // After a crash, only this can take a process.
+		if err != nil {
+			dir, err = os.Open(d.cgroup)
+		}
+		check(d.t, err)
+		defer dir.Close()
+		keeper.SysProcAttr.UseCgroupFD, keeper.SysProcAttr.CgroupFD = true, int(dir.Fd())
+	}
 	exited := d.launch(keeper)
 	d.keeper, d.pid, d.exited, d.judged = keeper, keeper.Process.Pid, exited, false
 	await(d.t, "the daemon to answer", func() bool {

@@ -19,7 +19,7 @@ func TestFeaturesSayWhatTheHostLacks(t *testing.T) {
 		skipOutsideCI(t, "this host is restricted already: %+v", whole)
 	}
 	expectSame(t, whole, messages.Features{
-		Terminals: true, Foreground: true, InputProbe: true, Trees: "search", Limits: "none", Buffers: "holes",
+		Terminals: true, Foreground: true, InputProbe: true, Trees: "search", Limits: "watched", Buffers: "holes",
 	})
 	for name, host := range map[string]struct {
 		option  option
@@ -63,7 +63,7 @@ func TestDoctorSaysWhatDegradesAndNeedsNoDaemon(t *testing.T) {
 		}
 	}
 	expect(withoutInputProbe(), 0, `input_probe +no \(.*syscall: operation not permitted\)\n.*done stays exact`)
-	expect(likeGVisor(), 0, `(?s)foreground +no \(TIOCGPGRP: .*limits +none.*buffers +two_files \(fallocate: `)
+	expect(likeGVisor(), 0, `(?s)foreground +no \(TIOCGPGRP: .*limits +watched.*buffers +two_files \(fallocate: `)
 	expect(withoutPidfds(), 1, `pidfds +no \(pidfd_open: .*\n.*does not start.*\n.*Linux 5.3`)
 }
 

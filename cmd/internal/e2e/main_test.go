@@ -36,7 +36,14 @@ import (
 )
 
 // patience is the timeout of every wait. It can be long, because only a failing test waits that long.
-const patience = 30 * time.Second
+var patience = 30 * time.Second
+
+func init() {
+	if inGuest() { // Its processor is emulated.
+		patience *= 4
+		longWait *= 4
+	}
+}
 
 const moduleRoot = "../../.."
 

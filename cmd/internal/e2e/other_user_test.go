@@ -61,6 +61,11 @@ time.sleep(300)`)
 	expectWithin(t, waited.Unseen, want)
 
 	leader, orphan := d.startWithOrphan(hider)
+	expectSame(t, must(d, &messages.ProcessStop{Process: process(leader)}).Unseen, "")
+	expectGone(t, []int{orphan})
+
+	// This one has also lost the limit that marks its tree.
+	leader, orphan = d.startWithOrphan("prlimit --locks=unlimited " + hider)
 	stopped := must(d, &messages.ProcessStop{Process: process(leader)})
 	expectWithin(t, stopped.Unseen, fmt.Sprintf("cannot see whether orphans [%d] came from this tree", orphan))
 }

@@ -31,15 +31,18 @@ func TestProcessRunReturnsTextAndStatus(t *testing.T) {
 	d := startDaemon(t)
 	const script = `cat; printf '\033[31m1%%\r99%%\r\n\342' >&2; exit 3`
 	ran := must(d, &messages.ProcessRun{Launch: launch("sh", "-c", script), Data: new("€\n")})
+	ran.Waited = withoutUsage(t, ran.Waited)
 	expectSame(t, *ran, messages.Ran{
 		Started: ran.Started, Waited: waitedExit(exitedWith(3)), Stdout: "€\n", Stderr: "99%\n\uFFFD",
 	})
 	expectSame(t, must(d, &messages.ProcessRead{Process: process(ran.Pid)}).Data, "€\n")
 
-	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("cat")}).Waited, waitedExit(exitedWith(0)))
+	ran = must(d, &messages.ProcessRun{Launch: launch("cat")})
+	expectSame(t, withoutUsage(t, ran.Waited), waitedExit(exitedWith(0)))
 	big := new(strings.Repeat("x", 2<<20))
 	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("wc", "-c"), Data: big}).Stdout, "2097152\n")
-	expectSame(t, must(d, &messages.ProcessRun{Launch: launch("true"), Data: big}).Waited, waitedExit(exitedWith(0)))
+	ran = must(d, &messages.ProcessRun{Launch: launch("true"), Data: big})
+	expectSame(t, withoutUsage(t, ran.Waited), waitedExit(exitedWith(0)))
 }
 
 func TestProcessRunKeepsHeadAndTailWhateverTheBuffer(t *testing.T) {
@@ -81,7 +84,7 @@ func TestProcessRunDoesNotWaitForABackgroundChild(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
 	ran := must(d, &messages.ProcessRun{Launch: shScript(`sleep 60 & echo $! >pids; echo hi`), Timeout: new(longWait)})
-	expectSame(t, []any{ran.Waited, ran.Stdout}, []any{waitedExit(exitedWith(0)), "hi\n"})
+	expectSame(t, []any{withoutUsage(t, ran.Waited), ran.Stdout}, []any{waitedExit(exitedWith(0)), "hi\n"})
 	expectSame(t, must(d, &messages.ProcessInfo{Process: process(ran.Pid)}).Descendants, d.pidsIn("pids", 1))
 }
 
@@ -136,7 +139,7 @@ func TestKillAfterStopsTheTree(t *testing.T) {
 	l := shScript(escapeeScript)
 	l.KillAfter = 1000
 	ran := must(d, &messages.ProcessRun{Launch: l})
-	expectSame(t, ran.Waited,
+	expectSame(t, withoutUsage(t, ran.Waited),
 		messages.Waited{Exited: true, Status: killedBy(syscall.SIGTERM), Reason: messages.ReasonKilled})
 	expectGone(t, d.pidsIn("pids", 2))
 

@@ -166,3 +166,15 @@ func TestUpgradeFromTheReleaseLeavesEverythingInTheUnnamedWorkspace(t *testing.T
 	expectSame(t, must(d, stopOf("")).Stopped, len(old)+1)
 	expectAlive(t, old, false)
 }
+
+func TestUpgradeFromTheReleaseWatchesLimitsAndRefusesWhatNeedsANewKeeper(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t)
+	d.upgrade()
+	expectMemoryHit(t, must(d, &messages.ProcessRun{Launch: limited(hog, memoryLimit(20))}).Usage)
+	slowed := &messages.ProcessRun{Launch: limited("true", &messages.Limits{CPU: 1})}
+	expectWithin(t, mustFail(d, messages.Unsupported, slowed).Message, "stop the daemon and start it again")
+	web := serviceOf("web", "test -t 1 && echo up; exec sleep 300")
+	web.TTY, web.Ready = true, &messages.Ready{Pattern: "up"}
+	expectSame(t, must(d, web).State, messages.ServiceReady)
+}

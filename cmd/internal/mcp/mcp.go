@@ -16,7 +16,7 @@ import (
 )
 
 const instructions = `Runs processes and terminals that outlive this session. Choose by the job:
-- One command that asks nothing: process_run. For pipes or globs, run sh with args ["-c", "..."].
+- One command that asks nothing: process_run. For pipes or globs, set shell.
 - A shell that keeps its state, or a program that may ask questions: terminal_create, then terminal_run.
 - An editor, pager or menu: terminal_run with keys, and terminal_screen to look.
 - A server or watcher: service_start with ready, then service_read.

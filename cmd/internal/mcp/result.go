@@ -48,6 +48,12 @@ func (c *call) advise(reply object) {
 	case "process.run timeout":
 		c.notef("It is still running: use process_wait, process_read or process_stop with its pid.")
 	}
+	usage := messages.Usage{
+		Limit: decode[messages.Limit](reply["limit"]), PeakMemoryBytes: decode[int64](reply["peak_memory_bytes"]),
+	}
+	if usage.Limit != "" {
+		c.notef("It %s. Have it use less, or start it with higher limits.", usage.Explain())
+	}
 	omitted, dropped, run := decode[int64](reply["omitted_bytes"]), decode[int64](reply["dropped"]), reply["run_id"]
 	switch {
 	case omitted > 0 && run != nil:
@@ -72,7 +78,7 @@ var remedies = map[messages.Code]string{
 	messages.Forbidden:     "Calling again will not help; ask the user.",
 	messages.LimitReached:  "%s_list shows what is running; end what you no longer need.",
 	messages.SpawnFailed: `Check command and cwd. command is one program, and its arguments go in args; ` +
-		`for a shell line, run sh with args ["-c", "..."].`,
+		`for a shell line, set shell.`,
 	messages.Exited:   "%s_read with an offset shows what it printed last.",
 	messages.Busy:     "%s_list shows what is running: wait for it, end it, or use another.",
 	messages.TooLarge: "Send it in smaller pieces, or put it in a file.",

@@ -119,6 +119,9 @@ func paramSchema(p messages.Param) schema {
 			s.Maximum = &p.Max
 		}
 	}
+	if p.Size {
+		s = schema{Type: "string"} // A model writes "512MB" more surely than that many bytes.
+	}
 	s.Description, s.Default, s.Enum = inToolNames(p.Doc), defaultOf(p), p.Enum
 	if p.Millis {
 		s.Description += " (ms)"

@@ -21,6 +21,8 @@ ExecReload="%[1]s/bin/deskbrid" daemon.restart
 KillMode=mixed
 # One child that runs out of memory must not end the others.
 OOMPolicy=continue
+# The daemon gives each command a cgroup, by which the kernel enforces its limits.
+Delegate=yes
 Restart=on-failure
 
 [Install]

@@ -44,6 +44,8 @@ type Run struct {
 	From     Offsets           `json:"from"`
 	To       Offsets           `json:"to"`
 
+	messages.Usage
+
 	// Settled says that its end has been stored. If its row is missing now, it was deleted and must not come back.
 	Settled bool `json:"settled,omitempty"`
 }
@@ -67,7 +69,7 @@ func (r *Run) Row() messages.RunRow {
 	row := messages.RunRow{
 		RunID: r.ID, Kind: r.Kind, Name: r.Name, Command: r.Command, Cwd: r.Cwd, Origin: r.Origin,
 		StartedAt: messages.Timestamp(r.Started()), DurationMs: r.Duration, State: r.State, ExitCode: r.ExitCode,
-		OutputBytes: r.To.In(Both) - r.From.In(Both),
+		OutputBytes: r.To.In(Both) - r.From.In(Both), Usage: r.Usage,
 	}
 	switch r.State {
 	case messages.RunRunning:
@@ -122,14 +124,15 @@ func (c *conn) runs(filter Filter, limit int) (runs []Run) {
 	condition, values := filter.sql()
 	alive := daemons{}
 	c.each(`SELECT id, tape, kind, name, command, cwd, workspace, client, daemon, exit_code, duration_ms, touched,
-		stdout_from, stderr_from, stdout_to, stderr_to FROM runs WHERE `+condition+` ORDER BY id DESC`, values,
+		stdout_from, stderr_from, stdout_to, stderr_to, limit_hit, cpu_ms, peak_memory
+		FROM runs WHERE `+condition+` ORDER BY id DESC`, values,
 		func() bool {
 			r.State, r.Touched = alive.state(daemon), time.UnixMicro(touched)
 			runs = append(runs, r)
 			return len(runs) < limit
 		},
 		&r.ID, &r.Tape, &r.Kind, &r.Name, &r.Command, &r.Cwd, &r.Workspace, &r.Client, &daemon, &r.ExitCode,
-		&r.Duration, &touched, &r.From[0], &r.From[1], &r.To[0], &r.To[1])
+		&r.Duration, &touched, &r.From[0], &r.From[1], &r.To[0], &r.To[1], &r.Limit, &r.CPUMs, &r.PeakMemoryBytes)
 	return runs
 }
 

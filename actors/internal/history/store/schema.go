@@ -20,6 +20,9 @@ CREATE TABLE runs (
 	stdout_to   INTEGER NOT NULL,
 	stderr_to   INTEGER NOT NULL,
 	stored      INTEGER NOT NULL, -- the size of all the chunks that it has ever had
+	limit_hit   TEXT NOT NULL,
+	cpu_ms      INTEGER,
+	peak_memory INTEGER NOT NULL, -- in bytes; 0 if it is not known
 	command     TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX runs_by_workspace ON runs (workspace, id);

@@ -47,14 +47,17 @@ func (s *Store) putRun(c *conn, r *Run, added int64) (stored int64, found bool) 
 		daemon = &s.daemon
 	}
 	found = c.get(`INSERT INTO runs (id, tape, kind, name, command, cwd, workspace, client, daemon, exit_code,
-			duration_ms, touched, stdout_from, stderr_from, stdout_to, stderr_to, stored)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17)
+			duration_ms, touched, stdout_from, stderr_from, stdout_to, stderr_to, stored,
+			limit_hit, cpu_ms, peak_memory)
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
 		ON CONFLICT DO UPDATE SET daemon = ?9, exit_code = ?10, duration_ms = ?11, touched = max(touched, ?12),
-			stdout_from = ?13, stderr_from = ?14, stdout_to = ?15, stderr_to = ?16, stored = stored + ?17
+			stdout_from = ?13, stderr_from = ?14, stdout_to = ?15, stderr_to = ?16, stored = stored + ?17,
+			limit_hit = ?18, cpu_ms = ?19, peak_memory = ?20
 		RETURNING stored`,
 		args{
 			r.ID, r.Tape, r.Kind, r.Name, r.Command, r.Cwd, r.Workspace, r.Client, daemon, r.ExitCode,
 			r.Duration, r.Touched.UnixMicro(), r.From[0], r.From[1], r.To[0], r.To[1], added,
+			r.Limit, r.CPUMs, r.PeakMemoryBytes,
 		}, &stored)
 	return stored - added, found
 }

@@ -62,6 +62,9 @@ func terminalEntry(row messages.TerminalRow) *entry {
 	case run != nil && row.State == messages.StatePrompt:
 		e.doing = fmt.Sprintf("exit %d: %s", *run.ExitCode, run.Command)
 	}
+	if row.Limit != "" {
+		e.doing, e.urgency = row.Explain()+" ← "+e.doing, troubled
+	}
 	if row.State == messages.StateInput {
 		e.State, e.waitsFor, e.urgency = string(messages.StateRunning), "input", waiting
 		if row.Secret != nil && *row.Secret {
@@ -86,6 +89,8 @@ func serviceEntry(row messages.ServiceRow) *entry {
 		e.Pid = *row.Pid
 	case row.Error != "":
 		e.doing = row.Error
+	case row.Limit != "":
+		e.doing = row.Explain() + " ← " + row.Command
 	case row.ExitCode != nil:
 		e.doing = fmt.Sprintf("exit %d: %s", *row.ExitCode, row.Command)
 	}

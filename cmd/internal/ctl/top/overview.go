@@ -44,6 +44,12 @@ func (o *overview) apply(l *lists) {
 			w.State, w.doing = "leftover", "left by ended commands"
 		}
 	}
+	for _, row := range slices.Backward(l.failures) {
+		if row.Kind == messages.ProcessKind && row.Limit != "" {
+			w := o.workspace(row.Workspace)
+			w.doing, w.urgency = "a process "+row.Explain()+" ← "+row.Command, troubled
+		}
+	}
 	for _, row := range l.terminals {
 		o.add(terminalEntry(row))
 	}

@@ -16,6 +16,9 @@ const (
 	longestRest = 5 * time.Second
 )
 
+// limitShownFor is how long after its start a process that has hit a limit is shown.
+const limitShownFor = time.Hour
+
 // wanted says what a sample has, other than the header and the confirmations.
 type wanted struct {
 	actors, overview bool
@@ -40,6 +43,7 @@ type lists struct {
 	terminals  []messages.TerminalRow
 	services   []messages.ServiceRow
 	tracked    []messages.ProcessRow
+	failures   []messages.RunRow // the recent ones, newest first
 	details    map[int]*messages.ProcessDetail
 	took       time.Duration
 }
@@ -98,6 +102,10 @@ func (s source) lists(details []int) (*lists, error) {
 	if err != nil {
 		return nil, err
 	}
+	// A process that a limit has ended is in no other list. The history may be off, or the worker too old to have one.
+	since := messages.Time(began.Add(-limitShownFor).Format(time.RFC3339))
+	recent := &messages.HistoryList{Narrowed: only, Failed: true, NewerThan: since}
+	l.failures = fetch(s, recent, new(error)).Runs
 	for _, pid := range details {
 		l.details[pid], err = query(s, &messages.ProcessInfo{Process: messages.Process{Pid: pid}})
 		if err != nil && !errors.Is(err, messages.NotFound) { // It may have ended meanwhile.

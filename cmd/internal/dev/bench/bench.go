@@ -61,6 +61,7 @@ var rows = []*row{
 	echoRow, echoBesideRow, trueRow, screenRow, openRow, logCPURow, seqCPURow, colourCPURow, logWallRow,
 	runRow, listRow, memoryRow,
 	restartRow, trueBareRow, promptRow, scrollbackRow, idleThreadsRow, idleCPURow, peakRow, confirmRow,
+	workspacesRow, watchedRow,
 	historyStartRow, historyListRow, historyGrepRow, historyMemoryRow,
 	scaleTerminalsRow, scaleProcessesRow, scaleServicesRow, scaleServiceListRow, scalePortsRow,
 	scaleWaitersRow, scaleConnectionsRow, scaleScrollbackRow,

@@ -84,12 +84,15 @@ var idleCPURow = &row{
 	name: "idle-cpu", work: "CPU with the same, as a share of a core",
 	unit: inCores, target: 0.001, fresh: true, rounds: 1,
 	method: "The CPU clocks of that keeper and worker over the next two seconds.",
-	sides: idle(func(t *trial, d *daemon) float64 {
-		server := d.group()
-		before := readMetric(t, server.CPU)
-		elapsed := timed(func() { time.Sleep(2 * time.Second) })
-		return (readMetric(t, server.CPU) - before) / 1e9 / elapsed
-	}),
+	sides:  idle(shareOfCore),
+}
+
+// shareOfCore returns how much CPU the daemon uses over the next two seconds.
+func shareOfCore(t *trial, d *daemon) float64 {
+	server := d.group()
+	before := readMetric(t, server.CPU)
+	elapsed := timed(func() { time.Sleep(2 * time.Second) })
+	return (readMetric(t, server.CPU) - before) / 1e9 / elapsed
 }
 
 func idle(measure func(*trial, *daemon) float64) []side {

@@ -71,7 +71,8 @@ func storedRuns(t *trial, copies int) (config string) {
 			SELECT i, printf('%.12s00%016d', (SELECT id FROM runs), i) AS copy FROM n WHERE i <= ?1;
 		INSERT INTO runs SELECT copy, copy, kind, name, cwd, 'project' || (i % 100), client, daemon, i % 100 = 0,
 			duration_ms, touched, stdout_from, stderr_from, stdout_to, stderr_to, stored,
-			'make target' || (i % 100) || ' -j2' FROM copies, (SELECT * FROM runs LIMIT 1);
+			limit_hit, cpu_ms, peak_memory, 'make target' || (i % 100) || ' -j2'
+			FROM copies, (SELECT * FROM runs LIMIT 1);
 		INSERT INTO chunks SELECT NULL, copy, position, size, stderr_from, stderr_size, copy, run_stored, rows, cols,
 			time, checksum, data FROM copies, (SELECT * FROM chunks LIMIT 1)`, copies)
 	t.check(errors.Join(err, db.Close()))
