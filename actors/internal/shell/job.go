@@ -87,6 +87,13 @@ func (m *Machine) checkJob(result probeResult) {
 		m.endJob(mark{status: m.Status})
 		return
 	}
+	if m.inInterruptedHook() {
+		if result.silence > answerTimeout {
+			m.expectPrompt(mark{})
+			m.endJob(mark{kind: markPrompt})
+		}
+		return
+	}
 	m.launching = m.launching && (m.Shell.Far || !result.launchFinished())
 	m.wantsInput = result.Activity == proc.Reading || result.verdict.asks
 	m.observe(result)

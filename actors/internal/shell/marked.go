@@ -78,6 +78,12 @@ func (m *Machine) followMarkedJob(mark mark) {
 	}
 }
 
+// inInterruptedHook reports whether a marked shell is between the two marks that follow an interrupted command. If
+// another interrupt hits it there, the second mark never comes.
+func (m *Machine) inInterruptedHook() bool {
+	return m.Shell.marked() && m.Job.OutputEnded && (m.Job.Killed || m.Job.Interrupted)
+}
+
 // expectPrompt notes that the shell runs no command any more.
 func (m *Machine) expectPrompt(after mark) {
 	m.Prompted, m.promptDue, m.promptFrom = true, time.Now(), 0

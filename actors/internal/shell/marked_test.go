@@ -129,3 +129,19 @@ func TestAFarCommandIsNotTypedAgainAfterACrash(t *testing.T) {
 		h.seeRelay(5 * time.Second)
 	})
 }
+
+func TestAnInterruptedHookStillEndsItsCommand(t *testing.T) {
+	inFarStates(t, map[state]string{running: "idle done"}, func(h *fakeHost, _ string) {
+		h.Input([]byte(interrupt))
+		h.mark(markOutputEnd)
+		h.print("\r\nfar$ ") // A second interrupt has cut the hook short.
+		h.seeRelay(answerTimeout / 2)
+		if h.Phase != running {
+			t.Error("the mark may still have come")
+		}
+		h.seeRelay(answerTimeout)
+		if h.Status != 130 {
+			t.Errorf("the status is %d", h.Status)
+		}
+	})
+}
