@@ -156,8 +156,8 @@ func (m *Machine) publish() {
 		return
 	}
 	m.published = m.Activity
-	m.host.Publish(m.Activity.public())
 	if len(m.waiters) == 0 { // Otherwise the reply saves it.
 		m.save()
 	}
+	m.host.Publish(m.Activity.public())
 }

@@ -99,6 +99,7 @@ func TestStatesSurviveASetback(t *testing.T) {
 	acrossSetbacks(t, func(t *testing.T, d *daemon, setback func(any)) {
 		s := d.liveShell(t, "bash").open("")
 		s.expect(run{Command: "read -sp 'Token: '"}, `input secret Token:`, anything)
+		s.screen(s.id) // The actor saves that it has replied before it takes this request.
 		setback(s.id)
 		expectSame(t, d.activity(s.id), `input "Token: "* after read -sp 'Token: '`)
 		changed := d.changes()
