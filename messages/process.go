@@ -43,6 +43,7 @@ type Ran struct {
 	Stdout       string `json:"stdout" doc:"its output, as text"`
 	Stderr       string `json:"stderr" doc:"its error output, as text"`
 	OmittedBytes int64  `json:"omitted_bytes" doc:"bytes left out to fit max_bytes, over both streams"`
+	Unrecorded   bool   `json:"unrecorded,omitempty" doc:"the history does not keep its output, since record was false"`
 }
 
 // Process names the subject of a request.

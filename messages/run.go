@@ -47,6 +47,7 @@ type TerminalRan struct {
 	StartOffset  int64    `json:"start_offset" doc:"where output begins in the terminal's stream"`
 	NextOffset   int64    `json:"next_offset" doc:"where it ends"`
 	RunID        RunID    `json:"run_id,omitempty" doc:"the command's run in the history; the terminal's for a program that terminal.run did not start"`
+	Unrecorded   bool     `json:"unrecorded,omitempty" doc:"the history does not keep its output, since record was false"`
 	ExitCode     *int     `json:"exit_code,omitempty" doc:"with done, killed and exit"`
 	Cwd          string   `json:"cwd,omitempty" doc:"with done and killed: the shell's directory"`
 	DurationMs   *Millis  `json:"duration_ms,omitempty" doc:"with done and killed: how long the command ran"`

@@ -244,7 +244,7 @@ func (r *reader) finish(c chunk, expired bool) bool {
 		return false
 	}
 	output := &messages.Output{Data: c.data, EOF: c.final && c.next == c.end, NextOffset: c.next, Dropped: r.dropped}
-	if r.dropped > 0 {
+	if r.dropped > 0 && !r.waiters.tape.Unrecorded(r.runID) {
 		output.RunID = r.runID
 	}
 	if r.maxJSON > 0 {

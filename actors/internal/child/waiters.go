@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/internal/history"
 	"github.com/deskbrid/deskbrid/actors/internal/node"
 	"github.com/deskbrid/deskbrid/actors/internal/text"
 	"github.com/deskbrid/deskbrid/messages"
@@ -73,12 +74,13 @@ func (w *Waiter) isClosed() bool { return w.closed.Load() }
 type Waiters struct {
 	node     *node.Node
 	host     *host.Host
+	tape     *history.Tape
 	waiting  list[*Waiter]
 	offloads []offload // the first is running
 }
 
 // NewWaiters returns an empty list.
-func NewWaiters(self *Self) *Waiters { return &Waiters{node: self.Node, host: self.Env.Host} }
+func NewWaiters(self *Self) *Waiters { return &Waiters{node: self.Node, host: self.Env.Host, tape: self.Tape} }
 
 // Add answers a waiter now if it can, and otherwise parks it. With no timeout it may wait for ever.
 func (ws *Waiters) Add(w *Waiter, timeout *messages.Millis) {

@@ -103,6 +103,9 @@ func (q *queries) list(ctx context.Context, r *messages.HistoryList) (*messages.
 func (q *queries) matches(ctx context.Context, run *store.Run, search *text.Search) (lines []string, _ error) {
 	r := reader{store: q.store, run: run, stream: store.Both, from: run.From.In(store.Both)}
 	found, err := r.grep(ctx, search)
+	if search.Cut() { // The notices of what is left out have lines of their own.
+		found.Data = strings.ReplaceAll(strings.TrimSuffix(found.Data, "\n"), "\n", " ")
+	}
 	for line := range strings.Lines(found.Data) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
 	}

@@ -243,6 +243,15 @@ func (t *Tape) Inner() (id messages.RunID) {
 	return id
 }
 
+// Unrecorded reports whether one of the child's present runs keeps its output out of the history.
+func (t *Tape) Unrecorded(id messages.RunID) (unrecorded bool) {
+	t.change(func() {
+		r := t.find(id)
+		unrecorded = r != nil && r.Unrecorded
+	})
+	return unrecorded
+}
+
 func (t *Tape) find(id messages.RunID) *Run {
 	for _, r := range t.now.all() {
 		if r.ID == id {

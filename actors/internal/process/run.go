@@ -11,6 +11,7 @@ import (
 // run answers the process.run that started the process.
 func (a *actor) run(call *messages.Call, r *messages.ProcessRun) {
 	reply := &messages.Ran{Started: messages.Started{Pid: a.self.Handle.Pid, RunID: a.self.Spec.RunID}}
+	reply.Unrecorded = a.self.Tape.Unrecorded(reply.RunID)
 	call.TookEffect(reply)
 	w := &child.Waiter{Call: call, Quick: r.Grep == "", Paced: true}
 	var streams []*runOutput

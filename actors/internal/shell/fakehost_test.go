@@ -61,6 +61,7 @@ func (h *fakeHost) Alarm(time.Time)                  {}
 func (h *fakeHost) Publish(messages.Activity)        {}
 func (h *fakeHost) Save(record []byte)               { h.saved = record }
 
+func (h *fakeHost) Unrecorded(messages.RunID) bool                                    { return false }
 func (h *fakeHost) TerminalRun() messages.RunID                                       { return "" }
 func (h *fakeHost) BeginRun(*messages.Call, string) messages.RunID                    { h.running++; return "run" }
 func (h *fakeHost) StartRun(messages.RunID, int64)                                    {}

@@ -10,6 +10,8 @@ import (
 type Runs interface {
 	// TerminalRun returns the run of the terminal itself, to which a program belongs that somebody else started.
 	TerminalRun() messages.RunID
+	// Unrecorded reports whether that run, or the last command's, keeps its output out of the history.
+	Unrecorded(id messages.RunID) bool
 	// BeginRun is called just before a caller's command is typed. It returns "" if the terminal is not recorded.
 	BeginRun(call *messages.Call, cwd string) messages.RunID
 	// StartRun gives the offset at which a command's output begins.

@@ -226,6 +226,7 @@ func (m *Machine) takeOutput(j *job, reply *messages.TerminalRan, w *waiter, fin
 	j.Out.take(reply, w.Budget, final)
 	reply.BackgroundOutput, m.Background = m.Background, ""
 	reply.RunID, reply.Usage = cmp.Or(j.RunID, m.host.TerminalRun()), j.Breach
+	reply.Unrecorded = m.host.Unrecorded(reply.RunID)
 }
 
 // reportEnd answers a caller with how the last command ended.

@@ -15,6 +15,8 @@ import (
 
 func (c *console) TerminalRun() messages.RunID { return c.self.Spec.RunID }
 
+func (c *console) Unrecorded(id messages.RunID) bool { return c.self.Tape.Unrecorded(id) }
+
 func (c *console) BeginRun(call *messages.Call, cwd string) messages.RunID {
 	if c.self.Tape == nil {
 		return ""

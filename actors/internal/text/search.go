@@ -25,6 +25,7 @@ type Search struct {
 	next    int64       // the end of the last line that fits
 	starts  []int64     // of the last few lines before next, which may be a match's context
 	full    bool
+	cut     bool
 }
 
 type searchState struct {
@@ -117,18 +118,31 @@ func (s *Search) accept(trial searchState, oneLine bool) bool {
 	case !oneLine:
 	case len(s.found)+len(s.pending) == 0: // The first match has to be returned, so it is cut to fit.
 		s.pending, _ = ended.out.take(max(s.limit, utf8.UTFMax))
-		s.full, s.next = true, trial.offset
-	default: // The next search begins with the context that the line would have brought.
-		ended = s.state.clone()
-		ended.decoder.Page.commitLines()
-		ended.search()
-		if n := min(ended.filter.Lines, len(s.starts)); n > 0 && s.starts[len(s.starts)-n] > s.from {
+		s.full, s.cut, s.next = true, true, trial.offset
+	default:
+		n := min(s.linesToRepeat(ended.filter.After == s.context), len(s.starts))
+		if n > 0 && s.starts[len(s.starts)-n] > s.from {
 			s.next = s.starts[len(s.starts)-n]
 		}
 		s.full = true
 	}
 	return false
 }
+
+// linesToRepeat returns how many lines the next search has to see again in order to give the one that does not fit.
+// A match needs the context before it, and the context after a match needs that match.
+func (s *Search) linesToRepeat(isMatch bool) int {
+	last := s.state.clone()
+	last.decoder.Page.commitLines()
+	last.search()
+	if isMatch {
+		return last.filter.Lines
+	}
+	return s.context - last.filter.After + 1
+}
+
+// Cut reports whether all that was found is one line, which has been cut to fit.
+func (s *Search) Cut() bool { return s.cut }
 
 // noteLines remembers where the last of some lines, which end at next, begin. The first may begin before p.
 func (s *Search) noteLines(p []byte, first int64) {

@@ -32,7 +32,7 @@ func TestSearchFindsWhatACollectorDoesHoweverTheStreamIsSplit(t *testing.T) {
 	})
 }
 
-func TestSearchPagesHaveEveryMatchOnceWithItsContextBefore(t *testing.T) {
+func TestSearchPagesHaveEveryMatchWithAllItsContext(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var raw string
 		for i, matches := range rapid.SliceOfN(rapid.Bool(), 0, 60).Draw(t, "lines") {
@@ -47,16 +47,16 @@ func TestSearchPagesHaveEveryMatchOnceWithItsContextBefore(t *testing.T) {
 			if len(page) > limit || next <= from {
 				t.Fatalf("from %d came %q, up to %d", from, page, next)
 			}
+			// A match whose context was cut begins the next page again.
+			if i := strings.LastIndex(all, "true\n") + len("true\n") - lineSize; i >= 0 &&
+				len(all)-i <= context*lineSize && strings.HasPrefix(page, all[i:]) {
+				all = all[:i]
+			}
 			all, from = all+page, next
 		}
 		text := strings.NewReplacer("\x1b[1m", "", "\r", "").Replace(raw)
-		if got, want := grepLines(all, re, 0), grepLines(text, re, 0); got != want {
-			t.Fatalf("got %q, want %q", got, want)
-		}
-		for _, at := range re.FindAllStringIndex(text, -1) {
-			if end := at[1] + 1; !strings.Contains(all, text[max(0, end-(context+1)*lineSize):end]) {
-				t.Fatalf("%q lacks the context of line %d", all, end/lineSize-1)
-			}
+		if want := grepLines(text, re, context); all != want {
+			t.Fatalf("got %q, want %q", all, want)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,13 +21,28 @@ func History() *cobra.Command {
 	cmd := actionCommand(action)
 	cmd.Use, cmd.Short = historyName+" [flags] "+synopsis(action), "Show what has run, or export a recording"
 	cmd.Example = "  deskbrid history --newer-than 1h --failed\n  deskbrid history --grep 'panic:' 'go test'"
-	cmd.Args = cobra.ArbitraryArgs
+	cmd.Args = refuseActionWords
 	cmd.AddCommand(&cobra.Command{
 		Use: "export RUN_ID", Short: "Print a run as an asciicast v2 recording, with its real timing",
 		Example: "  deskbrid history export run_01j3 > build.cast && asciinema play build.cast",
 		Args:    cobra.ExactArgs(1), RunE: export,
 	})
 	return cmd
+}
+
+// refuseActionWords keeps "history delete RUN_ID" from being a search for a command, whose empty table would look
+// like success.
+func refuseActionWords(_ *cobra.Command, words []string) error {
+	if len(words) == 0 {
+		return nil
+	}
+	meant := historyName + "." + words[0]
+	if messages.RunID(words[0]).Valid() {
+		meant = "history.read " + words[0]
+	} else if !slices.Contains(messages.ActionNames(), meant) {
+		return nil
+	}
+	return usageError{fmt.Errorf("did you mean deskbrid %s? To look for that word in commands, use --command", meant)}
 }
 
 func export(cmd *cobra.Command, args []string) error {

@@ -24,6 +24,9 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 		} else {
 			c.showOutput(readOf(request).Format, reply)
 		}
+		if c.action.Group() == "service" && reply.RunID != "" {
+			c.note("that is its last run; deskbrid history shows those before it")
+		}
 		if reply.EOF {
 			c.note("end of output")
 		}
@@ -59,7 +62,7 @@ func (c *call) show(request messages.Request, reply any, line []byte) error {
 // showOutput passes control characters on only in a format that the caller chose for that.
 func (p *printer) showOutput(format messages.Format, out *messages.Output) {
 	p.noteDropped(out)
-	if format == messages.Text && p.terminal {
+	if (format == messages.Text || format == messages.Asciicast) && p.terminal {
 		out.Data = view.Text(out.Data)
 	}
 	p.write(p.stdout, out.Data)
@@ -82,7 +85,7 @@ func (p *printer) showRan(ran *messages.Ran) {
 	} else {
 		fmt.Fprint(p.stderr, stderr)
 	}
-	if ran.OmittedBytes > 0 {
+	if ran.OmittedBytes > 0 && !ran.Unrecorded {
 		p.noteHistory(ran.RunID)
 	}
 	switch {
@@ -106,7 +109,7 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		p.endLine()
 		p.showScreen(&messages.Screen{Lines: ran.Lines})
 	}
-	if ran.OmittedBytes > 0 {
+	if ran.OmittedBytes > 0 && !ran.Unrecorded {
 		p.noteHistory(ran.RunID)
 	}
 	status := exitText(messages.Status{ExitCode: ran.ExitCode})

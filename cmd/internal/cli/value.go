@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -78,14 +79,34 @@ func scalar(p messages.Param, text string) (json.RawMessage, error) {
 		}
 		return nil, fmt.Errorf("%s must be true or false", p.Name)
 	}
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 && strings.HasSuffix(p.Name, "_than") {
-		return encode(messages.Timestamp(time.Now().Add(-ago))), nil
+	if isMoment(p) {
+		return moment(p, strings.TrimSpace(text))
 	}
 	// Encoding would silently turn invalid bytes into U+FFFD.
 	if !utf8.ValidString(text) {
 		return nil, fmt.Errorf("%s is not UTF-8; a write takes other bytes with format base64", p.Name)
 	}
 	return encode(text), nil
+}
+
+func isMoment(p messages.Param) bool { return strings.HasSuffix(p.Name, "_than") }
+
+// moment takes a timestamp, a local date, or an age.
+func moment(p messages.Param, text string) (json.RawMessage, error) {
+	if messages.Time(text).Check() == nil {
+		return encode(text), nil
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return encode(messages.Timestamp(day)), nil
+	}
+	age, scale := strings.ToLower(text), time.Duration(1)
+	if days, ok := strings.CutSuffix(age, "d"); ok {
+		age, scale = days+"h", 24
+	}
+	if ago, err := time.ParseDuration(age); err == nil && ago > 0 && ago < math.MaxInt64/scale {
+		return encode(messages.Timestamp(time.Now().Add(-ago * scale))), nil
+	}
+	return nil, fmt.Errorf("%s must be an age such as 90m or 7d, a date such as 2026-06-27, or a timestamp", p.Name)
 }
 
 func integer(p messages.Param, text string) (json.RawMessage, error) {

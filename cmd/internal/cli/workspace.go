@@ -85,15 +85,20 @@ func addWorkspace(cmd *cobra.Command, action *messages.Action, m members) error 
 		}
 	}
 	name, err := Workspace(cmd)
-	if name == "" || m["workspace"] != nil {
+	if err != nil || m["workspace"] != nil {
 		return err
 	}
-	m["workspace"] = encode(name)
-	// Somebody who lists the workspaces from inside one wants to see the others.
-	// A deletion is narrowed only by the flag, or one with no parameters would empty the variable's workspace.
-	narrows := action.Is(messages.Query) && action.Group() != "workspace" || cmd.Flag("workspace").Changed
+	if name != "" {
+		m["workspace"] = encode(name)
+	}
+	// A deletion is narrowed only by the flag, or one with no parameters would empty the variable's workspace. An
+	// empty flag narrows it too, so that an unset variable in a script does not delete everybody's runs.
+	narrows := cmd.Flag("workspace").Changed
+	if action.Is(messages.Query) { // Somebody who lists the workspaces from inside one wants to see the others.
+		narrows = name != "" && (narrows || action.Group() != "workspace")
+	}
 	if narrows && takes(action, "in_workspace") && m["in_workspace"] == nil {
-		m["in_workspace"] = m["workspace"]
+		m["in_workspace"] = encode(name)
 	}
 	return nil
 }

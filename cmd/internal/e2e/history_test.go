@@ -157,6 +157,9 @@ func TestHistoryListFiltersAndPages(t *testing.T) {
 		expectSame(t, idsOf(must(d, &test.request).Runs), test.want)
 	}
 	expectSame(t, must(d, &historyList{Grep: "^1", Before: b}).Runs[0].Matches, []string{"1", "10", "11"})
+	d.record("printf '%1000s needle %1000s\\n'")
+	like(t, strings.Join(must(d, &historyList{Grep: "needle"}).Runs[0].Matches, "|"), " … omitted ...] … needle …")
+	expectSame(t, len(must(d, &historyList{Grep: "needle"}).Runs[0].Matches), 1)
 	expectWithin(t, mustFail(d, messages.InvalidParams, &historyList{NewerThan: "yesterday"}).Message, "timestamp")
 	expectWithin(t, mustFail(d, messages.InvalidParams, &historyList{Before: "7"}).Message, "run_id")
 }
@@ -295,6 +298,21 @@ func TestHistoryDeleteLeavesNoByteInAnyFile(t *testing.T) {
 	expectErrorLine(t, d.raw().ask(`{"type":"history.delete","run_id":"","in_workspace":""}`), messages.InvalidParams)
 }
 
+func TestTheCommandLineDeletesNoMoreThanItSays(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	kept, unnamed := d.in("shop").record("true"), d.record("true")
+	for _, line := range []string{"history delete " + string(unnamed), "history " + string(unnamed)} {
+		expectWithin(t, d.sh("deskbrid "+line).stderr, "did you mean deskbrid history.")
+	}
+	expectWithin(t, d.sh("deskbrid history.delete --older-than lately").stderr, "an age such as")
+	for _, age := range []string{"1d", "0.5D", "2h", "2020-01-01", "2020-01-01T00:00:00+02:00"} {
+		expectWithin(t, d.sh("deskbrid history.delete --older-than "+age).stdout, `"deleted":0`)
+	}
+	expectWithin(t, d.sh("deskbrid history.delete --workspace '' --older-than 1us").stdout, `"deleted":1`)
+	expectSame(t, idsOf(d.runs()), []runID{kept})
+}
+
 func TestHistoryCanBeTurnedOff(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withoutHistory())
@@ -352,6 +370,14 @@ func TestClientsSayWhichHistoryReadFindsWhatWasLeftOut(t *testing.T) {
 	a.use("history_read", fmt.Sprintf(`{"run_id":%q,"grep":"^4500$"}`, ran.RunID), "^eof=true .*\n--- data\n4500$")
 	a.use("history_read", fmt.Sprintf(`{"run_id":%q}`, ran.RunID), "read on from offset 32768")
 	a.use("history_list", `{"grep":"^4500$"}`, string(ran.RunID)+` process "seq 9000" .*\["4500"\]`)
+
+	// No hint leads to a run that has nothing.
+	ran = structuredAs[messages.Ran](t, a.use("process_run",
+		`{"command":"seq","args":["9000"],"max_bytes":99,"buffer_size":1024,"record":false}`, "process_read with"))
+	a.use("process_read", fmt.Sprintf(`{"pid":%d}`, ran.Pid), "and are gone")
+	s := d.liveShell(t, "bash").open("")
+	expectSame(t, s.expect(run{Command: "true", Record: new(false)}, "done 0", "").Unrecorded, true)
+	expectSame(t, s.prints("true", "").Unrecorded, false)
 
 	person := d.createTerminal("deskbrid", "process.run", "--max-bytes", "50", "--", "seq", "9000")
 	d.awaitScreen(person, `history\.read run_\w+`)

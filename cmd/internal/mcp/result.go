@@ -56,11 +56,14 @@ func (c *call) advise(reply object) {
 	}
 	omitted, dropped, run := decode[int64](reply["omitted_bytes"]), decode[int64](reply["dropped"]), reply["run_id"]
 	switch {
-	case omitted > 0 && run != nil:
+	case omitted > 0 && run != nil && reply["unrecorded"] == nil:
 		c.notef("The middle of the output was left out: history_read with run_id %s and grep or offset finds it.", run)
 	case omitted > 0:
 		c.notef("The middle of the output was left out: %s_read with offset and grep searches what is still kept.",
 			c.action.Group())
+	case dropped > 0 && run != nil && c.action.Group() == "service":
+		c.notef("%d earlier bytes were overwritten before this read: history_read with run_id %s has its last run, "+
+			"and history_list shows those before it.", dropped, run)
 	case dropped > 0 && run != nil:
 		c.notef("%d earlier bytes were overwritten before this read: history_read with run_id %s finds them.",
 			dropped, run)
