@@ -165,7 +165,7 @@ func (p *Param) decode(raw json.RawMessage, into reflect.Value) error {
 func (p *Param) decodeInteger(raw json.RawMessage, into reflect.Value) error {
 	if text, ok := unquote(raw); ok && p.Size {
 		bytes, err := units.RAMInBytes(strings.TrimSpace(text))
-		if err != nil {
+		if err != nil || bytes < 0 { // A size that is too large wraps round.
 			return errors.New(`must be a number of bytes, or a size such as "512MB"`)
 		}
 		raw = strconv.AppendInt(nil, bytes, 10)

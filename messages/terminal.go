@@ -192,4 +192,5 @@ type TerminalWaited struct {
 	NextOffset int64  `json:"next_offset" doc:"bytes printed so far"`
 	Status
 	RunID RunID `json:"run_id,omitempty" doc:"the terminal's run in the history"`
+	Usage
 }

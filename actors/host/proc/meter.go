@@ -29,7 +29,7 @@ type Meter struct {
 type Excess struct {
 	OfMemory bool // or else of processes
 	Memory   int64
-	// Culprits is the processes without which it would be within them: whole process groups, the heaviest first.
+	// Culprits is the processes without which it would be within them: whole process groups.
 	// The tree's leader counts as a group by itself.
 	Culprits []int
 }
@@ -70,9 +70,9 @@ func (m *Meter) Read(survey *Survey) *Excess {
 	excess.OfMemory = m.bounds.Memory > 0 && excess.Memory > m.bounds.Memory
 	switch {
 	case excess.OfMemory:
-		excess.Culprits = m.heaviest(live, excess.Memory-m.bounds.Memory, func(pid int) int64 { return used[pid] })
+		excess.Culprits = m.culprits(live, excess.Memory-m.bounds.Memory, func(pid int) int64 { return used[pid] })
 	case tooMany:
-		excess.Culprits = m.heaviest(live, int64(len(live)-m.bounds.Processes), func(int) int64 { return 1 })
+		excess.Culprits = m.culprits(live, int64(len(live)-m.bounds.Processes), func(int) int64 { return 1 })
 	default:
 		m.cleared = now
 		return nil
@@ -85,9 +85,9 @@ func borrowsMemory(child, parent procStat) bool {
 	return child.flags&flagForkedNoExec != 0 && parent.state == 'D' && child.rss == parent.rss
 }
 
-// heaviest returns the members of as many process groups as it takes to weigh this much. Of two that weigh the same,
-// the newer goes first.
-func (m *Meter) heaviest(live map[int]procStat, needed int64, weigh func(pid int) int64) (pids []int) {
+// culprits returns the members of the newest process group that weighs this much, so that a server which was there
+// first outlives the command that has crossed the limit. If there is none, it takes the heaviest until they do.
+func (m *Meter) culprits(live map[int]procStat, needed int64, weigh func(pid int) int64) (pids []int) {
 	type group struct {
 		pids          []int
 		weight, start int64
@@ -102,7 +102,7 @@ func (m *Meter) heaviest(live map[int]procStat, needed int64, weigh func(pid int
 		byID[id] = group{append(g.pids, pid), g.weight + weigh(pid), max(g.start, st.start<<22|int64(pid))}
 	}
 	for _, g := range slices.SortedFunc(maps.Values(byID), func(a, b group) int {
-		return cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.start, a.start))
+		return cmp.Or(cmp.Compare(min(b.weight, needed), min(a.weight, needed)), cmp.Compare(b.start, a.start))
 	}) {
 		if needed > 0 {
 			pids, needed = append(pids, g.pids...), needed-g.weight

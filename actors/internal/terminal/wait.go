@@ -91,7 +91,7 @@ func (w *wait) try(expired bool) bool {
 	reply := &messages.TerminalWaited{Reason: reason, Match: match, NextOffset: a.stream.End()}
 	reply.RunID = a.self.Spec.RunID
 	if a.life.Exited() {
-		reply.Status = child.Status(a.self.Handle)
+		reply.Status, reply.Usage = child.Status(a.self.Handle), a.life.Breach()
 	}
 	w.waiter.Call.Reply(reply)
 	return true

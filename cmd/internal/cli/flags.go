@@ -78,6 +78,8 @@ func (f *paramFlag) usage() string {
 		return p.Doc + "; a `list` with commas"
 	case p.Kind == messages.KindMap:
 		return p.Doc + "; one `NAME=value` a flag"
+	case p.Name == "limits":
+		return p.Doc + "; one `name=value` a flag"
 	case isMoment(p):
 		return p.Doc + "; or a date, or an `age` such as 90m or 7d"
 	case f.parent == "ready":

@@ -120,7 +120,7 @@ func integer(p messages.Param, text string) (json.RawMessage, error) {
 		}
 		return nil, fmt.Errorf("%s must be whole milliseconds, or a time such as 1.5s or 2m", p.Name)
 	case isSize(p):
-		if n, err := units.RAMInBytes(text); err == nil {
+		if n, err := units.RAMInBytes(text); err == nil && n >= 0 {
 			return encode(n), nil
 		}
 		return nil, fmt.Errorf("%s must be a number of bytes, or a size such as 64KB", p.Name)

@@ -112,6 +112,22 @@ func TestTreeLimitHoldsForWhatAPersonTypesAndWithoutAShell(t *testing.T) {
 	waited := must(d, &messages.ProcessWait{Process: process(created.Pid)})
 	expectSame(t, waited.Reason, messages.ReasonKilled)
 	expectMemoryHit(t, waited.Usage)
+	expectMemoryHit(t, must(d, &messages.TerminalWait{Terminal: terminal(created.ID)}).Usage)
+}
+
+func TestTheWatcherSparesAnEarlierJobAndBlamesANestedShell(t *testing.T) {
+	d := startLimiter(t)
+	s := d.limitedShell(t, "bash", memoryLimit(100))
+	const holds = "{ head -c %dM /dev/zero; touch %s; sleep 300; } | tail"
+	server := fmt.Sprintf(holds, 60, "full") + " & until [ -e full ]; do sleep 0.01; done"
+	s.expect(run{Command: server}, "done 0", anything)
+	expectSame(t, s.expect(run{Command: fmt.Sprintf(holds, 45, "over")}, "killed 137", anything).Limit, "memory")
+	s.expect(run{Command: "jobs"}, "done 0", `.*Running .*60M.*\n`)
+
+	s.expect(run{Command: "bash --norc"}, "done 0", anything)
+	grown := s.expect(run{Command: `x=$(head -c 200M /dev/zero | tr '\0' a); sleep 300`}, "killed 137", anything)
+	expectSame(t, grown.Limit, messages.LimitMemory)
+	s.prints("echo alive", "alive\n")
 }
 
 func TestTreeLimitHoldsAForkLoop(t *testing.T) {
@@ -242,7 +258,8 @@ func TestLimitsAreChecked(t *testing.T) {
 	for limits, why := range map[string]string{
 		`{"memory":512}`: `give at least "1MB"`, `{"memory":"lots"}`: `a size such as "512MB"`,
 		`{"memory":-1}`: "from 0 to", `{"processes":1.5}`: "must be an integer", `{"cpu":"1"}`: "must be a number",
-		`{"cpu":-1}`: "from 0.01", `{"mem":1}`: "memory", `7`: "must be an object",
+		`{"memory":"99999999TB"}`: "a size such as",
+		`{"cpu":-1}`:              "from 0.01", `{"mem":1}`: "memory", `7`: "must be an object",
 	} {
 		line := c.ask(`{"type":"process.run","command":"true","limits":` + limits + `}`)
 		expectErrorLine(t, line, messages.InvalidParams, why)
