@@ -58,7 +58,9 @@ func TestTwoMCPServersKeepOutOfEachOthersWay(t *testing.T) {
 	expectAlive(t, pids[dirs[0]], false)
 	expectAlive(t, pids[dirs[1]], true)
 	second.use("terminal_run", `{"id":"work","command":"tool"}`, `tool of b/app$`)
+	second.use("service_list", `{"in_workspace":"."}`, `web ready`)
 	second.use("workspace_list", `{}`, `^ok\n--- workspaces\nname clients .*\napp-\w{8} \["e2e"\] 1 1 1 [^\n]*$`)
+	second.use("workspace_stop", `{"name":"."}`, `^stopped=3$`)
 }
 
 func TestMCPPassesNoVariablesToADaemonThatAPersonStarted(t *testing.T) {
@@ -92,6 +94,16 @@ func TestStopOnExitWaitsForTheLastServer(t *testing.T) {
 	expectSame(t, strings.Count(d.readFile("audit.jsonl"), `"action":"workspace.stop","target":"shop"`), 1)
 
 	expectWithin(t, d.sh("deskbrid mcp --stop-on-exit </dev/null").stderr, "--stop-on-exit needs --workspace")
+}
+
+func TestStopOnExitCoversAServerThatLeavesWhileThereIsNoWorker(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	a := d.agent(".", "mcp", "--workspace", "shop", "--stop-on-exit")
+	pid := a.startSleeper()
+	d.killWorker()
+	_ = a.Close() // On a busy machine the test's client does not wait for the server's exit.
+	await(t, "the workspace to stop", func() bool { return !alive(pid) })
 }
 
 func TestStopOnExitCoversAServerThatIsKilled(t *testing.T) {

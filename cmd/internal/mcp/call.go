@@ -75,8 +75,12 @@ func (c *call) prepare(arguments json.RawMessage) error {
 	c.request["type"] = encode(c.action.Name)
 	maps.Copy(c.request, decode[object](encode(messages.Origin{Workspace: c.daemon.workspace(), Client: c.client})))
 	for _, p := range c.params {
-		if !given.has(p.Name) && p.Default != "" {
+		namesWorkspace := p.Name == "in_workspace" || p.Name == "name" && c.action.Group() == "workspace"
+		switch {
+		case !given.has(p.Name) && p.Default != "":
 			c.request[p.Name] = defaultOf(p)
+		case namesWorkspace && decode[string](given[p.Name]) == "." && c.daemon.workspace() != "":
+			c.request[p.Name] = encode(c.daemon.workspace())
 		}
 	}
 	if decode[float64](given["max_bytes"]) > maxOutput {

@@ -2,6 +2,8 @@ package mcp
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -61,22 +63,40 @@ func (m *membership) rejoin(conn *client.Conn) {
 }
 
 // leave ends the membership, and waits for the stop that this may cause.
-func (m *membership) leave() error {
+func (m *membership) leave() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), leaveWait)
 	defer cancel()
-	if m.stopOnExit {
-		m.join(ctx)
-	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.left = true
-	if m.conn == nil {
-		return nil
+	if m.conn != nil {
+		err = m.leaveOn(ctx, m.conn)
 	}
-	defer m.conn.Close()
-	_, err := client.Do(ctx, m.conn, &messages.WorkspaceJoin{StopOnExit: m.stopOnExit})
+	// A worker that is killed forgets its members, so the next one has to be told.
+	for lost := m.conn == nil || client.Interrupted(err); lost && m.stopOnExit; lost = client.Interrupted(err) {
+		var conn *client.Conn
+		if _, err = client.Retry(ctx, m.client, &messages.Ping{}); err == nil {
+			conn, err = m.client.Connect(ctx)
+		}
+		if err != nil {
+			break
+		}
+		err = m.leaveOn(ctx, conn)
+	}
+	switch {
+	case errors.Is(err, client.ErrNoDaemon): // It has stopped everything.
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("no answer in %v; deskbrid confirmation.list shows whether the stop is held", leaveWait)
+	}
+	return err
+}
+
+func (m *membership) leaveOn(ctx context.Context, conn *client.Conn) error {
+	defer conn.Close()
+	_, err := client.Do(ctx, conn, &messages.WorkspaceJoin{StopOnExit: m.stopOnExit})
 	if err == nil {
-		_, err = client.Do(ctx, m.conn, &messages.WorkspaceLeave{})
+		_, err = client.Do(ctx, conn, &messages.WorkspaceLeave{})
 	}
 	return err
 }
