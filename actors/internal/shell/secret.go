@@ -24,9 +24,9 @@ var (
 	// secretRequest matches a question whose answer is a secret. After the word for it may come only what it is for,
 	// a hint in brackets, punctuation, and the characters that stand for what has been typed.
 	secretRequest = regexp.MustCompile(`(?i)(\b|_)(pass ?(word|phrase|code)|token|pin)\b` +
-		`( (for|of|to|from|again)\b.*|:? *[(\[].*[)\]])?[^\pL\pN]*$`)
+		`( (for|of|to|from|again)\b.*|:? *[(\[].*[)\]])?(?-i)[^\pL\pN]*$`)
 	// otherRequest matches a question that takes yes or no, and a line of code after a REPL's prompt.
-	otherRequest = regexp.MustCompile(`(?i)\by(es)? ?/ ?no?\b|^\S*[>$#] +\pL|[$#] $`)
+	otherRequest = regexp.MustCompile(`(?i:\by(es)? ?/ ?no?\b)|^\S*[>$#] +\pL|[$#] $`)
 )
 
 // asksForSecret reports whether the question on a screen asks for a password, a passphrase, a token or a PIN.

@@ -106,11 +106,12 @@ func quote(word string) string {
 // wrap breaks a paragraph at spaces.
 func wrap(text string, width int) string {
 	var lines []string
+	var used int
 	for word := range strings.FieldsSeq(text) {
-		if last := len(lines) - 1; last >= 0 && view.Width(lines[last]+word) < width {
-			lines[last] += " " + word
+		if last, cells := len(lines)-1, view.Width(word); last >= 0 && used+cells < width {
+			lines[last], used = lines[last]+" "+word, used+1+cells
 		} else {
-			lines = append(lines, word)
+			lines, used = append(lines, word), cells
 		}
 	}
 	return strings.Join(lines, "\n")
