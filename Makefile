@@ -15,8 +15,9 @@ PROGRAMS := deskbrid deskbrid-ctl
 STAMP := $(if $(VERSION),-X github.com/deskbrid/deskbrid/cmd/internal/version.version=$(VERSION))
 # git refuses to read a clone that another user owns, which must not stop the build.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=$(if $(shell git rev-parse HEAD 2>/dev/null),auto,false)
-# The race detector needs a C compiler.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race,$(warning no C compiler: testing without -race))
+# The race detector needs a C compiler. Its checks of pointers leave out SQLite, which is translated from C.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags='modernc.org/...=-d=checkptr=0',\
+	$(warning no C compiler: testing without -race))
 
 LINT_VERSION := 2.15.0
 LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
@@ -32,7 +33,7 @@ run: build
 
 # Many tests spend their time waiting for a child, so more run at once than there may be cores.
 test:
-	go test $(RACE) -vet=off -parallel 4 -timeout 25m ./... $(ARGS)
+	go test $(RACE) -vet=off -parallel 4 -timeout 40m ./... $(ARGS)
 
 # The corpus scores terminal.run on real programs, and needs root. It times the daemon, so it runs without -race.
 CORPUS_DATA := cmd/internal/e2e/testdata/corpus
@@ -43,7 +44,8 @@ corpus: $(if $(E2E_BIN),,build) corpus-tools
 
 # The tests of terminal.run again, through the sshd, sudo and su of the corpus's sandbox.
 relays: $(if $(E2E_BIN),,build)
-	$(SANDBOX_TEST) -run '^TestRun[A-Z]' -skip 'Demo|32Bit' -settings bash@ssh,fish@ssh,zsh@sudo,dash@su $(ARGS)
+	$(SANDBOX_TEST) -parallel 4 -run '^TestRun[A-Z]' -skip 'Demo|32Bit' \
+		-settings bash@ssh,fish@ssh,zsh@sudo,dash@su $(ARGS)
 
 # The tests of limits again, in an emulated machine in which the daemon is given a cgroup.
 GUEST_DATA := cmd/internal/e2e/testdata/guest

@@ -73,7 +73,7 @@ func TestMain(m *testing.M) {
 
 func build() error {
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", fmt.Sprint("-race=", underRace()),
-		"-o", binDir, "./cmd/...")
+		"-gcflags="+buildSetting("-gcflags"), "-o", binDir, "./cmd/...")
 	cmd.Dir = moduleRoot
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot build the binaries: %w\n%s", err, out)
@@ -81,9 +81,17 @@ func build() error {
 	return os.Chmod(binDir, 0o755) // for daemons that run as another user
 }
 
-func underRace() bool {
+func underRace() bool { return buildSetting("-race") == "true" }
+
+// buildSetting returns a flag that these tests were built with, or "".
+func buildSetting(key string) string {
 	info, _ := debug.ReadBuildInfo()
-	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	for _, setting := range info.Settings {
+		if setting.Key == key {
+			return setting.Value
+		}
+	}
+	return ""
 }
 
 // dependOnSources stats the source files, so that go test's cache depends on them. The cache does not see what a

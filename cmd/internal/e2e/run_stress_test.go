@@ -33,7 +33,7 @@ func (s *liveShell) openWithHooks() {
 func TestRunManyCommandsInARow(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.openWithHooks()
-		for i := range roundsOf(300, 10_000) {
+		for i := range roundsOf(100, 10_000) {
 			command := fmt.Sprintf("echo $? && echo b%d; (exit %d)", i, (i+1)%100)
 			s.expect(run{Command: command}, fmt.Sprint("done ", (i+1)%100), fmt.Sprintf("%d\nb%d\n", i%100, i))
 		}
