@@ -24,6 +24,18 @@ func sinceBoot() time.Duration {
 	return time.Duration(now.Nano())
 }
 
+// cpuTimes returns the nanoseconds for which each process has run, or 0 if it has gone. Anybody may ask.
+func cpuTimes(pids []int) []int64 {
+	const scheduled = 2 // the kind of clock that clock_getcpuclockid gives
+	times := make([]int64, len(pids))
+	for i, pid := range pids {
+		var used unix.Timespec
+		_ = unix.ClockGettime(int32(^pid<<3|scheduled), &used)
+		times[i] = used.Nano()
+	}
+	return times
+}
+
 func toTicks(d time.Duration) int64   { return int64(d / tickDuration) }
 func fromTicks(n int64) time.Duration { return time.Duration(n) * tickDuration }
 func ticksNow() int64                 { return toTicks(sinceBoot()) }

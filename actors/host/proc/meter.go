@@ -18,7 +18,9 @@ type Meter struct {
 	scope  Scope
 	bounds Bounds
 
-	pids []int
+	pids []int // in order
+	// clocks has the CPU time of each, from just before the last look that found the tree within bounds.
+	clocks []int64
 	// listedAt is the machine's newest pid at the last two listings. One listing can miss a fork that is under way.
 	listedAt [2]int64
 	// cleared is the tree's pages and faults when its exact memory was last found to be within bounds.
@@ -42,6 +44,21 @@ func (m *Meter) Empty() bool { return len(m.pids) == 0 }
 
 // Read returns nil if the tree is within its bounds.
 func (m *Meter) Read(survey *Survey) *Excess {
+	// A tree that has not run has neither forked nor grown, and a clock costs far less than a file in /proc. The
+	// clocks come first, so that what runs during this look is seen by the next. gVisor's are too coarse for this.
+	clocks := cpuTimes(m.pids)
+	if len(clocks) > 0 && slices.Equal(clocks, m.clocks) && !sparseProc {
+		return nil
+	}
+	m.clocks = nil
+	excess := m.measure(survey)
+	if excess == nil {
+		m.clocks = clocks
+	}
+	return excess
+}
+
+func (m *Meter) measure(survey *Survey) *Excess {
 	if newest := survey.newestPid(); newest != m.listedAt[0] || newest == 0 {
 		m.pids, m.listedAt = survey.Members(m.scope), [2]int64{m.listedAt[1], newest}
 	}
@@ -54,7 +71,7 @@ func (m *Meter) Read(survey *Survey) *Excess {
 			live[pid], now.resident, now.faults = st, now.resident+st.resident(), now.faults+st.faults
 		}
 	}
-	m.pids = slices.Collect(maps.Keys(live))
+	m.pids = slices.Sorted(maps.Keys(live))
 	tooMany := m.bounds.Processes > 0 && len(live) > m.bounds.Processes
 	// The resident sizes count a shared page many times, so they can only clear a tree.
 	if !tooMany && (m.bounds.Memory == 0 || now.resident <= m.bounds.Memory || now == m.cleared) {

@@ -35,13 +35,16 @@ var watchedRow = &row{
 	name: "watched", work: "CPU to watch the limits of 100 trees, as a share of a core",
 	unit: inCores, target: 0.05, fresh: true, rounds: 3,
 	method: "The CPU clocks of the keeper and the worker over two seconds in which 100 trees of three processes have " +
-		"limits and no cgroup, while another child forks ten times a second so that each look lists them all again.",
+		"limits and no cgroup. One in ten forks ten times a second, and the others sleep.",
 	sides: onFreshHosts("limits = {memory = '512MB', processes = 100}", func(t *trial, h host) float64 {
 		d := h.(*daemon)
-		for range 100 {
-			do(d, &messages.ProcessStart{Launch: launch("sh", "-c", sleepCommand+" & "+sleepCommand+" & wait")})
+		for i := range 100 {
+			third := sleepCommand + " & wait"
+			if i%10 == 0 {
+				third = "while sleep 0.1; do :; done"
+			}
+			do(d, &messages.ProcessStart{Launch: launch("sh", "-c", sleepCommand+" & "+third)})
 		}
-		do(d, &messages.ProcessStart{Launch: launch("sh", "-c", "while sleep 0.1; do :; done")})
 		time.Sleep(settleTime)
 		return shareOfCore(t, d)
 	}, ours),
