@@ -188,6 +188,20 @@ func TestWorkerThatLosesItsKeeperWaitsForNothing(t *testing.T) {
 	}
 }
 
+func TestWorkerIsKnownToServeBeforeItsFirstRequest(t *testing.T) {
+	ours, theirs := linkPair(t)
+	r := &Remote{link: ours}
+	r.Busy()
+	r.Busy()
+	ours.conn.Close() // It is killed before it gets to Listen.
+	if f, err := theirs.receive(); err != nil || f.Op != opServing {
+		t.Errorf("the keeper got %+v, %v", f, err)
+	}
+	if f, err := theirs.receive(); !errors.Is(err, io.EOF) {
+		t.Errorf("the keeper then got %+v, %v", f, err)
+	}
+}
+
 func TestBackoffDoublesUpToItsLimit(t *testing.T) {
 	for crashes, want := range map[int]time.Duration{
 		0: 0, 1: 50 * time.Millisecond, 3: 200 * time.Millisecond, 8: 5 * time.Second, 1000: 5 * time.Second,

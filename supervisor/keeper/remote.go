@@ -34,6 +34,7 @@ type Remote struct {
 
 	abilities []host.Ability
 	checkDue  atomic.Bool
+	serving   sync.Once
 
 	link    *link
 	mu      sync.Mutex
@@ -104,9 +105,13 @@ func (r *Remote) TakeOver(settings []byte) (holdings []host.Holding, listeners h
 	}
 }
 
+// reportServing must come before the first reply to a client. If the first worker dies before this, the keeper takes
+// it for a failed start and stops.
+func (r *Remote) reportServing() { r.serving.Do(func() { r.tell(frame{Op: opServing}) }) }
+
 // Listen reports the worker as serving, and passes on what the keeper says until it is gone.
 func (r *Remote) Listen(reaped func(key string, exit host.Exit), order func(Order)) {
-	r.tell(frame{Op: opServing})
+	r.reportServing()
 	for {
 		f, err := r.link.receive()
 		if err != nil {

@@ -119,6 +119,7 @@ func (l listener) watch(clientWaiting chan<- struct{}) {
 // Busy is called by the worker before each request, since a request is what can make an actor hang. It has the
 // keeper check the worker an interval later. It is cheap, and safe in any goroutine.
 func (r *Remote) Busy() {
+	r.reportServing()
 	if r.checkDue.Load() || !r.checkDue.CompareAndSwap(false, true) || r.require(checksWorker) != nil {
 		return
 	}
