@@ -80,7 +80,9 @@ type Waiters struct {
 }
 
 // NewWaiters returns an empty list.
-func NewWaiters(self *Self) *Waiters { return &Waiters{node: self.Node, host: self.Env.Host, tape: self.Tape} }
+func NewWaiters(self *Self) *Waiters {
+	return &Waiters{node: self.Node, host: self.Env.Host, tape: self.Tape}
+}
 
 // Add answers a waiter now if it can, and otherwise parks it. With no timeout it may wait for ever.
 func (ws *Waiters) Add(w *Waiter, timeout *messages.Millis) {
