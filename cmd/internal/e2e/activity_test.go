@@ -67,6 +67,7 @@ func TestRunStateIsFollowedWhileNobodyWaits(t *testing.T) {
 		changed(`prompt after .*ask = 3`)
 
 		// What a person types is followed too, and is no run.
+		s.awaitScreen(s.id, `ready>\s*\z`)
 		s.write(s.id, "sh -c \"printf 'Sure? '; read x\"", "Enter")
 		changed(`input "Sure\? " after .*ask = 3`)
 		s.write(s.id, "y", "Enter")

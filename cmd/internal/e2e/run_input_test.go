@@ -120,7 +120,8 @@ func TestRunInterruptsAndSuspends(t *testing.T) {
 		s.open("")
 		for _, command := range []string{
 			"sleep 60", "sleep 60; echo unreached", "sleep 60 | cat",
-			"while :; do :; done", "while :; do sleep 1; done", "read x",
+			"while :; do :; done", "read x",
+			"while :; do sleep 60; done", // bash ignores a C-c that comes just as a child exits by itself.
 		} {
 			s.starts("echo started; " + command)
 			s.expect(pressing("C-c"), "done 130", `(\^C)?\n?`)
