@@ -141,21 +141,26 @@ func (t *Tape) change(f func()) {
 	if t == nil {
 		return
 	}
-	if notice, tell := t.changeLocked(f); tell {
+	notice, tell, begun := t.changeLocked(f)
+	if tell {
 		t.history.node.Tell(notice)
 	}
+	// This comes last, or a shutdown could flush the history before that has heard of the last run's end.
+	t.history.running.Add(begun)
 }
 
-func (t *Tape) changeLocked(f func()) (_ due, tell bool) {
+// changeLocked also returns by how many the running runs have grown.
+func (t *Tape) changeLocked(f func()) (_ due, tell bool, begun int64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	before := t.now.running()
 	f()
 	t.limit()
 	was := t.told
 	if len(t.events) > 0 {
 		t.told = max(was, t.urgency())
 	}
-	return due{tape: t, first: was == nothing, hurry: t.told == atOnce}, t.told > was
+	return due{tape: t, first: was == nothing, hurry: t.told == atOnce}, t.told > was, t.now.running() - before
 }
 
 func (t *Tape) urgency() urgency {
@@ -271,15 +276,13 @@ func (t *Tape) add(r *Run) {
 }
 
 func (t *Tape) queue(e event) {
-	t.history.running.Add(-t.now.running())
 	t.now.set(e.Run)
-	t.history.running.Add(t.now.running())
 	t.events = append(t.events, e)
 }
 
 func (rs *runs) running() (n int64) {
-	for _, r := range rs.all() {
-		if r.State == messages.RunRunning {
+	for _, r := range [...]*Run{rs.inner, rs.outer} {
+		if r != nil && r.State == messages.RunRunning {
 			n++
 		}
 	}
