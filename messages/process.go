@@ -4,7 +4,7 @@ import "time"
 
 // Launch is what process.start and process.run share.
 type Launch struct {
-	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved without shell"`
+	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell runs it unless shell is true"`
 	Environment
 	Capture    *bool  `json:"capture,omitempty" doc:"keep stdout and stderr; by default process.capture_stdio, and true for a run"`
 	Stdin      bool   `json:"stdin,omitempty" doc:"keep a pipe to its stdin open for process.write"`

@@ -24,7 +24,7 @@ const (
 type ServiceStart struct {
 	returns[ServiceRow]
 	Service
-	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell is involved without shell"`
+	Command string `json:"command" required:"true" doc:"the program, looked up in the child's PATH; no shell runs it unless shell is true"`
 	Environment
 	Restart     Restart `json:"restart,omitempty" enum:"on-failure,always,never" default:"on-failure" doc:"after which exits it starts again"`
 	MaxRestarts *int    `json:"max_restarts,omitempty" range:"0,1000000" default:"5" doc:"give up after this many restarts within a minute; delays double from 200 ms to 30 s"`

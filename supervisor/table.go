@@ -229,7 +229,7 @@ func (t *table) gather(g gather) {
 	t.node.Send(g.next[0], gather{g.request, g.next[1:]})
 }
 
-// stoppables returns a workspace's children, each with the request that stops it. It dismisses the failures.
+// stoppables returns a workspace's children, each with the request that stops it. Its failed services become stopped.
 func (t *table) stoppables(workspace string) (children []stoppable) {
 	for _, e := range t.byKey {
 		if e.spec.Workspace != workspace {

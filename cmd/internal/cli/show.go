@@ -122,7 +122,11 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 			p.note("%s", status)
 		}
 	case messages.ReasonKilled:
-		p.note("stopped by %s: %s", map[bool]string{true: "kill_after", false: "that limit"}[ran.Limit == ""], status)
+		cause := "kill_after"
+		if ran.Limit != "" {
+			cause = "that limit"
+		}
+		p.note("stopped by %s: %s", cause, status)
 	case messages.ReasonExit:
 		p.note("the terminal has ended: %s", status)
 	case messages.ReasonInput:
