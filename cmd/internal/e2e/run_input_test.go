@@ -120,7 +120,7 @@ func TestRunInterruptsAndSuspends(t *testing.T) {
 		s.open("")
 		for _, command := range []string{
 			"sleep 60", "sleep 60; echo unreached", "sleep 60 | cat",
-			"while :; do :; done", "read x",
+			s.busyLoop(), "read x",
 			"while :; do sleep 60; done", // bash ignores a C-c that comes just as a child exits by itself.
 		} {
 			s.starts("echo started; " + command)
@@ -136,6 +136,15 @@ func TestRunInterruptsAndSuspends(t *testing.T) {
 		s.expect(run{Command: "fg"}, "input", `(?s).*(head.*)?\n`)
 		s.expect(run{Data: "back\n"}, "done 0", "back\nback\n")
 	})
+}
+
+// busyLoop keeps the shell itself at work. busybox 1.35 hangs for good after about one in forty interrupts of such a
+// loop, on a bare PTY too, so its loop waits in a builtin.
+func (s *liveShell) busyLoop() string {
+	if s.is("ash") {
+		return "while :; do read -t 60; done"
+	}
+	return "while :; do :; done"
 }
 
 // suspended is the summary of a command that C-z has stopped.
@@ -161,7 +170,7 @@ func TestRunKillsAfterAWhile(t *testing.T) {
 			{"sleep 60; echo unreached", "143"},
 			{"cat", "143"},
 			{"read x", "143"},
-			{"while :; do :; done", "143"},
+			{s.busyLoop(), "143"},
 			{"while :; do sleep 1; done", "143"},
 			{`sh -c 'trap "" TERM INT; echo deaf; sleep 60'`, "137"},
 		} {
