@@ -123,8 +123,9 @@ func (e *Env) Prepare(
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
 		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
+	taker := new(messages.Peer)
 	build := func(n *Node) Behavior {
-		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh}
+		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Taker: taker}
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}

@@ -51,7 +51,7 @@ const (
 	// Query actions only read or wait: they are cancelled when their client
 	// leaves, and can be tried again.
 	Query Trait = 1 << iota
-	// Audited actions start, write to, signal, stop, delete, confirm or deny something.
+	// Audited actions start, write to, signal, stop, delete, take over, answer, confirm or deny something.
 	Audited
 	// Destructive actions can destroy work, or run something that does.
 	Destructive
@@ -69,6 +69,8 @@ const (
 	ReviewedByHandler
 	// Subscribes actions last as long as their connection does, and most make the daemon send events on it.
 	Subscribes
+	// ForPerson actions stand for a person's decision, so they are refused to the programs that the daemon has started.
+	ForPerson
 )
 
 // Handler names the kind of actor that handles an action. Requests are routed by it.

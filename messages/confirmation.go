@@ -18,6 +18,8 @@ type ConfirmationRow struct {
 	ConfirmationID string    `json:"confirmation_id"`
 	Action         string    `json:"action"`
 	Summary        string    `json:"summary" doc:"what would run; input at a password prompt is masked"`
+	Cwd            string    `json:"cwd" doc:"where it would run, or where the program that would get the input is; else empty"`
+	ID             string    `json:"id,omitempty" doc:"the terminal whose input is held"`
 	PeerPid        int       `json:"peer_pid" doc:"the process that asked"`
 	ExpiresAt      time.Time `json:"expires_at"`
 	Origin
@@ -38,4 +40,5 @@ type ConfirmationConfirm struct {
 type ConfirmationDeny struct {
 	returns[Done]
 	Confirmation
+	Refusal
 }

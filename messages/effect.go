@@ -67,6 +67,7 @@ func (p *Process) target() string      { return strconv.Itoa(p.Pid) }
 func (t *Terminal) target() string     { return t.ID }
 func (s *Service) target() string      { return s.Name }
 func (c *Confirmation) target() string { return c.ConfirmationID }
+func (q *Question) target() string     { return q.QuestionID }
 func (s *Started) target() string      { return strconv.Itoa(s.Pid) }
 func (c *Created) target() string      { return c.ID }
 
@@ -104,6 +105,8 @@ func (r *TerminalWrite) input() *Input {
 func (r *TerminalRun) input() *Input {
 	return &Input{Command: r.Command, Data: r.Data, Keys: withClick(r.Click, r.Keys)}
 }
+
+func (r *QuestionAnswer) input() *Input { return &Input{Data: r.Line()} }
 
 func withClick(click *Click, keys []string) []string {
 	if click == nil {

@@ -16,6 +16,8 @@ const (
 	ServiceChanged        = "service.changed"
 	ConfirmationRequested = "confirmation.requested"
 	ConfirmationResolved  = "confirmation.resolved"
+	QuestionAsked         = "question.asked"
+	QuestionClosed        = "question.closed"
 
 	// EventDropped needs no subscription: it stands in for events that a slow subscriber missed.
 	EventDropped = "event.dropped"
@@ -25,7 +27,7 @@ const (
 
 var eventNames = []string{
 	ProcessStarted, ProcessExited, TerminalCreated, TerminalChanged, TerminalExited,
-	ServiceChanged, ConfirmationRequested, ConfirmationResolved,
+	ServiceChanged, ConfirmationRequested, ConfirmationResolved, QuestionAsked, QuestionClosed,
 }
 
 // Event is a line that the daemon sends unasked.
@@ -36,14 +38,17 @@ type Event struct {
 	ID             string       `json:"id,omitempty" doc:"the terminal"`
 	Name           string       `json:"name,omitempty" doc:"the service, or the terminal's name"`
 	ConfirmationID string       `json:"confirmation_id,omitempty"`
+	QuestionID     string       `json:"question_id,omitempty"`
+	Message        string       `json:"message,omitempty" doc:"of a question: what the agent says"`
+	Taken          bool         `json:"taken,omitempty" doc:"a person has taken the terminal over"`
 	State          ServiceState `json:"state,omitempty" doc:"the new state of the service, or of the terminal"`
-	Prompt         *string      `json:"prompt,omitempty" doc:"with the state input: the cursor's line"`
-	Secret         *bool        `json:"secret,omitempty" doc:"with the state input: it is a password prompt"`
+	Prompt         *string      `json:"prompt,omitempty" doc:"with the state input, or of a question: the cursor's line"`
+	Secret         *bool        `json:"secret,omitempty" doc:"with the state input, or of a question: it is a password prompt"`
 	LastRun        *LastRun     `json:"last_run,omitempty" doc:"the terminal's latest terminal.run command"`
 	ExitCode       *int         `json:"exit_code,omitempty"`
 	Signal         Signal       `json:"signal,omitempty"`
 	Action         string       `json:"action,omitempty" doc:"the request that was held"`
-	Outcome        string       `json:"outcome,omitempty" doc:"confirmed, denied, expired or cancelled"`
+	Outcome        string       `json:"outcome,omitempty" doc:"of a confirmation: confirmed, denied, expired or cancelled; of a question: answered, typed, declined, replaced or gone"`
 	Count          int          `json:"count,omitempty" doc:"how many events were dropped"`
 	Trace          *Trace       `json:"trace,omitempty"`
 	Origin

@@ -16,9 +16,15 @@ type TerminalRun struct {
 	OnInput   *bool    `json:"on_input,omitempty" doc:"return when the program waits for input; by default true, and false with pattern"`
 	KillAfter Millis   `json:"kill_after,omitempty" range:"1,9007199254740991" doc:"stop the command's tree after this long; the shell lives"`
 
-	AssumeShell bool  `json:"assume_shell,omitempty" doc:"with command: the prompt that shows is a shell's, behind ssh, docker exec, sudo -s or su; needed once for each shell"`
-	Record      *bool `json:"record,omitempty" doc:"with command: false keeps its output out of the history"`
+	AssumeShell bool   `json:"assume_shell,omitempty" doc:"with command: the prompt that shows is a shell's, behind ssh, docker exec, sudo -s or su; needed once for each shell"`
+	Record      *bool  `json:"record,omitempty" doc:"with command: false keeps its output out of the history"`
+	AskUser     string `json:"ask_user,omitempty" doc:"a sentence that asks a person to answer the prompt that shows, such as one for a password; you never see a hidden answer"`
 	Budget
+}
+
+// Types reports whether the run has a command or input to type.
+func (r *TerminalRun) Types() bool {
+	return r.Command != "" || r.Data != "" || len(r.Keys) > 0 || r.Click != nil
 }
 
 func (r *TerminalRun) check(has given) error {
@@ -35,8 +41,12 @@ func (r *TerminalRun) check(has given) error {
 		return invalid("record", "needs a command")
 	case r.Command != "" && r.Click != nil:
 		return invalid("command", "cannot go with click: run it first, then click")
+	case has("ask_user") && strings.TrimSpace(r.AskUser) == "":
+		return invalid("ask_user", "must not be empty; say what you need from the person, and why")
+	case r.AskUser != "" && r.Types():
+		return invalid("ask_user", "cannot go with command, data, keys or click: get to the prompt first, then ask")
 	}
-	return nil
+	return checkMessage("ask_user", r.AskUser)
 }
 
 // TerminalRan is the reply to terminal.run.
@@ -55,6 +65,7 @@ type TerminalRan struct {
 	Secret       *bool    `json:"secret,omitempty" doc:"with input: it is a password prompt"`
 	Guessed      bool     `json:"guessed,omitempty" doc:"with input: the kernel hides the program, as under sudo, so this was judged by the screen"`
 	Listening    bool     `json:"listening,omitempty" doc:"with timeout: the program reads the terminal while it works, so it takes input"`
+	QuestionID   string   `json:"question_id,omitempty" doc:"with timeout: this question is still open, and a run with no input waits on for the person"`
 	KillFailed   bool     `json:"kill_failed,omitempty" doc:"kill_after could only type C-c, as behind ssh, and the command did not end"`
 	Match        string   `json:"match,omitempty" doc:"with pattern: the text that matched"`
 	AltScreen    bool     `json:"alt_screen,omitempty" doc:"a full-screen program is showing"`

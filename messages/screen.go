@@ -18,19 +18,20 @@ type TerminalScreen struct {
 
 // Screen is the reply to terminal.screen.
 type Screen struct {
-	Lines      []string `json:"lines" doc:"one string a row, right-trimmed"`
-	Cursor     Cursor   `json:"cursor"`
-	Rows       int      `json:"rows"`
-	Cols       int      `json:"cols"`
-	AltScreen  bool     `json:"alt_screen" doc:"a full-screen program is showing"`
-	Title      string   `json:"title"`
-	NextOffset int64    `json:"next_offset" doc:"the screen shows the output up to here"`
-	Revision   int64    `json:"revision" doc:"grows with output and with each resize"`
-	Exited     bool     `json:"exited" doc:"the terminal has ended, so this screen is its last"`
-	Stale      bool     `json:"stale,omitempty" doc:"it could not be rebuilt whole after a crash"`
-	Scrollback []string `json:"scrollback,omitzero" doc:"if asked for; oldest first"`
-	Styles     []Span   `json:"styles,omitzero" doc:"if asked for; every run of cells that is not plain"`
-	Modes      *Modes   `json:"modes,omitempty" doc:"with styles; how the program wants its input"`
+	Lines            []string `json:"lines" doc:"one string a row, right-trimmed"`
+	Cursor           Cursor   `json:"cursor"`
+	Rows             int      `json:"rows"`
+	Cols             int      `json:"cols"`
+	AltScreen        bool     `json:"alt_screen" doc:"a full-screen program is showing"`
+	Title            string   `json:"title"`
+	NextOffset       int64    `json:"next_offset" doc:"the screen shows the output up to here"`
+	Revision         int64    `json:"revision" doc:"grows with output and with each resize"`
+	Exited           bool     `json:"exited" doc:"the terminal has ended, so this screen is its last"`
+	Stale            bool     `json:"stale,omitempty" doc:"it could not be rebuilt whole after a crash"`
+	Scrollback       []string `json:"scrollback,omitzero" doc:"if asked for; oldest first"`
+	Styles           []Span   `json:"styles,omitzero" doc:"if asked for; every run of cells that is not plain"`
+	ScrollbackStyles []Span   `json:"scrollback_styles,omitzero" doc:"with scrollback and styles: the same for its lines, of which the oldest is row 0"`
+	Modes            *Modes   `json:"modes,omitempty" doc:"with styles; how the program wants its input"`
 }
 
 // Cursor is where the next character goes.

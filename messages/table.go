@@ -90,8 +90,8 @@ var table = []*Action{
 		Traits:  Audited | Destructive | Agent | ReviewedByHandler,
 		Summary: "Type into a terminal and wait until there is something to decide",
 		Doc: "With command, runs it in the shell and returns when it is done or asks for input. " +
-			"With data, keys or click, answers the program that is running and waits again. With none of them, " +
-			"keeps waiting. See reason in the reply.",
+			"With data, keys or click, answers the program that is running and waits again. With ask_user, has a " +
+			"person answer it. With none of them, keeps waiting. See reason in the reply.",
 		Example: `{ id: "work", command: "make test" }`,
 	},
 	{
@@ -144,6 +144,21 @@ var table = []*Action{
 		Summary: "End a terminal and everything started in it",
 		Doc: "Sends HUP, and KILL after the grace period. Replies once everything in scope is dead; then the id is " +
 			"gone.",
+		Example: `{ id: "work" }`,
+	},
+	{
+		Name: "terminal.take", request: &TerminalTake{}, Handler: ByTerminal,
+		Traits:  Audited | Subscribes,
+		Summary: "Take a terminal's keyboard for this connection",
+		Doc: "Until terminal.release, or until this connection closes, the input, commands and resizes of others " +
+			"are busy.",
+		Example: `{ id: "work" }`,
+	},
+	{
+		Name: "terminal.release", request: &TerminalRelease{}, Handler: ByTerminal,
+		Traits:  Audited,
+		Summary: "Hand a terminal's keyboard back",
+		Doc:     "Only the connection that has taken it can.",
 		Example: `{ id: "work" }`,
 	},
 
@@ -249,6 +264,29 @@ var table = []*Action{
 	},
 
 	{
+		Name: "question.list", request: &QuestionList{}, Handler: ByTerminals,
+		Traits:  Query,
+		Summary: "List the prompts that agents have asked a person to answer",
+		Doc:     "terminal.run opens one with ask_user.",
+		Example: `{ in_workspace: "shop" }`,
+	},
+	{
+		Name: "question.answer", request: &QuestionAnswer{}, Handler: ByTerminals,
+		Traits:  Audited | Destructive | ReviewedByHandler | ForPerson,
+		Summary: "Type the answer to a question, and Enter",
+		Doc: "Only if the same program is still at that prompt. The answer is stored nowhere, unless the terminal " +
+			"shows it. For a password use 'deskbrid answer', which keeps it off the command line.",
+		Example: `{ question_id: "qst_01j3", data: "yes", allow_echo: true }`,
+	},
+	{
+		Name: "question.decline", request: &QuestionDecline{}, Handler: ByTerminals,
+		Traits:  Audited,
+		Summary: "Refuse to answer a question",
+		Doc:     "The run that waits gets the error denied, with the reason. The program stays at its prompt.",
+		Example: `{ question_id: "qst_01j3", reason: "not on this machine" }`,
+	},
+
+	{
 		Name: "confirmation.list", request: &ConfirmationList{}, Handler: ByApprovals,
 		Traits:  Query,
 		Summary: "List the requests that wait for confirmation",
@@ -257,7 +295,7 @@ var table = []*Action{
 	},
 	{
 		Name: "confirmation.confirm", request: &ConfirmationConfirm{}, Handler: ByApprovals,
-		Traits:  Audited,
+		Traits:  Audited | ForPerson,
 		Summary: "Let a held request run",
 		Doc:     "The connection that sent the request, and the daemon's descendants, cannot confirm it.",
 		Example: `{ confirmation_id: "cfm_01j3" }`,
@@ -266,7 +304,7 @@ var table = []*Action{
 		Name: "confirmation.deny", request: &ConfirmationDeny{}, Handler: ByApprovals,
 		Traits:  Audited,
 		Summary: "Refuse a held request",
-		Doc:     "Its sender gets the error denied.",
+		Doc:     "Its sender gets the error denied, with the reason.",
 		Example: `{ confirmation_id: "cfm_01j3" }`,
 	},
 

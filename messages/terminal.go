@@ -102,6 +102,18 @@ type TerminalKill struct {
 	Stop
 }
 
+// TerminalTake is terminal.take.
+type TerminalTake struct {
+	returns[Done]
+	Terminal
+}
+
+// TerminalRelease is terminal.release.
+type TerminalRelease struct {
+	returns[Done]
+	Terminal
+}
+
 // TerminalList is terminal.list.
 type TerminalList struct {
 	returns[Terminals]
@@ -135,6 +147,7 @@ type TerminalRow struct {
 	Exited     bool        `json:"exited"`
 	Status
 	Activity
+	Taken       bool  `json:"taken,omitempty" doc:"a person has taken it over"`
 	Ports       []int `json:"ports" doc:"the TCP ports on which its tree listens"`
 	MemoryBytes int64 `json:"memory_bytes" doc:"of its whole tree"`
 	Origin

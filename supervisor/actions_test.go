@@ -60,7 +60,7 @@ func TestEveryActionIsAnswered(t *testing.T) {
 // inert has the text parameters that neither start nor type anything. Any other must be seen by confirm.patterns.
 // Keys are matched as the bytes that they stand for, which the tests of terminals cover.
 var inert = strings.Fields("id name confirmation_id path events signal cwd env pattern grep keys " +
-	"run_id in_workspace older_than stop_signal")
+	"run_id in_workspace older_than stop_signal question_id reason ask_user")
 
 func TestWhateverAnActionStartsOrTypesIsSeenByConfirmation(t *testing.T) {
 	for _, action := range messages.Actions() {
@@ -69,6 +69,9 @@ func TestWhateverAnActionStartsOrTypesIsSeenByConfirmation(t *testing.T) {
 				p.Kind == messages.KindStrings || p.Kind == messages.KindMap
 			if !isText || action.Is(messages.Query) || slices.Contains(inert, p.Name) {
 				continue
+			}
+			if action.Name == "question.answer" {
+				continue // Its hold must not show the text: see TestOnlyWhoCanConfirmCanAnswer.
 			}
 			t.Run(action.Name+"/"+p.Name, func(t *testing.T) { expectHeld(t, action, p) })
 		}

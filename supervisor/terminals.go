@@ -56,9 +56,27 @@ func (s *terminals) request(call *messages.Call) {
 		s.create(call, r)
 	case *messages.TerminalList:
 		s.list(call, r)
+	case *messages.QuestionList:
+		s.table.list(call)
+		s.refresh()
+	case *messages.QuestionAnswer:
+		s.routeByQuestion(call, &r.Question)
+	case *messages.QuestionDecline:
+		s.routeByQuestion(call, &r.Question)
 	default:
 		call.Unhandled()
 	}
+}
+
+// routeByQuestion sends a call to the terminal that has the question open.
+func (s *terminals) routeByQuestion(call *messages.Call, q *messages.Question) {
+	for _, e := range s.table.byKey {
+		if c := e.child; c != nil && c.Summary.Question != nil && c.Summary.Question.QuestionID == q.QuestionID {
+			s.table.send(e, call)
+			return
+		}
+	}
+	call.Fail(q.NotOpen())
 }
 
 func (s *terminals) list(call *messages.Call, r *messages.TerminalList) {

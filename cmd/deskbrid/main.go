@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	"github.com/deskbrid/deskbrid/cmd/internal/answer"
 	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/daemon"
@@ -17,6 +18,7 @@ func main() {
 	root.AddCommand(cli.Local(daemon.Command()))
 	root.AddCommand(cli.Local(daemon.Doctor()))
 	root.AddCommand(attach.Command())
+	root.AddCommand(answer.Command())
 	root.AddCommand(cli.Events())
 	root.AddCommand(cli.History())
 	root.AddCommand(mcp.Command())

@@ -1,6 +1,29 @@
 package approval
 
-import "github.com/deskbrid/deskbrid/actors/host/proc"
+import (
+	"strings"
+
+	"github.com/deskbrid/deskbrid/actors/host/proc"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// unlessDescendant refuses the call of a client that the daemon may have started, and otherwise goes on with it.
+func (a *actor) unlessDescendant(call *messages.Call, goOn func()) {
+	pid, _ := call.Peer.Credentials()
+	var descendant bool
+	a.node.Park(call)
+	a.node.Go("ancestry", func() { descendant = mayDescend(pid, a.options.Keeper) }, func() {
+		a.node.Unpark(call)
+		if !descendant {
+			goOn()
+			return
+		}
+		_, verb, _ := strings.Cut(call.Action.Name, ".")
+		call.Fail(messages.Forbidden.Errorf(
+			"cannot %s %.64s: this client was started by the daemon; %[1]s from another terminal",
+			verb, messages.Printable(messages.TargetOf(call.Request))))
+	})
+}
 
 // mayDescend reports whether a client may be a descendant of the keeper. Forking twice is no way out, because the
 // keeper is a subreaper. A client that has exited counts too, because it may have left its socket to a descendant.

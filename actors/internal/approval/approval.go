@@ -33,9 +33,11 @@ type Options struct {
 type (
 	// Hold asks for a call to be confirmed. Without an Owner, a confirmed call is routed again.
 	Hold struct {
-		Call    *messages.Call
-		Summary string
-		Owner   *node.Node // gets a Result
+		Call     *messages.Call
+		Summary  string
+		Cwd      string
+		Terminal string     // the id of the one whose input it is
+		Owner    *node.Node // gets a Result
 	}
 	// Result says that a hold is over. If the call was not confirmed, it has been answered.
 	Result struct{ Call *messages.Call }
@@ -79,6 +81,10 @@ func (a *actor) review(call *messages.Call) {
 	if action.Handler != messages.ByApprovals && slices.ContainsFunc(a.options.Config.Actions, action.HeldBy) {
 		call.RequireConfirmation = true
 	}
+	if action.Is(messages.ForPerson) {
+		a.unlessDescendant(call, func() { a.route(call) })
+		return
+	}
 	patterns := a.options.Patterns
 	if action.Is(messages.ReviewedByHandler) || !call.RequireConfirmation && len(patterns) == 0 {
 		a.route(call)
@@ -121,7 +127,7 @@ func (a *actor) route(call *messages.Call) {
 	case *messages.ConfirmationDeny:
 		if p := a.find(call, r.ConfirmationID); p != nil {
 			call.Reply(messages.Done{})
-			a.resolve(p, denied, messages.Denied.Errorf("confirmation %s was denied", p.id))
+			a.resolve(p, denied, r.Denied("confirmation "+p.id+" was denied"))
 		}
 	default:
 		call.Unhandled()
@@ -137,16 +143,6 @@ func (a *actor) confirm(call *messages.Call, id string) {
 		call.Fail(messages.Forbidden.Errorf("cannot confirm %s: this connection sent the request", id))
 		return
 	}
-	pid, _ := call.Peer.Credentials()
-	var descendant bool
-	a.node.Park(call)
-	a.node.Go("ancestry", func() { descendant = mayDescend(pid, a.options.Keeper) }, func() {
-		if descendant {
-			call.Fail(messages.Forbidden.Errorf(
-				"cannot confirm %s: this client was started by the daemon; confirm from another terminal", id))
-		} else if p := a.find(call, id); p != nil {
-			call.Reply(messages.Done{})
-			a.resolve(p, confirmed, nil)
-		}
-	})
+	call.Reply(messages.Done{})
+	a.resolve(p, confirmed, nil)
 }

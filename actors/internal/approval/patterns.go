@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -34,7 +35,7 @@ func (ps Patterns) reviewRequest(call *messages.Call, effect messages.Effect) *H
 	text := inputText(effect.Input)
 	if call.RequireConfirmation || effect.Program != nil && ps.matchProgram(*effect.Program) ||
 		text != "" && ps.match(text) {
-		return &Hold{Call: call, Summary: ps.shorten(summarize(call.Action, effect))}
+		return &Hold{Call: call, Summary: ps.shorten(summarize(call.Action, effect)), Cwd: cwdOf(effect.Program)}
 	}
 	return nil
 }
@@ -64,7 +65,15 @@ func (ps Patterns) ReviewRestart(call *messages.Call, name string, program messa
 		return nil
 	}
 	summary := name + ": " + summarize(call.Action, messages.Effect{Program: &program})
-	return &Hold{Call: call, Summary: ps.shorten(summary)}
+	return &Hold{Call: call, Summary: ps.shorten(summary), Cwd: cwdOf(&program)}
+}
+
+// cwdOf returns the directory in which a program would start, or "" if there is no program.
+func cwdOf(p *messages.Program) string {
+	if p == nil {
+		return ""
+	}
+	return (*host.Program)(p).Dir()
 }
 
 func inputText(input *messages.Input) string {

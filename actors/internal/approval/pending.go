@@ -43,7 +43,7 @@ func (a *actor) hold(h Hold) {
 
 	parked := a.node.Park(call)
 	parked.SetTimeout(p.expires, "expiry", func() {
-		a.resolve(p, expired, messages.Denied.Errorf("nobody confirmed %s within %d ms", p.id, timeout))
+		a.resolve(p, expired, messages.Denied.Errorf("nobody answered confirmation %s within %d ms", p.id, timeout))
 	})
 	parked.OnLeave(func() { a.resolve(p, cancelled, nil) })
 	parked.OnAnswer(func() { a.resolve(p, cancelled, nil) }) // for example by a terminal that has ended
@@ -118,7 +118,7 @@ func (a *actor) list(narrowed messages.Narrowed) *messages.Confirmations {
 		}
 		pid, _ := p.Call.Peer.Credentials()
 		list.Pending = append(list.Pending, messages.ConfirmationRow{
-			ConfirmationID: p.id, Action: p.Call.Action.Name, Summary: p.Summary,
+			ConfirmationID: p.id, Action: p.Call.Action.Name, Summary: p.Summary, Cwd: p.Cwd, ID: p.Terminal,
 			PeerPid: pid, ExpiresAt: messages.Timestamp(p.expires), Origin: origin,
 		})
 	}

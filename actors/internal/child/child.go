@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host"
+	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/actors/internal/approval"
 	"github.com/deskbrid/deskbrid/actors/internal/events"
 	"github.com/deskbrid/deskbrid/actors/internal/history"
@@ -34,6 +35,9 @@ type Self struct {
 	Tape   *history.Tape // nil unless its runs are recorded
 	// Fresh says that the child has just been started. Otherwise an earlier actor may have left records in the ledger.
 	Fresh bool
+	// Taker points to the connection that has taken a terminal over, or to nil. The actor that replaces this one after
+	// a panic gets the same pointer.
+	Taker *messages.Peer
 
 	commandLine string
 }
@@ -44,6 +48,14 @@ func (s *Self) CommandLine() string {
 		s.commandLine = s.Spec.Line()
 	}
 	return s.commandLine
+}
+
+// cwd returns the working directory of the program that gets the child's input.
+func (s *Self) cwd() string {
+	if pty := s.Handle.PTY; pty != nil {
+		return cmp.Or(proc.Cwd(pty.Foreground()), proc.Cwd(s.Handle.Pid))
+	}
+	return proc.Cwd(s.Handle.Pid)
 }
 
 // Vitals returns the actor's vitals.

@@ -161,7 +161,10 @@ func (in *Input) review(w *write, review approval.Input) (waits bool) {
 		switch {
 		case w.state != held:
 		case hold != nil:
-			hold.Owner = n
+			hold.Owner, hold.Cwd = n, in.self.cwd()
+			if h := in.self.Handle; h.Kind == KindTerminal {
+				hold.Terminal = h.Key
+			}
 			n.Send(in.self.Env.Approvals, *hold)
 		default:
 			w.passed = true
@@ -198,6 +201,10 @@ func (in *Input) HoldEnded(result approval.Result) {
 	if result.Call.Answered() {
 		in.remove(in.queue[0])
 	}
+	in.restartClocks()
+}
+
+func (in *Input) restartClocks() {
 	for _, waiting := range in.queue {
 		waiting.call.Began = in.self.Node.Now()
 		in.startClock(waiting)
@@ -226,6 +233,24 @@ func (in *Input) Discard() {
 	in.Injected = nil
 	for !in.Empty() {
 		in.fail(in.queue[0], messages.Timeout, "the program was interrupted before it took the input")
+	}
+}
+
+// Refuse fails the writes that have not begun, and for which check has an error.
+func (in *Input) Refuse(check func(*messages.Call) error) {
+	wasHeld := in.Held()
+	in.queue = slices.DeleteFunc(in.queue, func(w *write) bool {
+		err := check(w.call)
+		if err == nil || w.state == begun {
+			return false
+		}
+		in.abandoned -= w.abandoned
+		w.state, w.abandoned = removed, 0
+		w.call.Fail(err)
+		return true
+	})
+	if wasHeld && !in.Held() {
+		in.restartClocks()
 	}
 }
 

@@ -21,9 +21,11 @@ type Child struct {
 
 // Summary is the part of an actor's state that lists show. The actor sends it to its supervisor when it changes.
 type Summary struct {
-	Size     host.Size         // of a terminal
-	Activity messages.Activity // of a terminal
-	Service  *ServiceSummary   // nil unless it is a service
+	Size     host.Size             // of a terminal
+	Activity messages.Activity     // of a terminal
+	Question *messages.QuestionRow // a terminal's open one, without what its Spec and Handle say
+	Taken    bool                  // a person has taken the terminal over
+	Service  *ServiceSummary       // nil unless it is a service
 }
 
 // ServiceSummary is where a service stands.

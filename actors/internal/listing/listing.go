@@ -60,6 +60,8 @@ func (a *actor) Receive(msg any) {
 			}
 		}
 		call.Reply(list)
+	case *messages.QuestionList:
+		call.Reply(questions(r, request.Children))
 	case *messages.WorkspaceList:
 		call.Reply(a.workspaces(r, request.Children))
 	default:

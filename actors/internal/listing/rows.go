@@ -2,6 +2,7 @@ package listing
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
@@ -41,7 +42,7 @@ func (a *actor) terminalRow(c *child.Child, survey *proc.Survey) messages.Termin
 		CreatedAt: messages.Timestamp(h.Created), ElapsedMs: messages.MillisOf(time.Since(h.Created)),
 		IdleMs: messages.MillisOf(time.Since(output.LastOutput())), NextOffset: output.End(),
 		Unread: output.End() - max(output.Cursor(), output.Start()), Exited: c.Ended(),
-		Activity: c.Summary.Activity, Origin: c.Spec.Origin,
+		Activity: c.Summary.Activity, Taken: c.Summary.Taken, Origin: c.Spec.Origin,
 	}
 	members := h.WholeTree().Surveyed(survey)
 	row.Ports, _ = survey.PortsOf(members)
@@ -67,4 +68,19 @@ func (a *actor) terminalRow(c *child.Child, survey *proc.Survey) messages.Termin
 		}
 	}
 	return row
+}
+
+func questions(r *messages.QuestionList, terminals []*child.Child) *messages.Questions {
+	pending := []messages.QuestionRow{}
+	for _, c := range terminals {
+		if c.Summary.Question == nil || c.Ended() || !r.Shows(c.Spec.Workspace) {
+			continue
+		}
+		row := *c.Summary.Question
+		row.ID, row.Name, row.Workspace = c.Handle.Key, c.Spec.Name, c.Spec.Workspace
+		row.Client = cmp.Or(row.Client, c.Spec.Client)
+		pending = append(pending, row)
+	}
+	slices.SortStableFunc(pending, func(a, b messages.QuestionRow) int { return a.AskedAt.Compare(b.AskedAt) })
+	return &messages.Questions{Pending: pending}
 }

@@ -367,3 +367,12 @@ func TestFullScrollbackIsSmall(t *testing.T) {
 		t.Errorf("1000 log lines of scrollback take %.0f bytes", live)
 	}
 }
+
+func TestALineKeepsItsStylesInTheScrollback(t *testing.T) {
+	const lines = "plain\r\na\x1b[1;31m日b\x1b[m\r\n\x1b[44mc\x1b[K\x1b[m"
+	want := fed(lines).Spans()
+	s := fed(lines + strings.Repeat("\r\n", 4))
+	expect(t, "all of it", s.ScrollbackSpans(100), want)
+	want[1].Row = 0
+	expect(t, "its newest line", s.ScrollbackSpans(1), want[1:])
+}

@@ -1,6 +1,7 @@
 package screen
 
 import (
+	"bytes"
 	"strings"
 )
 
@@ -21,11 +22,8 @@ func (s *Screen) Lines() []string {
 
 // Scrollback returns the newest n lines that have left the primary screen, oldest first.
 func (s *Screen) Scrollback(n int) []string {
-	size, withheld := 0, 0
-	if s.has(modeUpdate) {
-		withheld = min(s.history.withheld, s.history.n)
-	}
-	n = clamp(n, 0, s.history.n-withheld) + withheld
+	size := 0
+	n, withheld := s.newestShown(n)
 	for records := range s.history.tail(n) {
 		size += len(records)
 	}
@@ -34,6 +32,15 @@ func (s *Screen) Scrollback(n int) []string {
 	lines := make([]string, 0, n)
 	s.history.each(n, func(rec record) { lines = append(lines, trimmed(&b, rec.text)) })
 	return lines[:n-withheld]
+}
+
+// newestShown returns how far back the newest n lines that callers may see begin, and how many lines after them a
+// synchronized update withholds.
+func (s *Screen) newestShown(n int) (back, withheld int) {
+	if s.has(modeUpdate) {
+		withheld = min(s.history.withheld, s.history.n)
+	}
+	return clamp(n, 0, s.history.n-withheld) + withheld, withheld
 }
 
 // trimmed returns a row's plain text as a piece of b, so that all the rows share one allocation.
@@ -88,35 +95,54 @@ type Span struct {
 }
 
 // Spans returns the runs that are not in the default style, blank ones too, in reading order.
-func (s *Screen) Spans() []Span {
-	var spans []Span
+func (s *Screen) Spans() (spans []Span) {
 	f := s.shown()
 	for y := range s.rows {
-		var pen style
-		start, col := 0, 0
-		change := func(next style) {
-			if next == pen {
-				return
-			}
-			if pen != 0 && col > start {
-				spans = append(spans, s.span(pen, y, start, col-start))
-			}
-			pen, start = next, col
-		}
 		l := f.row(y)
-		for text := l.text; len(text) > 0; {
-			if text[0] == styleMarker {
-				next, n := readStyle(text)
-				change(next)
-				text = text[n:]
-			}
-			size, width := measureFirst(text)
-			text, col = text[size:], col+width
-		}
-		change(l.fill)
-		col = s.cols
-		change(0)
+		spans = s.appendSpans(spans, y, l.text, l.fill)
 	}
+	return spans
+}
+
+// ScrollbackSpans is Spans for the lines of Scrollback(n).
+func (s *Screen) ScrollbackSpans(n int) (spans []Span) {
+	n, withheld := s.newestShown(n)
+	y := 0
+	var l line
+	s.history.each(n, func(rec record) {
+		if y < n-withheld && bytes.IndexByte(rec.text, styleMarker) >= 0 {
+			l.unpack(rec)
+			spans = s.appendSpans(spans, y, l.text, l.fill)
+		}
+		y++
+	})
+	return spans
+}
+
+func (s *Screen) appendSpans(spans []Span, y int, text []byte, fill style) []Span {
+	var pen style
+	start, col := 0, 0
+	change := func(next style) {
+		if next == pen {
+			return
+		}
+		if pen != 0 && col > start {
+			spans = append(spans, s.span(pen, y, start, col-start))
+		}
+		pen, start = next, col
+	}
+	for len(text) > 0 {
+		if text[0] == styleMarker {
+			next, n := readStyle(text)
+			change(next)
+			text = text[n:]
+		}
+		size, width := measureFirst(text)
+		text, col = text[size:], col+width
+	}
+	change(fill)
+	col = s.cols
+	change(0)
 	return spans
 }
 

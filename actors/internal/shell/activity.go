@@ -50,11 +50,15 @@ func (a activity) public() messages.Activity {
 	return shown
 }
 
-// SavedActivity returns what the terminal was doing when a record was saved. The record may be empty.
-func SavedActivity(saved []byte) messages.Activity {
-	var r struct{ Activity activity }
+// SavedActivity returns what the terminal was doing when a record was saved, and its open question if it had one.
+// The record may be empty.
+func SavedActivity(saved []byte) (messages.Activity, *messages.QuestionRow) {
+	var r struct {
+		Activity activity
+		Question struct{ Row *messages.QuestionRow }
+	}
 	_ = json.Unmarshal(saved, &r) // Restore reports a damaged record.
-	return r.Activity.public()
+	return r.Activity.public(), r.Question.Row
 }
 
 // watch is the Machine's plan for the probes that no caller needs.
@@ -96,7 +100,7 @@ func (m *Machine) setState(state messages.TerminalState) {
 	m.Activity.State, m.Activity.Prompt, m.Activity.Secret, m.doubted = state, "", false, false
 }
 
-func (m *Machine) setQuestion(secret bool) {
+func (m *Machine) setInput(secret bool) {
 	m.setState(messages.StateInput)
 	m.Activity.Prompt, m.Activity.Secret = messages.Clip(m.host.Screen().CursorLine(), maxShownCommand), secret
 }
@@ -129,13 +133,13 @@ func (m *Machine) noteProbe(result probeResult) {
 	now, wait := time.Now(), max(result.silence, watchDelay, result.Timeout-result.silence+watchDelay)
 	settled := false
 	switch {
-	case result.atPrompt && !m.Shell.waitsElsewhere(result.shell):
+	case m.atShellPrompt(result):
 		if result.caughtUp || !m.inFlight() { // Otherwise the mark that ends the command may be on its way.
 			m.setState(messages.StatePrompt)
 			settled = result.quiet
 		}
 	case result.asking:
-		m.setQuestion(m.AtSecret(m.observer.Terminal()))
+		m.setInput(m.AtSecret(m.observer.Terminal()))
 		settled = result.Activity == proc.Reading && result.Besides == proc.Besides{} && result.Timeout == 0
 	case result.verdict.asks: // It has yet to be silent for long enough.
 		wait = max(result.verdict.after-result.silence, result.silence, watchDelay)

@@ -34,7 +34,7 @@ func (m *Machine) dispatch(result probeResult) {
 	case !result.atPrompt && w.challenge == nil && m.mayYetPrompt(result):
 	case !result.atPrompt && w.Command != "", w.challenge != nil:
 		m.refuseOrAssume(w, result)
-	case w.Command == "" && result.atPrompt && !m.Shell.waitsElsewhere(result.shell) && m.isLate(w):
+	case w.Command == "" && m.atShellPrompt(result) && m.isLate(w):
 		m.refuseLate(w)
 	case w.Command == "":
 		m.attachToProgram(w)
@@ -108,7 +108,7 @@ func (m *Machine) attachToProgram(w *waiter) {
 	previous := m.Job
 	m.Job, m.observed = m.newJob(w), observed{}
 	m.enter(running)
-	if !m.send(w) {
+	if w.AskUser == "" && !m.send(w) { // A question is opened by a later probe.
 		m.Job = previous
 		m.enter(idle)
 		return

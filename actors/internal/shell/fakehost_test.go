@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -28,6 +29,8 @@ type fakeHost struct {
 
 	calls   []*messages.Call
 	replies []string // the reason or the error's code of each
+
+	questions []string // what has become of them
 }
 
 const shellPid, programPid = 100, 200
@@ -74,6 +77,12 @@ func (h *fakeHost) Send(run *messages.TerminalRun) ([]byte, error) {
 	}
 	h.Input(typed)
 	return typed, nil
+}
+
+func (h *fakeHost) TypeAnswer(line string) ([]byte, error) { return []byte(line + "\r"), nil }
+
+func (h *fakeHost) PublishQuestion(_ messages.QuestionRow, outcome string) {
+	h.questions = append(h.questions, cmp.Or(outcome, "asked"))
 }
 
 type presentPeer struct{ messages.Peer }

@@ -32,15 +32,17 @@ type job struct {
 	// EndKnown says that a refusal has told a caller that this job is over, though nobody has taken the result.
 	EndKnown bool `json:"EndKnown,omitempty"`
 	// Asked is the last input reply, until something is typed or printed.
-	Asked *question `json:"Asked,omitempty"`
+	Asked *inputFlags `json:"Asked,omitempty"`
+	// Declined is the refusal of its question, until a caller has had it or something is typed.
+	Declined *messages.Error `json:"Declined,omitempty"`
 	// RunID is its run in the history, if it is a command and the terminal is recorded.
 	RunID messages.RunID `json:"RunID,omitempty"`
 
 	stopDelay time.Duration // before kill_after's last stop was repeated, in a marked shell
 }
 
-// A question holds the flags of an input reply, so that the reply can be repeated.
-type question struct {
+// inputFlags are those of an input reply, kept so that the reply can be repeated.
+type inputFlags struct {
 	Secret  bool `json:"Secret"`
 	Guessed bool `json:"Guessed"`
 }
@@ -79,7 +81,7 @@ func (m *Machine) commandStarted() {
 
 // checkJob acts on a probe of the command in flight.
 func (m *Machine) checkJob(result probeResult) {
-	if result.atPrompt && !m.Shell.waitsElsewhere(result.shell) {
+	if m.atShellPrompt(result) {
 		m.promptWithoutMark(result)
 		return
 	}
@@ -103,7 +105,7 @@ func (m *Machine) checkJob(result probeResult) {
 	}
 	if m.serveBesideJob(result) && result.asking && !m.Job.Killed {
 		guessed := result.verdict.guessed || m.Shell.Far
-		m.reportInput(question{Secret: m.AtSecret(m.observer.Terminal()), Guessed: guessed})
+		m.reportInput(inputFlags{Secret: m.AtSecret(m.observer.Terminal()), Guessed: guessed})
 	}
 }
 
@@ -117,6 +119,8 @@ func (m *Machine) serveBesideJob(result probeResult) (holds bool) {
 			if w.challenge != nil || !m.Job.Killed && !m.mayYetPrompt(result) {
 				m.refuseOrAssume(w, result)
 			}
+		case w.unsent && w.AskUser != "":
+			m.tryToAsk(w, result)
 		case w.unsent:
 			if !m.canTakeInput(result, w) {
 				return false

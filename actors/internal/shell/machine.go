@@ -28,6 +28,7 @@ type Machine struct {
 	typedAt     int64     // the Offset when the Machine last began to type
 	lastKey     byte      // the last byte of external input
 	wantsInput  bool      // the command was seen waiting for input, and has had no Enter since
+	midAnswer   bool      // a person has begun to answer a question at the terminal, and has yet to press Enter
 	launching   bool      // no probe since the start mark has shown the launch to be finished
 	promptDrawn bool      // the last output since the end mark may have completed a prompt
 	lastPrompt  []byte    // the prompt in the last gap
@@ -134,6 +135,16 @@ func (m *Machine) Left(call *messages.Call) {
 	}
 }
 
+// Refuse fails the callers who have yet to type anything, and for whom check has an error.
+func (m *Machine) Refuse(check func(*messages.Call) error) {
+	for _, w := range slices.Clone(m.waiters) {
+		if err := check(w.call); err != nil && w.unsent && w.job == nil {
+			m.fail(w, err)
+		}
+	}
+	m.advance()
+}
+
 // Input takes what anyone but the Machine has typed.
 func (m *Machine) Input(p []byte) {
 	if len(p) == 0 {
@@ -146,11 +157,13 @@ func (m *Machine) Input(p []byte) {
 	m.Prompted = m.Prompted && !leavesPrompt
 	m.lastKey, m.lastInput = p[len(p)-1], time.Now()
 	m.echoLines = max(1, bytes.Count(p, []byte("\n")), bytes.Count(p, []byte("\r")))
-	answers := m.Job != nil && m.Job.Asked != nil
+	answers := m.Job != nil && (m.Job.Asked != nil || m.Job.Declined != nil)
 	if answers {
-		m.Job.Asked = nil
+		m.Job.Asked, m.Job.Declined = nil, nil
 	}
-	m.wantsInput = m.wantsInput && !bytes.ContainsAny(p, "\r\n"+interrupt)
+	endsLine := bytes.ContainsAny(p, "\r\n"+interrupt)
+	m.wantsInput, m.midAnswer = m.wantsInput && !endsLine, (m.midAnswer || m.Question != nil) && !endsLine
+	m.closeQuestion(closedTyped)
 	if interrupts {
 		m.Job.Interrupted = true
 	}
@@ -175,7 +188,10 @@ func (m *Machine) Probed(fg proc.Foreground) {
 	if fresh && (m.Phase == idle || m.Phase == running) {
 		m.noteProbe(result)
 	}
-	if fresh && m.needsProbes() {
+	if fresh && m.Question != nil {
+		m.checkQuestion(result)
+	}
+	if fresh && !m.stale && m.needsProbes() { // An answer that has just been typed makes the result stale.
 		switch m.Phase {
 		case finding:
 			m.dispatch(result)
@@ -222,6 +238,9 @@ func (m *Machine) Exited(code int, breach messages.Usage) {
 
 // advance does whatever the last event, or the time, has made possible.
 func (m *Machine) advance() {
+	if m.Phase == running && m.Job.Declined != nil {
+		m.reportDeclined()
+	}
 	m.expire()
 	for len(m.waiters) > 0 && (m.Phase == idle || m.Phase == ended) {
 		m.serve(m.waiters[0])
@@ -245,6 +264,10 @@ func (m *Machine) advance() {
 
 func (m *Machine) enter(s state) {
 	m.Phase, m.enteredAt, m.unanswered, m.wantsInput, m.launching = s, time.Now(), false, false, false
+	if s != running {
+		m.midAnswer = false
+		m.closeQuestion(closedGone)
+	}
 	switch s {
 	case finding:
 		if m.External.Typed || m.Shell.PID == 0 {

@@ -11,10 +11,11 @@ import (
 )
 
 var events = map[string]func(h *fakeHost){
-	"command": func(h *fakeHost) { h.call(messages.TerminalRun{Command: "true"}) },
-	"data":    func(h *fakeHost) { h.call(messages.TerminalRun{Data: "y\n"}) },
-	"C-c":     func(h *fakeHost) { h.call(messages.TerminalRun{Keys: []string{"C-c"}}) },
-	"wait":    func(h *fakeHost) { h.call(messages.TerminalRun{}) },
+	"command":  func(h *fakeHost) { h.call(messages.TerminalRun{Command: "true"}) },
+	"data":     func(h *fakeHost) { h.call(messages.TerminalRun{Data: "y\n"}) },
+	"C-c":      func(h *fakeHost) { h.call(messages.TerminalRun{Keys: []string{"C-c"}}) },
+	"wait":     func(h *fakeHost) { h.call(messages.TerminalRun{}) },
+	"ask_user": func(h *fakeHost) { h.call(messages.TerminalRun{AskUser: "Well?"}) },
 	"client leaves": func(h *fakeHost) {
 		for _, call := range h.calls {
 			h.Left(call)
@@ -82,56 +83,67 @@ func (h *fakeHost) reach(s state) {
 // listed must leave the state as it is and answer nobody.
 var outcomes = map[state]map[string]string{
 	idle: {
-		"command": "finding", "data": "finding", "C-c": "finding", "wait": "idle done", "exit": "ended",
+		"ask_user": "finding",
+		"command":  "finding", "data": "finding", "C-c": "finding", "wait": "idle done", "exit": "ended",
 	},
 	finding: {
-		"command": "finding busy", "data": "finding busy", "wait": "finding busy",
+		"ask_user": "finding busy",
+		"command":  "finding busy", "data": "finding busy", "wait": "finding busy",
 		"prompt": "greeting", "reader": "idle busy", "timeout": "idle busy", "kill_after": "idle busy",
 		"exit": "ended exited", "crash": "idle",
 	},
 	settingUp: {
-		"command": "greeting busy", "data": "greeting busy", "wait": "greeting busy",
+		"ask_user": "greeting busy",
+		"command":  "greeting busy", "data": "greeting busy", "wait": "greeting busy",
 		"end mark": "finding", "prompt": "finding", "reader": "finding",
 		"timeout": "greeting busy", "kill_after": "greeting busy", "exit": "ended exited",
 	},
 	opening: {
-		"command": "opening busy", "data": "opening busy", "wait": "opening busy",
+		"ask_user": "opening busy",
+		"command":  "opening busy", "data": "opening busy", "wait": "opening busy",
 		"ready mark": "loading", "start mark": "running", "prompt": "finding", "reader": "finding",
 		"timeout": "opening timeout", "kill_after": "opening timeout", "exit": "ended exit", "crash": "starting",
 	},
 	loading: {
-		"command": "loading busy", "data": "loading busy", "wait": "loading busy",
+		"ask_user": "loading busy",
+		"command":  "loading busy", "data": "loading busy", "wait": "loading busy",
 		"loaded mark": "starting", "start mark": "running", "prompt": "finding", "reader": "finding",
 		"timeout": "loading timeout", "kill_after": "loading timeout", "exit": "ended exit", "crash": "starting",
 	},
 	starting: {
-		"command": "starting busy", "data": "starting busy", "wait": "starting busy",
+		"ask_user": "starting busy",
+		"command":  "starting busy", "data": "starting busy", "wait": "starting busy",
 		"start mark": "running", "prompt": "finding", "reader": "finding",
 		"timeout": "starting timeout", "kill_after": "starting timeout", "exit": "ended exit",
 	},
 	running: {
-		"command": "running busy", "data": "running busy", "wait": "running busy",
+		"ask_user": "running busy",
+		"command":  "running busy", "data": "running busy", "wait": "running busy",
 		"client leaves": "running unavailable", "end mark": "idle done",
 		"prompt": "asking", "reader": "running input",
 		"timeout": "running timeout", "kill_after": "stopping timeout", "exit": "ended exit",
 	},
 	stopping: {
-		"command": "stopping busy", "data": "stopping busy", "wait": "stopping busy",
+		"ask_user": "stopping busy",
+		"command":  "stopping busy", "data": "stopping busy", "wait": "stopping busy",
 		"client leaves": "stopping unavailable", "timeout": "stopping timeout",
 		"kill_after": "stopping timeout", "stopped": "running", "exit": "ended exit",
 	},
 	askingStatus: {
-		"command": "asking busy", "data": "asking busy", "wait": "asking busy", "client leaves": "asking unavailable",
+		"ask_user": "asking busy",
+		"command":  "asking busy", "data": "asking busy", "wait": "asking busy", "client leaves": "asking unavailable",
 		"end mark": "measuring", "prompt": "running", "reader": "running",
 		"timeout": "asking timeout", "kill_after": "asking timeout", "exit": "ended exit",
 	},
 	measuringPrompt: {
-		"command": "measuring busy", "data": "measuring busy", "wait": "measuring busy",
+		"ask_user": "measuring busy",
+		"command":  "measuring busy", "data": "measuring busy", "wait": "measuring busy",
 		"client leaves": "measuring unavailable", "prompt": "idle done",
 		"timeout": "measuring timeout", "kill_after": "measuring timeout", "exit": "ended done",
 	},
 	ended: {
-		"command": "ended exited", "data": "ended exited", "C-c": "ended exited", "wait": "ended exit",
+		"ask_user": "ended exited",
+		"command":  "ended exited", "data": "ended exited", "C-c": "ended exited", "wait": "ended exit",
 	},
 }
 
@@ -174,6 +186,51 @@ func checkOutcome(t *testing.T, from state, event func(*fakeHost), want string) 
 			t.Errorf("%+v outlived its timeout", call.Request)
 		}
 	}
+}
+
+func TestEveryEventWhileAQuestionIsOpen(t *testing.T) {
+	// An event that is not listed must leave the question open.
+	closes := map[string]string{
+		"person types": closedTyped, "end mark": closedGone, "prompt": closedGone, "sleeper": closedGone,
+		"kill_after": closedGone, "exit": closedGone,
+	}
+	for name, event := range events {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(running)
+			h.seeProgram(proc.Reading)
+			h.call(messages.TerminalRun{AskUser: "Well?"})
+			h.seeProgram(proc.Reading)
+			event(h)
+			if got, want := strings.Join(h.questions, " "), strings.TrimSpace("asked "+closes[name]); got != want {
+				t.Errorf("after %s the question was %q, want %q", name, got, want)
+			}
+		})
+	}
+}
+
+func TestARunLetsAPersonFinishTheLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost()
+		h.reach(running)
+		h.seeProgram(proc.Reading)
+		h.call(messages.TerminalRun{AskUser: "Well?"})
+		h.seeProgram(proc.Reading)
+		h.replies = nil
+		for range 5 {
+			h.Input([]byte("x"))
+			h.seeProgram(proc.Reading)
+		}
+		if h.replies != nil {
+			t.Errorf("between two keys the run got %q", h.replies)
+		}
+		for range 3 {
+			h.seeProgram(proc.Reading)
+		}
+		if strings.Join(h.replies, " ") != "input" {
+			t.Errorf("once the person had left, the run got %q", h.replies)
+		}
+	})
 }
 
 func TestAPromptIsReportedInTimeHoweverLateItComes(t *testing.T) {

@@ -63,7 +63,7 @@ func (m *Machine) needsProbes() bool {
 	case running:
 		// After an interrupt, the end must be noticed before a person's next command joins the output.
 		return len(m.waiters) > 0 || m.Launching() || !m.Job.KillAt.IsZero() ||
-			m.Job.Interrupted && time.Since(m.lastInput) < hookTimeout
+			m.Job.Interrupted && time.Since(m.lastInput) < hookTimeout || m.Question != nil && m.Question.answer != nil
 	}
 	return true
 }

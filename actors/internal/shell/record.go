@@ -35,7 +35,8 @@ type record struct {
 	Gap        *gap   `json:"Gap,omitempty"`        // unless a command is in flight or being typed
 	Background string `json:"Background,omitempty"` // of the last gap, until it has been reported
 
-	Activity activity `json:"Activity,omitzero"`
+	Activity activity  `json:"Activity,omitzero"`
+	Question *question `json:"Question,omitempty"`
 }
 
 func (m *Machine) save() {

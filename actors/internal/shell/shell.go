@@ -39,6 +39,8 @@ type Host interface {
 	// Send queues a caller's data and keys, and returns their bytes. It reports them to Input, as it
 	// does anyone else's.
 	Send(r *messages.TerminalRun) ([]byte, error)
+	// TypeAnswer types a person's answer and Enter, and saves neither. It returns the bytes that got through.
+	TypeAnswer(line string) ([]byte, error)
 	// DiscardInput drops what has been typed and no program has read.
 	DiscardInput()
 	// SetLocalModes replaces Terminal's Lflag.
@@ -50,6 +52,8 @@ type Host interface {
 	Save(record []byte)
 	// Publish reports that what the terminal is doing has changed.
 	Publish(messages.Activity)
+	// PublishQuestion reports how a question has closed, or with no outcome that it has been asked.
+	PublishQuestion(row messages.QuestionRow, outcome string)
 }
 
 // Observer is how a Machine knows what the processes on its terminal are doing, and how it stops them. The Machine

@@ -17,7 +17,7 @@ import (
 type waiter struct {
 	*messages.TerminalRun
 	call    *messages.Call
-	unsent  bool // it has a command that has not started, or input that is not typed
+	unsent  bool // it has a command that has not started, input that is not typed, or a question to open
 	late    bool // the command ended before its input could be typed
 	gone    bool
 	job     *job // the job that runs its command
@@ -33,11 +33,13 @@ func newWaiter(call *messages.Call) *waiter {
 	r := call.Request.(*messages.TerminalRun)
 	return &waiter{
 		TerminalRun: r, call: call, patternSize: r.Pattern.Size() + r.Grep.Size(),
-		unsent: r.Command != "" || r.Data != "" || len(r.Keys) > 0 || r.Click != nil,
+		unsent: r.Types() || r.AskUser != "",
 	}
 }
 
-func (w *waiter) onlyKeys() bool { return w.unsent && w.Command == "" && w.Data == "" }
+func (w *waiter) onlyKeys() bool {
+	return w.unsent && w.Command == "" && w.Data == "" && w.AskUser == ""
+}
 
 func (w *waiter) present() bool { return !w.gone && !w.call.Peer.Gone() }
 
@@ -113,6 +115,7 @@ func (m *Machine) send(w *waiter) bool {
 		return false
 	}
 	m.sent(w)
+	m.midAnswer = false // It was no person who typed.
 	if w.matcher != nil {
 		w.matcher.SkipEcho(typed, text.TTY{
 			Echo: t.Lflag&unix.ECHO != 0, LineMode: t.Lflag&unix.ICANON != 0,
@@ -180,20 +183,23 @@ func (m *Machine) expire() {
 
 // reportInput answers the callers who wait for a question. One who has had this question already waits for a
 // change first, or a caller that only repeats its call would spin.
-func (m *Machine) reportInput(q question) {
+func (m *Machine) reportInput(q inputFlags) {
+	if m.awaitsPerson() {
+		return
+	}
 	repeated := m.Job.Asked != nil
 	for _, w := range slices.Clone(m.waiters) {
 		if !w.unsent && w.onInput() && (!repeated || time.Since(w.call.Began) >= repeatAfter) {
-			m.reportQuestion(w, q)
+			m.reportPrompt(w, q)
 		}
 	}
 }
 
-func (m *Machine) reportQuestion(w *waiter, q question) {
+func (m *Machine) reportPrompt(w *waiter, q inputFlags) {
 	if w.present() {
 		m.Job.Asked = &q
 	}
-	m.setQuestion(q.Secret)
+	m.setInput(q.Secret)
 	m.reportProgress(w, messages.TerminalRan{
 		Reason: messages.ReasonInput, Prompt: new(m.host.Screen().CursorLine()), Secret: &q.Secret, Guessed: q.Guessed,
 	})
@@ -201,7 +207,11 @@ func (m *Machine) reportQuestion(w *waiter, q question) {
 
 func (m *Machine) reportTimeout(w *waiter) {
 	if q := m.Job.Asked; q != nil && w.onInput() && m.Phase == running && !m.movedOn && !m.Job.Killed {
-		m.reportQuestion(w, *q)
+		m.reportPrompt(w, *q)
+		return
+	}
+	if q := m.Question; q != nil {
+		m.reportProgress(w, messages.TerminalRan{Reason: messages.ReasonTimeout, QuestionID: q.Row.QuestionID})
 		return
 	}
 	listening := m.Phase == running && m.listening && !m.Shell.Far // A relay listens whatever runs behind it.
@@ -268,10 +278,15 @@ func (m *Machine) reportExit(w *waiter) {
 
 // isLate reports whether input that finds the shell at its prompt was meant for a command that has ended.
 func (m *Machine) isLate(w *waiter) bool {
-	return w.Data != "" || m.Job != nil || m.Last != nil && keys.IsInterrupt(w.Keys)
+	return w.Data != "" || w.AskUser != "" || m.Job != nil || m.Last != nil && keys.IsInterrupt(w.Keys)
 }
 
 func (m *Machine) refuseLate(w *waiter) {
+	if w.AskUser != "" {
+		m.fail(w, messages.Exited.Errorf("nobody was asked: the shell is at its prompt, so no program waits for an "+
+			"answer; give no input to get the last result"))
+		return
+	}
 	if w.Data == "" {
 		m.reportEnd(w)
 		return
@@ -283,6 +298,11 @@ func (m *Machine) refuseLate(w *waiter) {
 func (m *Machine) refuseBusy(w *waiter) {
 	fg := m.lastSeen
 	name := cmp.Or(fg.Program.Name, m.foregroundName())
+	if w.AskUser != "" {
+		m.fail(w, messages.Busy.Errorf("nobody was asked: %s is not waiting for input; "+
+			"wait until a run returns input, and then ask", name))
+		return
+	}
 	why, flag := "and commands are typed only at a shell's prompt", ""
 	if kindNamed(programName(name)) != "" || kindOf(fg.Program) != "" {
 		why = "running a builtin or a script, and is not at its prompt"

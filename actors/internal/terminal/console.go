@@ -19,7 +19,10 @@ type console struct {
 	keyboard *keyboard
 	shell    *shell.Machine
 	alarm    *node.Task
-	activity messages.Activity // as last published
+
+	// These two are as they were last published.
+	activity messages.Activity
+	question *messages.QuestionRow
 }
 
 func (c *console) Screen() *screen.Screen { return c.display.screen }
@@ -28,6 +31,8 @@ func (c *console) DiscardInput()          { c.self.Handle.PTY.DiscardInput() }
 func (c *console) Save(record []byte)     { c.self.Handle.Ledger.Store(host.SlotRun, record) }
 
 func (c *console) Send(r *messages.TerminalRun) ([]byte, error) { return c.keyboard.sendForRun(r) }
+
+func (c *console) TypeAnswer(line string) ([]byte, error) { return c.keyboard.typeAnswer(line) }
 
 func (c *console) Drained() (input, output bool) {
 	h, queue := c.self.Handle, c.keyboard.input
@@ -64,11 +69,28 @@ func (c *console) Publish(activity messages.Activity) {
 	c.self.Publish(messages.Event{
 		Event: messages.TerminalChanged, ID: h.Key, Pid: h.Pid, Name: c.self.Spec.Name,
 		State: messages.ServiceState(activity.State), Prompt: activity.Prompt, Secret: activity.Secret,
-		LastRun: activity.LastRun, Usage: activity.Usage,
+		LastRun: activity.LastRun, Usage: activity.Usage, Taken: *c.self.Taker != nil,
 	})
 }
 
+func (c *console) PublishQuestion(row messages.QuestionRow, outcome string) {
+	event := messages.Event{
+		Event: messages.QuestionClosed, QuestionID: row.QuestionID, ID: c.self.Handle.Key, Name: c.self.Spec.Name,
+		Outcome: outcome,
+	}
+	c.question = nil
+	if outcome == "" {
+		c.question = &row
+		event.Event, event.Message = messages.QuestionAsked, row.Message
+		event.Prompt, event.Secret = &row.Prompt, &row.Secret
+	}
+	c.tellSummary()
+	c.self.Publish(event)
+}
+
 func (c *console) tellSummary() {
-	summary := child.Summary{Size: c.display.size, Activity: c.activity}
+	summary := child.Summary{
+		Size: c.display.size, Activity: c.activity, Question: c.question, Taken: *c.self.Taker != nil,
+	}
 	c.self.TellSupervisor(child.Changed{Key: c.self.Handle.Key, Summary: summary})
 }

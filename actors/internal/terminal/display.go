@@ -106,15 +106,23 @@ func (d *display) describe(r *messages.TerminalScreen) *messages.Screen {
 		MouseURXVT: m.MouseURXVT, MouseUTF8: m.MouseUTF8, CursorShape: m.CursorShape,
 		KittyKeys: m.KittyKeys, ModifyOtherKeys: m.ModifyOtherKeys,
 	}
-	reply.Styles = []messages.Span{}
-	for _, span := range s.Spans() {
-		reply.Styles = append(reply.Styles, messages.Span{
+	reply.Styles = spansOf(s.Spans())
+	if r.Scrollback > 0 {
+		reply.ScrollbackStyles = spansOf(s.ScrollbackSpans(r.Scrollback))
+	}
+	return reply
+}
+
+func spansOf(spans []screen.Span) []messages.Span {
+	styles := []messages.Span{}
+	for _, span := range spans {
+		styles = append(styles, messages.Span{
 			Row: span.Row, Col: span.Col, Len: span.Len, Fg: colorOf(span.Fg), Bg: colorOf(span.Bg),
 			Bold: span.Bold, Dim: span.Dim, Italic: span.Italic, Underline: span.Underline,
 			Blink: span.Blink, Inverse: span.Inverse, Hidden: span.Hidden, Strike: span.Strike,
 		})
 	}
-	return reply
+	return styles
 }
 
 func colorOf(c screen.Color) messages.Color {

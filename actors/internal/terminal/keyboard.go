@@ -32,10 +32,11 @@ type keyboard struct {
 	life    *process.Lifecycle
 	shell   *shell.Machine
 
-	record   inputRecord
-	settings unix.Termios // as they were when the write in progress began
-	secret   bool         // that write answers a prompt for a secret
-	// barrier is a run that has left the queue but has yet to type. No later input may overtake it.
+	record     inputRecord
+	settings   unix.Termios // as they were when the write in progress began
+	secret     bool         // that write answers a prompt for a secret
+	lastSecret bool         // the record's Last or Earlier has some of a secret
+	// barrier is a run or an answer that has left the queue but has yet to type. No later input may overtake it.
 	barrier *messages.Call
 }
 
@@ -62,8 +63,12 @@ func newKeyboard(self *child.Self, d *display, life *process.Lifecycle) *keyboar
 	return k
 }
 
-// enqueue takes a terminal.write or a terminal.run.
+// enqueue takes a terminal.write, a terminal.run or a question.answer.
 func (k *keyboard) enqueue(call *messages.Call, timeout *messages.Millis) {
+	if err := k.checkTaker(call); err != nil {
+		call.Fail(err)
+		return
+	}
 	// C-c must not wait for room behind the very input that it is meant to get rid of.
 	if k.input.Blocked() && !k.input.Held() {
 		data, review, _ := k.Encode(call)
@@ -94,7 +99,17 @@ func (k *keyboard) saveUnsent() {
 	}
 }
 
-func (k *keyboard) save() { k.self.Handle.Ledger.Save(host.SlotInput, &k.record) }
+// save leaves secrets out, because the ledger lasts as long as the terminal does.
+func (k *keyboard) save() {
+	r := k.record
+	if k.lastSecret {
+		r.Last, r.TTY.Earlier = nil, nil
+	}
+	if r.Line.Secret {
+		r.Line = approval.Line{Secret: true}
+	}
+	k.self.Handle.Ledger.Save(host.SlotInput, &r)
+}
 
 // look notes the state of the terminal before a write, which may well change it.
 func (k *keyboard) look() {
@@ -137,6 +152,8 @@ func (k *keyboard) Encode(call *messages.Call) (data []byte, input approval.Inpu
 		}
 		data, err = keystrokesOf(r).encode(k.display.screen, k.settings)
 		input.Data = k.plain(data)
+	case *messages.QuestionAnswer:
+		input.Data, input.Secret = []byte(r.Line()+"\r"), true
 	}
 	return data, input, err
 }
@@ -147,8 +164,14 @@ func (k *keyboard) plain(data []byte) []byte {
 }
 
 func (k *keyboard) Begin(call *messages.Call, data []byte) bool {
-	if r, run := call.Request.(*messages.TerminalRun); run {
+	switch r := call.Request.(type) {
+	case *messages.TerminalRun:
 		k.beginRun(call, r, data)
+		return false
+	case *messages.QuestionAnswer:
+		k.barrier = call
+		k.self.Node.Park(call)
+		k.shell.Answer(call)
 		return false
 	}
 	delivered, err := k.checkOrSignal(data)
@@ -188,6 +211,7 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 		}
 	}
 	r.Offset, r.Last = k.self.Handle.Streams[0].End(), k.plain(data[:min(len(data), maxEcho)])
+	k.lastSecret = k.secret || r.Line.Secret
 	r.TTY = text.TTY{
 		Echo: k.settings.Lflag&unix.ECHO != 0, LineMode: k.settings.Lflag&unix.ICANON != 0,
 		Paste: s.Modes().BracketedPaste, AltScreen: s.AltScreen(),
@@ -207,8 +231,11 @@ func (k *keyboard) checkOrSignal(data []byte) (delivered bool, err error) {
 
 func (k *keyboard) Wrote(_ *messages.Call, data []byte, _ bool) { k.noteTyped(data) }
 
-// noteTyped records input that a client has sent.
-func (k *keyboard) noteTyped(data []byte) {
+// noteTyped records input that a client has sent, and tells the shell machine.
+func (k *keyboard) noteTyped(data []byte) { k.shell.Input(k.noteLine(data)) }
+
+// noteLine follows the line that is being typed, and returns the input's plain bytes.
+func (k *keyboard) noteLine(data []byte) []byte {
 	data = k.plain(data)
 	r, keep := &k.record, maxEarlier
 	if len(k.self.Env.Patterns) > 0 {
@@ -217,7 +244,7 @@ func (k *keyboard) noteTyped(data []byte) {
 	r.Line.Add(data, keep, k.secret)
 	r.Pending, _ = pendingAfter(r.Pending, data, k.settings)
 	k.save()
-	k.shell.Input(data)
+	return data
 }
 
 // typeForShell queues what the shell machine types itself, which replaces any half-typed line.
@@ -242,4 +269,22 @@ func (k *keyboard) sendForRun(r *messages.TerminalRun) ([]byte, error) {
 	k.input.Injected = append(k.input.Injected, data...)
 	k.noteTyped(data)
 	return k.plain(data), nil
+}
+
+// typeAnswer writes a person's answer past the queue, since what waits there for room is saved in the ledger.
+func (k *keyboard) typeAnswer(line string) ([]byte, error) {
+	k.look()
+	k.secret = true
+	data, err := keystrokes{data: []byte(line), keys: []string{"Enter"}}.encode(k.display.screen, k.settings)
+	if err == nil {
+		_, err = k.checkOrSignal(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n, _ := k.self.Handle.Write(data) // A failure shows as a short write.
+	if n < len(data) {
+		err = messages.Busy.Errorf("the program took only part of the answer; look at the terminal")
+	}
+	return k.noteLine(data[:n]), err
 }

@@ -17,6 +17,10 @@ type resize struct {
 }
 
 func (a *actor) resize(call *messages.Call, size host.Size) {
+	if err := a.keyboard.checkTaker(call); err != nil {
+		call.Fail(err)
+		return
+	}
 	a.resizes = append(a.resizes, resize{call: call, size: size})
 	if len(a.resizes) == 1 {
 		a.startResize()

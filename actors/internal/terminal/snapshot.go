@@ -20,8 +20,8 @@ const snapshotHeader = 5 * 8
 
 // Summary returns a terminal's size and activity, as its last actor left it.
 func Summary(h *host.Handle, spec child.Spec) child.Summary {
-	activity := shell.SavedActivity(h.Ledger.Load(host.SlotRun))
-	return child.Summary{Size: loadSnapshot(h, spec.Size).size, Activity: activity}
+	activity, question := shell.SavedActivity(h.Ledger.Load(host.SlotRun))
+	return child.Summary{Size: loadSnapshot(h, spec.Size).size, Activity: activity, Question: question}
 }
 
 func loadSnapshot(h *host.Handle, firstSize host.Size) snapshot {

@@ -29,6 +29,7 @@ type actor struct {
 
 	cursor       *child.Cursor // of the display and the shell
 	snapshotTask *node.Task
+	takerLeft    *node.Task
 	resizes      []resize // the first is under way
 	// ended says that the process has exited, and that the display and the shell have had all of its output.
 	ended bool
@@ -46,7 +47,8 @@ func New(self *child.Self) node.Behavior {
 	a.life = process.NewLifecycle(self, a.output, a.waiters, a.hangUp)
 	a.display = restoreDisplay(h, self.Spec, self.Env.Config.Terminal.Scrollback)
 	a.keyboard = newKeyboard(self, a.display, a.life)
-	a.console = &console{self: self, display: a.display, keyboard: a.keyboard, activity: shell.SavedActivity(nil)}
+	a.console = &console{self: self, display: a.display, keyboard: a.keyboard}
+	a.console.activity.State = messages.StateRunning
 	kernel := &kernelObserver{self: self, life: a.life}
 	a.life.Contain = a.contain
 	a.shell = shell.New(a.console, kernel)
@@ -55,11 +57,12 @@ func New(self *child.Self) node.Behavior {
 	a.answerQueries()
 	if !self.Fresh {
 		saved := h.Ledger.Load(host.SlotRun)
-		a.console.activity = shell.SavedActivity(saved)
+		a.console.activity, a.console.question = shell.SavedActivity(saved)
 		if err := a.shell.Restore(saved, a.display.shown); err != nil {
 			self.Node.LogError(err).Send()
 		}
 		a.endUntypedRun()
+		a.setTaker(*self.Taker)
 	}
 	a.shell.Tick() // This sets its first alarm.
 	a.cursor = a.output.Follow(child.Consumer{
@@ -109,6 +112,14 @@ func (a *actor) request(call *messages.Call) {
 		a.catchEcho(r)
 	case *messages.TerminalRun:
 		a.keyboard.enqueue(call, new(max(*r.Timeout, minQueueTime)))
+	case *messages.QuestionAnswer:
+		a.keyboard.enqueue(call, new(minQueueTime))
+	case *messages.QuestionDecline:
+		call.Finish(messages.Done{}, a.shell.Decline(r))
+	case *messages.TerminalTake:
+		a.take(call)
+	case *messages.TerminalRelease:
+		a.release(call)
 	case *messages.TerminalRead:
 		a.waiters.Read(call, &r.Read, child.Source{
 			Stream: a.stream, Sizes: a.display.sizes, Ended: a.life.Exited, Settled: a.shell.Settled,

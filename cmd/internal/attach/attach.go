@@ -31,7 +31,7 @@ func Command() *cobra.Command {
 		Short: "Watch a terminal, or type into it",
 		Long: "Paint a terminal's screen and follow it. By default this changes nothing, and\n" +
 			"any number of people can attach at once. Ctrl-] detaches.",
-		Example:           "  deskbrid attach work\n  deskbrid attach --write --resize work",
+		Example:           "  deskbrid attach work\n  deskbrid attach --take --resize work",
 		ValidArgsFunction: cli.CompleteTerminal,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) != 1 || args[0] == "" {
@@ -47,6 +47,7 @@ func Command() *cobra.Command {
 		},
 	}
 	cmd.Flags().BoolVarP(&s.write, "write", "w", false, "send your keys to the terminal")
+	cmd.Flags().BoolVarP(&s.take, "take", "t", false, "like --write, and refuse the input of others until you detach")
 	cmd.Flags().BoolVarP(&s.resize, "resize", "r", false,
 		"fit the terminal to your window, now and whenever that changes")
 	return cmd
@@ -62,6 +63,13 @@ func (s *session) attach(ctx context.Context, name string) error {
 		return fmt.Errorf("cannot attach to %s from inside it", name)
 	}
 	s.terminal, s.label = messages.Terminal{ID: row.ID}, messages.Printable(cmp.Or(row.Name, row.ID))
+	s.write = s.write || s.take
+	if s.take && !row.Exited {
+		defer s.handBack()
+		if err := s.takeOver(ctx); err != nil {
+			return err
+		}
+	}
 	ending, err := s.run(ctx)
 	if s.lostInput != nil {
 		fmt.Fprintf(os.Stderr, "deskbrid: some of your input may not have arrived: %s\n",

@@ -3,13 +3,12 @@ package attach
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"time"
 
-	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -26,6 +25,7 @@ var detachKey = regexp.MustCompile(`\x1d|\x1b\[27;5;(93|53)~|\x1b\[((93|53)(:\d*
 type keyboard struct {
 	detached chan struct{} // closed at Ctrl-], or when the input ends
 	ignored  chan struct{} // receives when a key is pressed in a read-only session
+	held     chan bool     // receives when a write begins to wait for confirmation, and when that is over
 	failed   chan error
 	sent     chan struct{} // closed once every key before the detach has been written
 }
@@ -33,7 +33,10 @@ type keyboard struct {
 // forward reads keys and writes them to the terminal. A queue lies between the
 // two, so that Ctrl-] works while a write is stuck or waits for confirmation.
 func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
-	k := &keyboard{make(chan struct{}), make(chan struct{}, 1), make(chan error, 1), make(chan struct{})}
+	k := &keyboard{
+		detached: make(chan struct{}), ignored: make(chan struct{}, 1), held: make(chan bool, 1),
+		failed: make(chan error, 1), sent: make(chan struct{}),
+	}
 	queue := make(chan []byte, maxQueued)
 	go func() {
 		defer close(k.detached)
@@ -57,11 +60,14 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 	go func() {
 		defer close(k.sent)
 		for keys := range queue {
-			// A write is never retried: keys that arrive twice do more harm than keys that are reported lost.
-			_, err := client.Do(ctx, s.client, &messages.TerminalWrite{
-				Terminal: s.terminal,
-				Write:    messages.Write{Data: base64.StdEncoding.EncodeToString(keys), Format: messages.Base64},
-			})
+			err := s.send(ctx, keys, k.held)
+			if errors.Is(err, messages.Denied) {
+				// What was typed behind the line was meant to follow it, and another Enter would submit it again.
+				for range len(queue) {
+					<-queue
+				}
+				err = fmt.Errorf("%w; what you typed after it was dropped, and Ctrl-C clears the line", err)
+			}
 			if err != nil {
 				sendLatest(k.failed, err)
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -36,6 +37,8 @@ type session struct {
 	terminal      messages.Terminal
 	label         string
 	write, resize bool
+	take          bool
+	taken         atomic.Pointer[client.Conn] // the connection that has the keyboard
 
 	screen    *messages.Screen // the latest
 	lostInput error            // the error of the last write that failed
@@ -66,10 +69,11 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 	updates, sizes := make(chan update), make(chan size, 1)
 	go s.watch(ctx, updates)
 	go s.resizeToWindow(ctx, sizes)
+	go s.keepTaken(ctx, updates)
 	keys := s.forward(ctx, os.Stdin)
 	status := s.statusText()
 	bar, noticeOver := statusBar{text: status, overlay: overBlank}, time.After(noticeTime)
-	for resized := true; ; {
+	for resized, held := true, false; ; {
 		if resized && s.resize {
 			sendLatest(sizes, w.size)
 		}
@@ -93,6 +97,7 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 			noticeOver = time.After(noticeTime)
 		case s.lostInput = <-keys.failed:
 			bar, noticeOver = statusBar{messages.Printable(s.lostInput.Error()), overText}, time.After(noticeTime)
+		case held = <-keys.held:
 		case <-noticeOver:
 			bar = statusBar{text: status}
 		case <-redraw:
@@ -103,13 +108,16 @@ func (s *session) run(ctx context.Context) (outcome, error) {
 		case sig := <-fatal:
 			return "", fmt.Errorf("detached by SIG%s", messages.SignalOf(sig.(syscall.Signal)))
 		}
-		if err := s.draw(w, bar); err != nil {
+		if err := s.draw(w, bar, held); err != nil {
 			return "", err
 		}
 	}
 }
 
 func (s *session) statusText() string {
+	if s.take {
+		return s.label + " (taken over): Ctrl-] hands it back"
+	}
 	if s.write {
 		return s.label + ": Ctrl-] detaches"
 	}
@@ -117,9 +125,12 @@ func (s *session) statusText() string {
 }
 
 // draw paints the latest screen, if one has arrived.
-func (s *session) draw(w *window, bar statusBar) error {
+func (s *session) draw(w *window, bar statusBar, held bool) error {
 	if s.screen == nil {
 		return nil
+	}
+	if held {
+		bar = statusBar{"input is held for confirmation: see deskbrid-ctl top or web; Ctrl-] detaches", overText}
 	}
 	_, err := os.Stdout.WriteString(w.frame(s.screen, bar))
 	return err
@@ -152,10 +163,13 @@ func (s *session) resizeToWindow(ctx context.Context, sizes <-chan size) {
 	for {
 		select {
 		case to := <-sizes:
-			// An error here also ends watch, which reports it.
-			_, _ = client.Retry(ctx, s.client, &messages.TerminalResize{
+			request := &messages.TerminalResize{
 				Terminal: s.terminal, Rows: min(to.rows, maxSize), Cols: min(to.cols, maxSize),
-			})
+			}
+			// Any other error also ends watch, which reports it, or means that somebody else has taken over.
+			if client.Interrupted(s.call(ctx, request)) {
+				_, _ = client.Retry(ctx, s.client, request)
+			}
 		case <-ctx.Done():
 			return
 		}

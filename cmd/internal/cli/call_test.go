@@ -39,7 +39,8 @@ func TestRepliesOnATerminal(t *testing.T) {
 		{"process.run x", `{"ok":true,"exited":true,"exit_code":137,"signal":"KILL","stdout":"a"}`,
 			"a\ndeskbrid: exit code 137 (KILL)\n"},
 		{"terminal.run w x", `{"ok":true,"reason":"input","output":"Password: ","secret":true}`,
-			"Password: \ndeskbrid: waiting for a password; answer with --data or --keys\n"},
+			"Password: \ndeskbrid: waiting for a password; answer with --data or --keys, " +
+				"or pass it to a person with --ask-user\n"},
 		{"terminal.read w", `{"ok":true,"data":"\u009b1m\n","dropped":3}`,
 			"deskbrid: 3 bytes were overwritten before they were read\n\\u009b1m\n"},
 		{"terminal.read w --format raw", `{"ok":true,"data":"\u001b[1m\n"}`, "\x1b[1m\n"},

@@ -90,6 +90,10 @@ func choices(
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ConfirmationList{}).Pending {
 			add(row.ConfirmationID, row.Summary)
 		}
+	case p.Name == "question_id":
+		for _, row := range queryOrEmpty(ctx, daemon, &messages.QuestionList{}).Pending {
+			add(row.QuestionID, row.Message)
+		}
 	case p.Name == "path":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.DebugTree{}).Actors {
 			add(row.Path, row.Kind)

@@ -71,8 +71,8 @@ func (l *fieldLayout) add(prefix string, fields []messages.Param, object json.Ra
 // tableOf builds a table that truncates no cell, because a held command must be read whole before it is confirmed.
 func tableOf(fields []messages.Param, rows []members) *view.Table {
 	fields = slices.DeleteFunc(slices.Clone(fields), func(field messages.Param) bool {
-		isOrigin := field.Name == "workspace" || field.Name == "client" // Most daemons have no use for these columns.
-		return isOrigin && !slices.ContainsFunc(rows, func(row members) bool { return row[field.Name] != nil })
+		optional := slices.Contains([]string{"workspace", "client", "id", "name", "cwd"}, field.Name)
+		return optional && !slices.ContainsFunc(rows, func(row members) bool { return row[field.Name] != nil })
 	})
 	var columns []view.Column
 	for _, field := range fields {

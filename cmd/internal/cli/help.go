@@ -47,6 +47,8 @@ func description(action *messages.Action) string {
 		text += " This command closes its connection after the reply; 'deskbrid events' keeps listening."
 	case *messages.WorkspaceJoin, *messages.WorkspaceLeave:
 		text += " This command closes its connection after the reply; 'deskbrid mcp --workspace' stays a member."
+	case *messages.TerminalTake, *messages.TerminalRelease:
+		text += " This command closes its connection after the reply; 'deskbrid attach --take' keeps the keyboard."
 	case *messages.DebugTrace:
 		text += " This command closes its connection after the reply; 'deskbrid-ctl trace' keeps listening."
 	}

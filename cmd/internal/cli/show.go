@@ -137,8 +137,12 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 		if ran.Guessed {
 			what += ", judging by the screen"
 		}
-		p.note("waiting for %s; answer with --data or --keys", what)
+		p.note("waiting for %s; answer with --data or --keys, or pass it to a person with --ask-user", what)
 	default:
+		if ran.QuestionID != "" {
+			p.note("still waiting for a person to run 'deskbrid answer'; terminal.run without a command keeps waiting")
+			return
+		}
 		why := string(ran.Reason)
 		if ran.KillFailed {
 			why += "; kill_after could only type C-c"

@@ -22,7 +22,8 @@ func Root() *cobra.Command {
 		cmd.Flags().Bool("json", false, "print the daemon's lines of JSON")
 		root.AddCommand(cmd)
 	}
-	root.AddCommand(topCommand(), attachCommand())
+	root.AddCommand(topCommand())
+	root.AddCommand(topTools()...)
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/deskbrid/deskbrid/cmd/internal/answer"
 	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl/top"
@@ -18,9 +19,9 @@ const shortestInterval = 100 * time.Millisecond
 func topCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "top",
-		Short: "Watch each workspace's terminals and services, and answer confirmations",
+		Short: "Watch each workspace's terminals and services, and answer questions and confirmations",
 		Long: "Watch what runs in each workspace and what waits for a person, or else the actor tree, " +
-			"and answer confirmations. It consumes no output.\n\n" + top.Keys,
+			"and answer questions and confirmations. It consumes no output.\n\n" + top.Keys,
 		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	interval := cmd.Flags().DurationP("interval", "n", time.Second, "the time between refreshes")
@@ -33,8 +34,7 @@ func topCommand() *cobra.Command {
 		}
 		daemon := cli.Client(cmd)
 		defer daemon.Close()
-		return top.Run(cmd.Context(), daemon, *interval, func(id string) *exec.Cmd {
-			args := []string{"attach", "--write", id}
+		return top.Run(cmd.Context(), daemon, *interval, func(args ...string) *exec.Cmd {
 			cmd.Flags().Visit(func(flag *pflag.Flag) {
 				if cmd.InheritedFlags().Lookup(flag.Name) != nil {
 					args = append(args, "--"+flag.Name+"="+flag.Value.String())
@@ -46,10 +46,12 @@ func topCommand() *cobra.Command {
 	return cmd
 }
 
-// attachCommand is what top runs to attach. It takes a process of its own, because an attachment whose terminal ends
-// is still reading the keyboard, and would take a key from top.
-func attachCommand() *cobra.Command {
-	cmd := attach.Command()
-	cmd.Hidden = true
-	return cmd
+// topTools are the commands that top runs. Each takes a process of its own, because one that has ended may still be
+// reading the keyboard, and would take a key from top.
+func topTools() []*cobra.Command {
+	tools := []*cobra.Command{attach.Command(), answer.Command()}
+	for _, cmd := range tools {
+		cmd.Hidden = true
+	}
+	return tools
 }

@@ -426,7 +426,7 @@ func TestEventsAndAuditLinesCarryTheOrigin(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t, withConfig(audited))
 	shop, log := d.in("shop"), &auditTrail{d: d}
-	next := d.listenTo("process.*", "terminal.*", "service.*", "confirmation.*")
+	next := d.listenTo("*")
 	const both = `"outcome":"ok","workspace":"shop","client":"agent of shop"`
 	shop.createNamed("work")
 	must(shop, serviceOf("web", "exec sleep 300"))
@@ -437,6 +437,9 @@ func TestEventsAndAuditLinesCarryTheOrigin(t *testing.T) {
 	must(shop, stopOf("shop"))
 	log.next(`"workspace.stop","target":"shop",` + both)
 	d.hold(`{"type":"ping","require_confirmation":true,"workspace":"shop","client":"agent of shop"}`).deny()
+	asking := shop.createTerminal("cat")
+	shop.ask(asking, "Well?")
+	shop.write(asking, "\n")
 
 	seen := map[string]bool{}
 	for len(seen) < len(messages.MatchEvents("*")) {

@@ -39,13 +39,19 @@ func (c *call) result(structured object, summary, body string) *sdk.CallToolResu
 
 // advise says what to do next when a run has not come to its end, or output is missing.
 func (c *call) advise(reply object) {
-	switch c.action.Name + " " + decode[string](reply["reason"]) {
-	case "terminal.run input":
+	switch outcome := c.action.Name + " " + decode[string](reply["reason"]); {
+	case decode[bool](reply["secret"]) && outcome == "terminal.run input":
+		c.notef("It waits for a secret. Do not ask for that in the chat: tell the user to run 'deskbrid answer' " +
+			"or open 'deskbrid-ctl web', and call terminal_run with ask_user.")
+	case reply["question_id"] != nil:
+		c.notef("The user has yet to answer in 'deskbrid answer' or 'deskbrid-ctl web': " +
+			"call terminal_run with only id to keep waiting.")
+	case outcome == "terminal.run input":
 		c.notef(`It waits for input: call terminal_run with data (end a line with \n) or keys.`)
-	case "terminal.run timeout", "terminal.run pattern":
+	case outcome == "terminal.run timeout", outcome == "terminal.run pattern":
 		c.notef(`It is still running: call terminal_run with only id to keep waiting, ` +
 			`or with keys ["C-c"] to interrupt it.`)
-	case "process.run timeout":
+	case outcome == "process.run timeout":
 		c.notef("It is still running: use process_wait, process_read or process_stop with its pid.")
 	}
 	usage := messages.Usage{

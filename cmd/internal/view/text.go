@@ -38,6 +38,10 @@ func Text(s string) string {
 	}
 }
 
+// OneLine is messages.Printable with each run of blanks and line ends as one space, so that padding cannot make a part
+// of the text pass for a line of its own.
+func OneLine(s string) string { return messages.Printable(strings.Join(strings.Fields(s), " ")) }
+
 // Width returns how many cells printable text takes.
 func Width(s string) int { return messages.TextWidth(s) }
 

@@ -19,7 +19,7 @@ const (
 // limitShownFor is how long after its start a process that has hit a limit is shown.
 const limitShownFor = time.Hour
 
-// wanted says what a sample has, other than the header and the confirmations.
+// wanted says what a sample has, other than the header, the confirmations and the questions.
 type wanted struct {
 	actors, overview bool
 	details          []int // the processes on the screen; their ports and memory take a request each
@@ -34,6 +34,7 @@ type sample struct {
 	lists     *lists
 	daemon    *messages.Daemon
 	pending   []messages.ConfirmationRow
+	questions []messages.QuestionRow
 	err       error
 }
 
@@ -76,6 +77,8 @@ func (s source) sample(want wanted) sample {
 	got.daemon, err = query(s, &messages.DaemonInfo{})
 	got.err = cmp.Or(got.err, err)
 	got.pending = fetch(s, &messages.ConfirmationList{Narrowed: s.narrowed()}, &got.err).Pending
+	// An older worker does not know this action.
+	got.questions = fetch(s, &messages.QuestionList{Narrowed: s.narrowed()}, new(error)).Pending
 	return got
 }
 

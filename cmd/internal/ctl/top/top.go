@@ -20,6 +20,7 @@ const Keys = `Keys:
   ← → h l         fold or unfold it
   Enter           give its preview the whole window, or take it back
   a               attach to the terminal, to type into it; Ctrl-] comes back
+  r               answer or decline the terminal's question, or else the oldest
   x               stop the row's workspace, after asking
   t               switch between the workspaces and the actor tree
   i               preview the actor's own state in place of its child's output
@@ -32,8 +33,8 @@ const Keys = `Keys:
 const requestTimeout = 5 * time.Second
 
 // Run shows the daemon until the person quits. It fails only if no daemon answers at first. It is narrowed to the
-// client's workspace, if that has one, and attach returns the command that attaches to a terminal.
-func Run(ctx context.Context, daemon *client.Client, interval time.Duration, attach func(id string) *exec.Cmd) error {
+// client's workspace, if that has one, and tool returns the command that runs attach or answer on the same daemon.
+func Run(ctx context.Context, daemon *client.Client, interval time.Duration, tool func(...string) *exec.Cmd) error {
 	// Logging in to another machine may take longer than a request is given.
 	conn, err := daemon.Connect(ctx)
 	if err != nil {
@@ -41,7 +42,7 @@ func Run(ctx context.Context, daemon *client.Client, interval time.Duration, att
 	}
 	conn.Close()
 	m := newModel(source{ctx, daemon, daemon.Origin.Workspace}, interval)
-	m.attachCommand = attach
+	m.tool = tool
 	if _, err := query(m.source, &messages.Ping{}); err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func query[R any](s source, request messages.RequestFor[R]) (*R, error) {
 type model struct {
 	source        source
 	interval      time.Duration
-	attachCommand func(id string) *exec.Cmd
+	tool          func(args ...string) *exec.Cmd
 	width, height int
 
 	daemon    messages.Daemon
@@ -86,6 +87,7 @@ type model struct {
 	list, hidden *list // one for each of those two
 
 	approvals approvalPane
+	questions []messages.QuestionRow
 	stop      *stopQuestion // nil unless it is open
 	notice    string        // the outcome of a key, shown until the next
 
@@ -133,6 +135,7 @@ func (m *model) fetchSample(now time.Time) tea.Cmd {
 func (m *model) applySample(s sample, now time.Time) {
 	m.sampling, m.sampleErr = false, s.err
 	m.approvals.setPending(s.pending)
+	m.questions = s.questions
 	if s.daemon != nil {
 		m.daemon = *s.daemon
 	}
@@ -164,7 +167,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 		// A workspace's preview reads /proc too, so it rests when the lists do.
 		refresh = msg.lists != nil || m.subject().kind != "workspace"
-	case detached:
+	case resumed:
 		m.notice = string(msg)
 		m.disarm(now)
 	case stopResult:
@@ -238,6 +241,8 @@ func (m *model) press(key string, now time.Time) tea.Cmd {
 		return m.fetchSample(now)
 	case "a":
 		return m.attach()
+	case "r":
+		return m.reply()
 	case "x":
 		m.askToStop(now)
 	case "tab":
@@ -253,8 +258,8 @@ func (m *model) press(key string, now time.Time) tea.Cmd {
 	return nil
 }
 
-// detached says that an attachment is over. It is what that wrote to standard error.
-type detached string
+// resumed says that attach or answer has given the window back. It is what that wrote to standard error.
+type resumed string
 
 func (m *model) attach() tea.Cmd {
 	node := m.list.selected()
@@ -262,14 +267,19 @@ func (m *model) attach() tea.Cmd {
 		m.notice = "select a terminal to attach to; Enter shows any other row's output"
 		return nil
 	}
+	return m.suspendFor("attach", "--write", node.Base())
+}
+
+// suspendFor gives the window to one of deskbrid's other tools, until that ends.
+func (m *model) suspendFor(args ...string) tea.Cmd {
 	var stderr strings.Builder
-	cmd := m.attachCommand(node.Base())
+	cmd := m.tool(args...)
 	cmd.Stderr = &stderr
 	return tea.ExecProcess(cmd, func(err error) tea.Msg {
 		if err != nil && stderr.Len() == 0 {
-			return detached("cannot attach: " + err.Error())
+			return resumed(args[0] + " ended: " + err.Error())
 		}
-		return detached(strings.TrimSpace(stderr.String()))
+		return resumed(strings.TrimSpace(stderr.String()))
 	})
 }
 

@@ -152,7 +152,7 @@ func TestEveryFrameFitsItsWindowAndIsOnlyText(t *testing.T) {
 				stderr := lines.Draw(t, "stderr")
 				members := []messages.ProcessRow{{Pid: 2, Command: text.Draw(t, "command")}}
 				m.Update(preview{subject: m.subject(), stdout: stdout, stderr: stderr, members: members})
-				m.Update(detached(text.Draw(t, "notice")))
+				m.Update(resumed(text.Draw(t, "notice")))
 			},
 			"": func(t *rapid.T) {
 				lines := m.lines()

@@ -19,7 +19,7 @@ func (m *model) tooSmall() bool { return m.width < minWidth || m.height < minHei
 
 // layout shares out the lines between the header and the footer. The list and the preview each have a title too.
 type layout struct {
-	question      []string // a confirmation, or the question before a stop
+	question      []string // a confirmation and the open questions, or the question before a stop
 	notice        []string
 	list, preview int
 }
@@ -33,6 +33,7 @@ func (m *model) layout() (l layout) {
 		return l
 	}
 	l.question = m.approvals.lines(m.width, m.height-2, time.Now())
+	l.question = append(l.question, questionLines(m.questions, m.width, m.height-2-len(l.question))...)
 	room := m.height - 2 - len(l.question)
 	if m.notice != "" {
 		lines := wrap(m.notice, m.width)
