@@ -23,7 +23,10 @@ LINT_VERSION := 2.15.0
 LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
 	bin/lint-$(LINT_VERSION)/golangci-lint)
 
-.PHONY: build run test corpus relays guest corpus-tools check vet lint linter install uninstall dist bench soak demo clean
+NPM_INSTALL = install -D -m 644 -t $(@D) $^ && cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+
+.PHONY: build run test corpus relays guest browser corpus-tools check vet lint lint-page linter
+.PHONY: install uninstall dist bench soak demo clean
 
 build:
 	$(GO_BUILD) -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -61,8 +64,7 @@ corpus-tools: $(if $(shell command -v npm),bin/corpus/node_modules) \
 	$(if $(shell command -v micromamba),bin/corpus/conda bin/corpus/gradle bin/corpus/shells)
 
 bin/corpus/node_modules: $(CORPUS_DATA)/package.json $(CORPUS_DATA)/package-lock.json
-	install -D -m 644 -t $(@D) $^
-	cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	$(NPM_INSTALL)
 
 CONDA_CREATE = micromamba create -qy -p "$$PWD/$@" --override-channels -c conda-forge
 # The prefix is where the sandbox mounts this folder.
@@ -87,6 +89,15 @@ lint: $(LINT)
 	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" $(LINT) run ./...
 
 linter: $(LINT)
+
+# The page's modules are served as they are written, so only these checks need Node.js.
+WEB := cmd/internal/web
+lint-page: bin/page-lint/node_modules
+	$</.bin/tsc -p $(WEB)
+	$</.bin/eslint --max-warnings 0 -c bin/page-lint/eslint.config.js $(WEB)
+
+bin/page-lint/node_modules: $(wildcard $(WEB)/lint/*)
+	$(NPM_INSTALL)
 
 bin/lint-%/golangci-lint:
 	CGO_ENABLED=0 GOBIN="$$PWD/$(@D)" go install -trimpath -ldflags=-s github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*

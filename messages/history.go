@@ -64,6 +64,7 @@ const (
 type HistoryList struct {
 	returns[Runs]
 	Narrowed
+	RunID     RunID   `json:"run_id,omitempty" doc:"only this run"`
 	Command   string  `json:"command,omitempty" doc:"only those whose command contains this text"`
 	Failed    bool    `json:"failed,omitempty" doc:"only those whose exit code is not 0"`
 	NewerThan Time    `json:"newer_than,omitempty" doc:"only those that started after this timestamp"`

@@ -86,6 +86,7 @@ type ServiceRow struct {
 	Name     string       `json:"name"`
 	State    ServiceState `json:"state" doc:"starting, ready, backoff, failed or stopped"`
 	Command  string       `json:"command" doc:"its command line"`
+	Cwd      string       `json:"cwd,omitempty" doc:"where it starts"`
 	Pid      *int         `json:"pid" doc:"its current process, or null"`
 	RunID    RunID        `json:"run_id,omitempty" doc:"its newest run in the history"`
 	Ports    []int        `json:"ports" doc:"the TCP ports on which its tree listens"`

@@ -69,7 +69,8 @@ func (q *queries) awaitTurn(grep messages.Pattern) (done func()) {
 
 func (q *queries) list(ctx context.Context, r *messages.HistoryList) (*messages.Runs, error) {
 	filter := store.Filter{
-		Workspace: r.InWorkspace, Command: r.Command, Failed: r.Failed, NewerThan: r.NewerThan, Before: r.Before,
+		ID: r.RunID, Workspace: r.InWorkspace, Command: r.Command, Failed: r.Failed,
+		NewerThan: r.NewerThan, Before: r.Before,
 	}
 	reply := &messages.Runs{Runs: []messages.RunRow{}}
 	if r.Grep == "" {

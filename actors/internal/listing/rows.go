@@ -22,7 +22,7 @@ func ProcessRow(info proc.Info) messages.ProcessRow {
 // ServiceRow describes a service. It searches /proc for the ports and the memory.
 func ServiceRow(spec child.Spec, s *child.ServiceSummary, survey *proc.Survey) messages.ServiceRow {
 	row := messages.ServiceRow{
-		Name: spec.Name, State: s.State, Command: spec.Line(),
+		Name: spec.Name, State: s.State, Command: spec.Line(), Cwd: spec.Dir(),
 		Ports: []int{}, Restarts: s.Restarts, Status: s.Status, Error: s.Failure,
 		EndReason: s.EndReason, Usage: s.Breach, RunID: s.RunID, Origin: spec.Origin,
 	}

@@ -99,7 +99,7 @@ func describe(q messages.QuestionRow) string {
 	} {
 		table += fmt.Sprintf("  %-8s %s\n", row[0]+":", view.OneLine(row[1]))
 	}
-	ask := "Your answer is hidden, and goes only to that program. Ctrl-D declines.\nAnswer: "
+	ask := "The answer is hidden. Give it only if you trust that program. Ctrl-D declines.\nAnswer: "
 	if q.Echo {
 		ask = "WARNING: the terminal will show your answer, so the agent will see it. Ctrl-D declines.\nAnswer: "
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/ctl/outline"
+	"github.com/deskbrid/deskbrid/cmd/internal/web"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -22,7 +23,7 @@ func Root() *cobra.Command {
 		cmd.Flags().Bool("json", false, "print the daemon's lines of JSON")
 		root.AddCommand(cmd)
 	}
-	root.AddCommand(topCommand())
+	root.AddCommand(topCommand(), web.Command())
 	root.AddCommand(topTools()...)
 	return root
 }
