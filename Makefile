@@ -38,6 +38,10 @@ run: build
 test:
 	go test $(RACE) -vet=off -parallel 4 -timeout 40m ./... $(ARGS)
 
+# The page, in a headless Chromium.
+browser:
+	go test $(RACE) -vet=off -tags browser -parallel 2 -timeout 15m ./cmd/internal/e2e -run '^TestWebPage' $(ARGS)
+
 # The corpus scores terminal.run on real programs, and needs root. It times the daemon, so it runs without -race.
 CORPUS_DATA := cmd/internal/e2e/testdata/corpus
 SANDBOX_TEST := CORPUS="$$PWD/bin/corpus" E2E_BIN="$${E2E_BIN:-$$PWD/bin}" CGO_ENABLED=0 \
@@ -83,7 +87,7 @@ check: vet lint test
 
 # These two compile as build does, and so share its cache.
 vet:
-	CGO_ENABLED=0 go vet -trimpath ./...
+	CGO_ENABLED=0 go vet -trimpath -tags browser ./...
 
 lint: $(LINT)
 	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" $(LINT) run ./...
@@ -124,7 +128,7 @@ dist: build
 		GOOS=linux GOARCH=$$arch $(GO_BUILD) -ldflags '-s $(STAMP)' -o dist/$$name/bin/ $(PROGRAMS:%=./cmd/%); \
 		for program in $(PROGRAMS); do bin/$$program write-share dist/$$name/share; done; \
 		install -D -m 644 -t dist/$$name/share/doc/deskbrid README.md; \
-		install -D -m 644 -t dist/$$name/share/doc/deskbrid/docs docs/*.md; \
+		install -D -m 644 -t dist/$$name/share/doc/deskbrid/docs docs/*.md docs/*.png; \
 		tar -C dist --owner=0 --group=0 --numeric-owner --sort=name -czf dist/$$name.tar.gz $$name; \
 		rm -r dist/$$name; \
 	done

@@ -40,5 +40,5 @@ async function toggle() {
 	redraw();
 }
 
-export const notifySwitch = () =>
-	supported && h('button.switch', { role: 'switch', 'aria-checked': String(enabled()), on: { click: toggle } }, 'Notify me');
+export const notifySwitch = () => supported &&
+	h('button.switch', { role: 'switch', 'aria-checked': String(enabled()), on: { click: toggle } }, 'Notify me');

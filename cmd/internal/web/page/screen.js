@@ -18,7 +18,8 @@ const previewEveryMs = 250;
 export class LiveScreen extends LiveElement {
 	#rows = h('div.rows');
 	#cursor = h('div.cursor');
-	#scroller = h('div.scroller', { on: { scroll: () => this.#noteScroll() } }, h('div.grid', {}, this.#rows, this.#cursor));
+	#scroller = h('div.scroller', { on: { scroll: () => this.#noteScroll() } },
+		h('div.grid', {}, this.#rows, this.#cursor));
 	#status = h('div.status');
 	#scrolledUp = false;
 	#followsCursor = false;

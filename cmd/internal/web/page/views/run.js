@@ -36,7 +36,8 @@ export function runView(params, signal) {
 				h('span.muted', {}, `${bytes(from)} to ${bytes(next)} of ${bytes(size)}`),
 				from > 0 && [pageLink('First', 0), !grep && pageLink('Previous', Math.max(0, from - pageBytes))],
 				more && [pageLink('Next', next), !grep && pageLink('Last', -pageBytes)]),
-			h('pre.output.page', { tabindex: 0 }, data || h('span.muted', {}, grep ? 'No line matches.' : 'There is no output.')),
+			h('pre.output.page', { tabindex: 0 },
+				data || h('span.muted', {}, grep ? 'No line matches.' : 'There is no output.')),
 		];
 	}
 
