@@ -123,9 +123,9 @@ func (e *Env) Prepare(
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
 		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
-	taker := new(messages.Peer)
+	client := new(messages.Peer)
 	build := func(n *Node) Behavior {
-		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Taker: taker}
+		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Client: client}
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}
@@ -135,3 +135,6 @@ func (e *Env) Prepare(
 		})
 	}
 }
+
+// HungUpOn reports whether it is the daemon that ends a connection, and not its client.
+func HungUpOn(peer messages.Peer) bool { return node.HungUpOn(peer) }

@@ -39,6 +39,7 @@ type peer struct {
 	closeReason                    atomic.Pointer[messages.Error]
 	room                           chan struct{} // tells the reader to look at the counts again
 	closed                         atomic.Bool
+	file                           atomic.Pointer[int] // the descriptor that the client has passed
 
 	mu      sync.Mutex
 	resumes []func()
@@ -107,6 +108,7 @@ func (p *peer) wakeWaiters() {
 func (p *peer) close() {
 	p.closed.Store(true)
 	p.socket.Close()
+	unix.Close(p.TakeFile())
 	p.wakeWaiters()
 }
 

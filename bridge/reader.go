@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"io"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,7 +11,7 @@ import (
 
 // read is the connection's one goroutine. It decodes requests, and the actors that only route them run in it too.
 func (c *conn) read() {
-	p, lines := c.peer, wire.NewLines(c.peer.socket)
+	p, lines := c.peer, wire.NewLines(io.MultiReader(c.peer.readFirst(), c.peer.socket))
 	var batch received
 	for {
 		if len(batch) > 0 && (!lines.Ready() || p.overloaded()) {

@@ -87,6 +87,7 @@ func (r *HistoryDelete) target() string {
 func (r *TerminalCreate) name() string { return r.Name }
 
 func (l *Launch) program() Program       { return Program{l.Command, l.Environment} }
+func (r *ProcessExec) program() Program  { return Program{r.Command, r.Environment} }
 func (r *ServiceStart) program() Program { return Program{r.Command, r.Environment} }
 
 func (r *TerminalCreate) program() Program {
@@ -122,5 +123,6 @@ func (r *ProcessRun) input() *Input {
 	return &Input{Data: *r.Data}
 }
 
-func (s *Stop) signal() Signal          { return s.Signal }
-func (r *ProcessSignal) signal() Signal { return r.Signal }
+func (s *Stop) signal() Signal           { return s.Signal }
+func (r *ProcessSignal) signal() Signal  { return r.Signal }
+func (r *ProcessControl) signal() Signal { return r.Signal }

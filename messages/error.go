@@ -46,6 +46,7 @@ type Error struct {
 type Partial struct {
 	Written   *int  `json:"written,omitempty"`   // bytes that a write got through
 	Survivors []int `json:"survivors,omitempty"` // processes that outlived KILL
+	ExitCode  int   `json:"exit_code,omitempty"` // of a shell that could not start the program of a process.exec
 }
 
 func (e *Error) Error() string { return e.Message }

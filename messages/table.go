@@ -76,6 +76,28 @@ var table = []*Action{
 		Doc:     "A process that the daemon started is still described after it has ended.",
 		Example: `{ pid: 12345 }`,
 	},
+	{
+		Name: "process.exec", request: &ProcessExec{}, Handler: ByProcesses, CoveredBy: "process.start",
+		Traits:  Audited | Destructive | Starts | Subscribes,
+		Summary: "Start a process that belongs to this connection, as deskbrid exec does",
+		Doc: "It waits whenever process.pull falls behind its output, and its tree is stopped if the connection " +
+			"closes before it ends. A descriptor that came with the connection's first byte becomes its stdin.",
+		Example: `{ command: "make", args: ["test"] }`,
+	},
+	{
+		Name: "process.pull", request: &ProcessPull{}, Handler: ByProcess,
+		Traits:  Query | Subscribes,
+		Summary: "Wait for the next output of this connection's process.exec",
+		Doc:     "No byte is dropped. After a restart of the worker, the first connection to ask within 10 s gets it.",
+		Example: `{ pid: 12345, offset: 4096 }`,
+	},
+	{
+		Name: "process.control", request: &ProcessControl{}, Handler: ByProcess,
+		Traits:  Audited | Destructive | Subscribes,
+		Summary: "Pass a signal, a resize or a closed pipe on to this connection's process.exec",
+		Doc:     "If it then dies of HUP, INT, QUIT or TERM, the rest of its tree is stopped.",
+		Example: `{ pid: 12345, signal: "INT" }`,
+	},
 
 	{
 		Name: "terminal.create", request: &TerminalCreate{}, Handler: ByTerminals,

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"context"
-	"errors"
 	"os"
 	"time"
 
@@ -51,7 +50,7 @@ func (ms *members) join(call *messages.Call, stopOnExit bool) error {
 		ms.groups[name].size++
 		ms.byPeer[peer] = &member{call.Origin, ms.node.WhenDone(peer.Context(), "left", func() {
 			// If this worker is the one to hang up, the member will join the next.
-			if !errors.Is(context.Cause(peer.Context()), messages.Unavailable) {
+			if !actors.HungUpOn(peer) {
 				ms.leave(peer, nil)
 			}
 		})}

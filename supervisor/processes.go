@@ -3,6 +3,8 @@ package supervisor
 import (
 	"cmp"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/deskbrid/deskbrid/actors"
 	"github.com/deskbrid/deskbrid/actors/host"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
@@ -87,6 +89,8 @@ func (p *processes) request(call *messages.Call) {
 		plan := p.plan(call, &r.Launch, true)
 		plan.Data = r.Data
 		p.start(plan, orFail(call, nil), call) // The new actor answers it.
+	case *messages.ProcessExec:
+		p.exec(call, r)
 	case *messages.ProcessList:
 		t.list(call)
 	case *messages.ProcessExists:
@@ -110,6 +114,28 @@ func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefau
 		plan.Buffer = cmp.Or(r.BufferSize, p.table.env.Config.Process.BufferSize)
 	}
 	return plan
+}
+
+func (p *processes) exec(call *messages.Call, r *messages.ProcessExec) {
+	spec := actors.Spec{
+		Program: p.table.programOf(call), Origin: call.Origin, KillAfter: r.KillAfter, StopStyle: r.StopStyle, Exec: true,
+	}
+	if r.TTY != nil {
+		spec.Size = host.Size(r.TTY.Window)
+	}
+	plan := spec.Plan(actors.KindProcess, actors.NewID(""))
+	plan.Buffer, plan.Exec = p.table.env.Config.Process.BufferSize, &host.Exec{ProcessExec: r, Stdin: -1}
+	if peer, ok := call.Peer.(interface{ TakeFile() int }); ok {
+		plan.Exec.Stdin = peer.TakeFile()
+	}
+	p.start(plan, func(_ *actors.Child, err error) {
+		unix.Close(plan.Exec.Stdin)
+		if err != nil {
+			failure := *messages.AsError(err)
+			failure.ExitCode = host.ShellStatus(err)
+			call.Fail(&failure)
+		}
+	}, call) // The new actor answers it.
 }
 
 func (p *processes) start(plan host.Plan, done func(*actors.Child, error), calls ...*messages.Call) {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +26,11 @@ type Label struct {
 
 	Workspace string             `json:"workspace,omitempty"`
 	StopStyle messages.StopStyle `json:"stop_style,omitzero"`
+
+	// TTYStream is set if there are two streams though there is a PTY, and says which is on it. Input then goes there
+	// only with Keyboard.
+	TTYStream *int `json:"tty_stream,omitempty"`
+	Keyboard  bool `json:"keyboard,omitempty"`
 }
 
 // Handle is everything about a process, terminal or service that outlives its
@@ -60,10 +66,10 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 		return nil
 	}
 	for i, name := range fileStream {
-		if label.Buffer > 0 && (i == 0 || label.Device == 0) {
+		if label.Buffer > 0 && (i == 0 || label.Device == 0 || label.TTYStream != nil) {
 			stream := &Stream{
 				fd: files.get(name), spare: files.get(fileSpare[i]), index: i, capacity: int64(label.Buffer),
-				source: open(filePipe[i]), stage: files.get(fileStage), handle: handle,
+				source: open(filePipe[i]), stage: -1, handle: handle,
 			}
 			stream.lastOutput.Store(label.Created.UnixNano())
 			handle.Streams = append(handle.Streams, stream)
@@ -75,8 +81,11 @@ func (h *Host) assemble(key string, label Label, files Files) *Handle {
 	handle.input = open(fileStdin)
 	if label.Device != 0 {
 		handle.PTY = &PTY{Device: label.Device, keeper: h.keeper, master: files.get(fileMaster)}
-		handle.input = open(fileMaster)
-		handle.Streams[0].source = handle.input
+		stream := handle.Streams[*cmp.Or(label.TTYStream, new(0))]
+		stream.source, stream.stage = open(fileMaster), files.get(fileStage)
+		if label.TTYStream == nil || label.Keyboard {
+			handle.input = stream.source
+		}
 	}
 	return handle
 }
@@ -144,7 +153,7 @@ func (h *Handle) Wake() {
 // Arm asks for one wake-up when there is output or, if writing, room for input.
 func (h *Handle) Arm(writing bool) {
 	for _, stream := range h.Streams {
-		if stream.source == nil || stream.starved {
+		if stream.source == nil || stream.starved || stream.Full() {
 			continue
 		}
 		events := uint32(unix.EPOLLIN)
@@ -158,7 +167,13 @@ func (h *Handle) Arm(writing bool) {
 	}
 	// Output usually ends just before the process exits. The release waits for the exit, so that it does not delay
 	// the keeper's report of it.
-	if h.released != nil && (h.Process == nil || h.Exit() != nil || slices.Contains(h.released, fileStdin)) {
+	if h.Process == nil || h.Exit() != nil || slices.Contains(h.released, fileStdin) {
+		h.flushReleased()
+	}
+}
+
+func (h *Handle) flushReleased() {
+	if h.released != nil {
 		h.host.keeper.Release(h.Key, h.released...)
 		h.released = nil
 	}
@@ -195,7 +210,7 @@ func (h *Handle) Write(p []byte) (int, error) {
 
 // CloseInput closes the pipe to a process's stdin.
 func (h *Handle) CloseInput() {
-	if h.input != nil && h.PTY == nil {
+	if h.input != nil && (h.PTY == nil || h.TTYStream != nil && !h.Keyboard) {
 		h.Ledger.Raise(wordStdinClosed, 1)
 		h.input.remove()
 		h.input = nil

@@ -51,12 +51,16 @@ type Command struct {
 	Argv  []string `json:"argv"`
 	Env   []string `json:"env"` // on top of the keeper's own
 	Dir   string   `json:"dir,omitempty"`
-	TTY   bool     `json:"tty,omitempty"` // stdin becomes its controlling terminal
+	TTY   bool     `json:"tty,omitempty"` // the descriptor TTYAt becomes its controlling terminal
 	Stdio [3]int   `json:"-"`             // -1 for the null device
 	// Tag marks its tree. A keeper of the first release ignores it, and the marker in Env then has to do.
 	Tag proc.Tag `json:"tag,omitempty"`
 	// Cgroup is sent only to a keeper that has named Family.Cgroup.
 	Cgroup *cgroup.Plan `json:"cgroup,omitempty"`
+	// Only a keeper that Inherits knows these three.
+	TTYAt   int  `json:"tty_at,omitempty"`
+	OnlyEnv bool `json:"only_env,omitempty"` // it gets none of the keeper's variables
+	Umask   *int `json:"umask,omitempty"`
 	// Needs lists the abilities without which the keeper would ignore part of this command. If the keeper lacks
 	// one, the command is not started.
 	Needs []Ability `json:"-"`
@@ -82,6 +86,7 @@ type Host struct {
 	Lacks Lacks
 
 	keeper  Keeper
+	umask   int
 	poller  *poller
 	ports   portWatcher
 	limits  limitWatcher
@@ -106,7 +111,7 @@ func New(keeper Keeper, family proc.Family, log zerolog.Logger) (*Host, error) {
 	}
 	h := &Host{
 		Family: family, Lacks: lacks, keeper: keeper, poller: p, log: log, opening: make(chan struct{}, maxOpening),
-		handles: map[string]*Handle{}, leaders: map[int]*Handle{},
+		handles: map[string]*Handle{}, leaders: map[int]*Handle{}, umask: ownUmask(),
 	}
 	h.Family.Leads = h.isLeader
 	if family.Cgroup == "" {

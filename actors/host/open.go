@@ -28,6 +28,7 @@ type Plan struct {
 	Stdin   bool     // keep a pipe to its stdin
 	Data    *string  // the whole of its stdin
 	Sink    *Handle  // send its output to this handle's streams
+	Exec    *Exec    // in place of the last three
 }
 
 // maxOpening is how many handles are made at one time. The keeper starts one child at a time anyway, and each
@@ -67,6 +68,9 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	label := Label{
 		Kind: plan.Kind, Created: time.Now(), Buffer: plan.Buffer, Workspace: plan.Workspace, StopStyle: plan.StopStyle,
 	}
+	if plan.Exec != nil {
+		label.TTYStream, label.Keyboard = plan.Exec.ttyStream(), plan.Exec.keyboard()
+	}
 	if o.err == nil && plan.PTY != nil {
 		var stat unix.Stat_t
 		o.err = unix.Fstat(o.files[fileSlave], &stat)
@@ -82,13 +86,7 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 
 	handle = h.assemble(plan.Key, label, o.files)
 	if cmd != nil {
-		if plan.Workspace != "" { // It comes first, so that the request's env can override it.
-			cmd.Env = slices.Insert(cmd.Env, 0, messages.WorkspaceVar+"="+plan.Workspace)
-		}
-		cmd.Env = append(cmd.Env, proc.MarkerVar+"="+handle.Marker())
-		cmd.Tag = h.Family.Tag(handle.Marker())
-		cmd.Cgroup = handle.planCgroup(plan.Program.Limits)
-		cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil || plan.sinkIsPTY()
+		handle.complete(cmd, plan, o)
 	}
 	h.add(handle) // first, because the exit can be reported before Hold returns
 	if err := handle.hold(o.files, cmd); err != nil {
@@ -99,10 +97,26 @@ func (h *Host) open(plan Plan) (handle *Handle, err error) {
 	return handle, nil
 }
 
+// complete gives a command its place in the handle's tree, and its files.
+func (h *Handle) complete(cmd *Command, plan Plan, o *opener) {
+	if plan.Workspace != "" { // It comes first, so that the request's env can override it.
+		cmd.Env = slices.Insert(cmd.Env, 0, messages.WorkspaceVar+"="+plan.Workspace)
+	}
+	cmd.Env = append(cmd.Env, proc.MarkerVar+"="+h.Marker())
+	cmd.Tag = h.host.Family.Tag(h.Marker())
+	cmd.Cgroup = h.planCgroup(plan.Program.Limits)
+	cmd.Stdio, cmd.TTY = plan.stdio(o), plan.PTY != nil || plan.sinkIsPTY()
+	if plan.Exec != nil {
+		plan.Exec.apply(cmd, o, h.host.umask)
+	}
+}
+
 func (h *Host) openFiles(plan Plan) *opener {
 	o := &opener{files: Files{}, childFiles: Files{}, spares: h.Lacks.Holes != nil}
 	o.memfd(o.files, fileLedger)
 	switch {
+	case plan.Exec != nil:
+		plan.Exec.open(o, plan.PTY)
 	case plan.PTY != nil:
 		o.pty(*plan.PTY)
 		o.stream(0)
@@ -133,7 +147,7 @@ func (h *Host) openFiles(plan Plan) *opener {
 func (plan Plan) sinkIsPTY() bool { return plan.Sink != nil && plan.Sink.PTY != nil }
 
 func (plan Plan) stdio(o *opener) [3]int {
-	if plan.PTY != nil {
+	if plan.PTY != nil && plan.Exec == nil {
 		slave := o.files[fileSlave]
 		return [3]int{slave, slave, slave}
 	}

@@ -80,7 +80,10 @@ func (p *Program) inShell() *Program {
 	return &shell
 }
 
-var errNoProgram = errors.New("no such program")
+var (
+	errNoProgram     = errors.New("no such program")
+	errNotExecutable = errors.New("not executable")
+)
 
 func (p *Program) find() (string, error) {
 	if strings.Contains(p.Command, "/") {
@@ -115,9 +118,9 @@ func (p *Program) executable(path string) error {
 	case unix.Stat(path, &stat) != nil:
 		return errNoProgram
 	case stat.Mode&unix.S_IFMT == unix.S_IFDIR:
-		return errors.New("not executable: it is a directory")
+		return fmt.Errorf("%w: it is a directory", errNotExecutable)
 	case unix.Access(path, unix.X_OK) != nil:
-		return errors.New("not executable: permission denied")
+		return fmt.Errorf("%w: permission denied", errNotExecutable)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -39,6 +40,7 @@ type Stream struct {
 	end        atomic.Int64
 	lastOutput atomic.Int64 // when it last grew, in Unix nanoseconds
 	freedUpTo  int64
+	pacedFrom  *int64 // see Pace
 
 	staged   int  // bytes in the staging pipe, which stay there only for want of memory
 	starved  bool // the last Fill found no memory, so the next is timed
@@ -215,7 +217,7 @@ var store, punch = splice, punchHole
 
 // Trim frees the bytes that have left the ring, except those from keep on.
 func (s *Stream) Trim(keep int64) {
-	upTo := min(s.Start(), keep) &^ (pageSize - 1)
+	upTo := min(s.Start(), keep, *cmp.Or(s.pacedFrom, &keep)) &^ (pageSize - 1)
 	// Pages are freed in batches, since a system call for each page would cost more than the page.
 	if upTo-s.freedUpTo < min(max(s.capacity/2, 4*pageSize), 256<<10) {
 		return
@@ -256,6 +258,8 @@ func (s *Stream) Close() {
 		return
 	}
 	s.handle.PTY.detach()
-	s.handle.input = nil
+	if s.handle.input == source {
+		s.handle.input = nil
+	}
 	s.handle.release(fileMaster, fileSlave, fileStage, fileSink[0])
 }

@@ -103,6 +103,13 @@ func (c *Conn) Send(ctx context.Context, requests ...messages.Envelope) (sent []
 	return sent, nil
 }
 
+// PassFile gives the daemon a copy of a descriptor, to be the stdin of a process.exec. It must come before any request.
+// Across ssh or a proxy, the descriptor is dropped.
+func (c *Conn) PassFile(fd int) error {
+	_, _, err := c.socket.WriteMsgUnix([]byte{'\n'}, syscall.UnixRights(fd), nil) // The daemon skips a blank line.
+	return err
+}
+
 // exchange makes a call without a request_id, for a caller that has the connection to itself.
 func (c *Conn) exchange(ctx context.Context, line []byte) ([]byte, error) {
 	defer c.hangUpOn(ctx)()

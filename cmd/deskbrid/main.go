@@ -8,6 +8,7 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/cmd/internal/daemon"
+	"github.com/deskbrid/deskbrid/cmd/internal/exec"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
@@ -17,6 +18,7 @@ func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
 	root.AddCommand(cli.Local(daemon.Command()))
 	root.AddCommand(cli.Local(daemon.Doctor()))
+	root.AddCommand(exec.Command())
 	root.AddCommand(attach.Command())
 	root.AddCommand(answer.Command())
 	root.AddCommand(cli.Events())

@@ -79,6 +79,9 @@ func (s *spawner) spawnChild(cmd *host.Command, pidfd *int, cgroupFD int) (int, 
 	})()
 	defer lendLimit(unix.RLIMIT_LOCKS, func(own uint64) uint64 { return cmp.Or(uint64(cmd.Tag), own) })()
 	defer s.oom.raise()()
+	if cmd.Umask != nil {
+		defer unix.Umask(unix.Umask(*cmd.Umask))
+	}
 	return s.spawnWith(cmd, &syscall.SysProcAttr{PidFD: pidfd, UseCgroupFD: cgroupFD >= 0, CgroupFD: cgroupFD})
 }
 
@@ -121,8 +124,12 @@ func (s *spawner) spawn(cmd *host.Command, pidfd *int, extra ...int) (int, error
 }
 
 func (s *spawner) spawnWith(cmd *host.Command, sys *syscall.SysProcAttr, extra ...int) (int, error) {
-	sys.Setsid, sys.Setctty = true, cmd.TTY
-	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: mergeEnv(s.environ, cmd.Env), Sys: sys}
+	sys.Setsid, sys.Setctty, sys.Ctty = true, cmd.TTY, cmd.TTYAt
+	inherited := s.environ
+	if cmd.OnlyEnv {
+		inherited = nil
+	}
+	attr := &syscall.ProcAttr{Dir: cmd.Dir, Env: mergeEnv(inherited, cmd.Env), Sys: sys}
 	for _, fd := range append(cmd.Stdio[:], extra...) {
 		attr.Files = append(attr.Files, uintptr(fd))
 	}

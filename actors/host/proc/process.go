@@ -98,6 +98,15 @@ func (p *Process) Control(f func(pidfd int) error) error {
 // chose.
 func (p *Process) Signal(sig syscall.Signal) error { return Family{}.Signal(p, sig) }
 
+// SignalGroup signals the process group that p founded, if p has not been reaped: until then, no other has that id.
+func (p *Process) SignalGroup(sig syscall.Signal) error {
+	if err := p.Signal(0); err != nil {
+		return err
+	}
+	_ = unix.Kill(-p.pid, sig) // It fails only if they have all ended since.
+	return nil
+}
+
 // Flags of pidfd_send_signal.
 const (
 	toProcess = 0

@@ -109,11 +109,12 @@ func (o *Output) TakeAll() {
 	o.feed()
 }
 
-// fill fills each stream until it has grown by the budget, or a chunk was no larger than small.
+// fill fills each stream until it has grown by the budget, or a chunk was no larger than small. Only a drain,
+// for which that is 0, fills a stream that is full.
 func (o *Output) fill(budget int64, small int) (total int64) {
 	for _, stream := range o.handle.Streams {
 		from := stream.End()
-		for stream.Fill() > small && stream.End()-from < budget {
+		for (small == 0 || !stream.Full()) && stream.Fill() > small && stream.End()-from < budget {
 		}
 		total += stream.End() - from
 	}

@@ -22,6 +22,7 @@ type Spec struct {
 	Service   string          `json:"service,omitempty"`    // the name of the service that a process is a run of
 	Policy    Policy          `json:"policy,omitzero"`      // of a service
 	Stdin     bool            `json:"stdin,omitempty"`      // of a service
+	Exec      bool            `json:"exec,omitempty"`       // it was started by process.exec
 	messages.StopStyle
 	// RunID is its run in the history, or a service's first. It is empty if the child is not recorded.
 	RunID messages.RunID `json:"run_id,omitempty"`

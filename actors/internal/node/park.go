@@ -2,6 +2,8 @@ package node
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync/atomic"
@@ -127,4 +129,9 @@ func cancelIfLeft(call *messages.Call) bool {
 		call.Cancel()
 	}
 	return left
+}
+
+// HungUpOn reports whether it is the daemon that ends a connection, as at a restart, and not its client.
+func HungUpOn(peer messages.Peer) bool {
+	return errors.Is(context.Cause(peer.Context()), messages.Unavailable)
 }

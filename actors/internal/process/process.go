@@ -18,6 +18,7 @@ type actor struct {
 	waiters *child.Waiters
 	input   *child.Input
 	life    *Lifecycle
+	client  *execClient // nil unless it was started by process.exec
 }
 
 // New returns the actor's behavior.
@@ -25,6 +26,9 @@ func New(self *child.Self) node.Behavior {
 	a := &actor{self: self, output: child.NewOutput(self), waiters: child.NewWaiters(self)}
 	a.input = child.NewInput(self, &stdin{self: self})
 	a.life = NewLifecycle(self, a.output, a.waiters, a.input.Close)
+	if self.Spec.Exec {
+		a.client = newExecClient(a)
+	}
 	return a
 }
 
@@ -34,7 +38,7 @@ func (a *actor) OnStop()                    { a.self.Discard() }
 
 func (a *actor) CanRunInline(msg any) bool {
 	_, woken := msg.(child.Woken)
-	return woken && a.input.Empty() && a.life.CanWakeInline()
+	return woken && a.client == nil && a.input.Empty() && a.life.CanWakeInline()
 }
 
 func (a *actor) Receive(msg any) {
@@ -49,6 +53,9 @@ func (a *actor) Receive(msg any) {
 }
 
 func (a *actor) AfterMessage() {
+	if a.client != nil {
+		a.client.noteExit()
+	}
 	a.input.Flush()
 	a.output.Arm(a.input.Blocked())
 	a.life.CloseIfDone()
@@ -61,6 +68,9 @@ func (a *actor) request(call *messages.Call) {
 		return
 	}
 	a.life.CatchUp()
+	if a.client != nil && a.client.request(call) {
+		return
+	}
 	switch r := call.Request.(type) {
 	case *messages.ProcessWrite:
 		a.input.Add(call, r.Timeout)

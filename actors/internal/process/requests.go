@@ -31,6 +31,8 @@ func (l *Lifecycle) Request(call *messages.Call) {
 		l.requestStop(call, r.Stop, l.politeOrder())
 	case *messages.TerminalKill:
 		l.requestStop(call, r.Stop, stopOrder{Signal: unix.SIGHUP, Forget: true})
+	case *messages.ProcessPull, *messages.ProcessControl:
+		call.Fail(messages.InvalidParams.Errorf("process %d was not started by process.exec", l.self.Handle.Pid))
 	default:
 		call.Unhandled()
 	}

@@ -33,6 +33,9 @@ func (s *stdin) Encode(call *messages.Call) (data []byte, review approval.Input,
 	}
 	r := call.Request.(*messages.ProcessWrite)
 	data, err = r.Bytes()
+	if s.typedByPerson(call) {
+		return data, review, err
+	}
 	review = approval.Input{Target: strconv.Itoa(h.Pid), Line: *s.line, Data: data, Pipe: true}
 	if r.Close {
 		review.Data = append(slices.Clip(data), '\n') // The end of input ends its last line.
@@ -42,11 +45,17 @@ func (s *stdin) Encode(call *messages.Call) (data []byte, review approval.Input,
 
 func (s *stdin) Wrote(call *messages.Call, data []byte, whole bool) {
 	h := s.self.Handle
-	if len(s.self.Env.Patterns) > 0 {
+	if len(s.self.Env.Patterns) > 0 && !s.typedByPerson(call) {
 		s.line.Add(data, approval.MaxLine, false)
 		h.Ledger.Save(host.SlotInput, s.line)
 	}
 	if whole && call.Request.(*messages.ProcessWrite).Close {
 		h.CloseInput()
 	}
+}
+
+// typedByPerson reports whether the input is keys from the terminal of a process.exec. They may be a password, so they
+// are neither matched nor saved.
+func (s *stdin) typedByPerson(call *messages.Call) bool {
+	return s.self.Handle.Keyboard && call.Peer == *s.self.Client
 }

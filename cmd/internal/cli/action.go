@@ -44,17 +44,7 @@ func actionCommand(action *messages.Action) *cobra.Command {
 		Short: action.Summary, Long: description(action), Example: examples(action),
 		ValidArgsFunction: completeOperand(action), DisableFlagParsing: true,
 	}
-	cmd.Flags().SortFlags = false
-	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
-		return pflag.NormalizedName(flagName(name))
-	})
-	for _, f := range flags {
-		if flag := cmd.Flags().VarPF(f, f.name(), "", f.usage()); f.param.Kind == messages.KindBoolean {
-			flag.NoOptDefVal = "true"
-		}
-		// Registering cannot fail: the flag exists and has no completion yet.
-		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param))
-	}
+	registerFlags(cmd, action, flags)
 	var following bool
 	if _, reads := action.NewReply().(*messages.Output); reads && takes(action, "timeout") {
 		cmd.Flags().BoolVarP(&following, "follow", "f", false,

@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -33,6 +38,45 @@ func flagsOf(action *messages.Action) (flags []*paramFlag) {
 		}
 	}
 	return flags
+}
+
+func registerFlags(cmd *cobra.Command, action *messages.Action, flags []*paramFlag) {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().SetNormalizeFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+		return pflag.NormalizedName(flagName(name))
+	})
+	for _, f := range flags {
+		if flag := cmd.Flags().VarPF(f, f.name(), "", f.usage()); f.param.Kind == messages.KindBoolean {
+			flag.NoOptDefVal = "true"
+		}
+		// Registering cannot fail: the flag exists and has no completion yet.
+		_ = cmd.RegisterFlagCompletionFunc(f.name(), completeParam(action, f.param))
+	}
+}
+
+func addFlags(m members, flags []*paramFlag) error {
+	for _, f := range flags {
+		if err := f.addTo(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Flags gives a command the flags for the named parameters of a start. The function that it returns makes the request
+// for a program from them.
+func Flags(cmd *cobra.Command, action *messages.Action, names ...string) func(program string) (messages.Envelope, error) {
+	flags := slices.DeleteFunc(flagsOf(action), func(f *paramFlag) bool {
+		return !slices.Contains(names, cmp.Or(f.parent, f.param.Name))
+	})
+	registerFlags(cmd, action, flags)
+	return func(program string) (messages.Envelope, error) {
+		m := members{"type": encode(action.Name), "command": encode(program)}
+		if err := cmp.Or(addFlags(m, flags), addWorkspace(cmd, action, m)); err != nil {
+			return messages.Envelope{}, err
+		}
+		return messages.Decode(encode(m))
+	}
 }
 
 func (f *paramFlag) name() string {

@@ -17,22 +17,32 @@ import (
 // notPassed has the variables that describe the caller's own terminal, shell or place. A child gets its own.
 var notPassed = []string{"HISTFILE", "fish_history", "TERM", "PWD", "DESKBRID_TREE", messages.WorkspaceVar}
 
-// WithOwnVariables returns a start's env with this process's variables beneath it. It also returns the names of
-// those that JSON cannot carry, because they are not UTF-8.
-func WithOwnVariables(env json.RawMessage) (merged json.RawMessage, skipped []string) {
-	var asked members
-	if env != nil && json.Unmarshal(env, &asked) != nil {
-		return env, nil // The decoder says what is wrong with it.
-	}
-	all := members{}
+// OwnVariables returns the variables of this process that a child should get. It also returns the names of those that
+// JSON cannot carry, because they are not UTF-8.
+func OwnVariables() (own map[string]string, skipped []string) {
+	own = map[string]string{}
 	for _, variable := range os.Environ() {
 		switch name, value, _ := strings.Cut(variable, "="); {
 		case name == "" || slices.Contains(notPassed, name):
 		case !utf8.ValidString(variable):
 			skipped = append(skipped, messages.Printable(name))
 		default:
-			all[name] = encode(value)
+			own[name] = value
 		}
+	}
+	return own, skipped
+}
+
+// WithOwnVariables returns a start's env with OwnVariables beneath it.
+func WithOwnVariables(env json.RawMessage) (merged json.RawMessage, skipped []string) {
+	var asked members
+	if env != nil && json.Unmarshal(env, &asked) != nil {
+		return env, nil // The decoder says what is wrong with it.
+	}
+	own, skipped := OwnVariables()
+	all := members{}
+	for name, value := range own {
+		all[name] = encode(value)
 	}
 	maps.Copy(all, asked)
 	return encode(all), skipped

@@ -14,6 +14,7 @@ import (
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/config"
+	"github.com/deskbrid/deskbrid/cmd/internal/ondemand"
 	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 )
 
@@ -53,8 +54,8 @@ func socket(cmd *cobra.Command) string { return cmd.Flag("socket").Value.String(
 // Remote reports whether the command is for another machine, where local paths and pids mean nothing.
 func Remote(cmd *cobra.Command) bool { return hostName(cmd) != "" }
 
-// Host returns the other machine that the command is for, or nil.
-func Host(cmd *cobra.Command) (*remote.Host, error) {
+// hostOf returns the other machine that the command is for, or nil.
+func hostOf(cmd *cobra.Command) (*remote.Host, error) {
 	name := hostName(cmd)
 	if name == "" {
 		return nil, nil
@@ -71,17 +72,33 @@ func Host(cmd *cobra.Command) (*remote.Host, error) {
 // Client returns a client for the daemon that --socket or --host names, in the command's workspace. It connects when
 // it is first used.
 func Client(cmd *cobra.Command) *client.Client {
-	host, hostErr := Host(cmd)
-	workspace, err := Workspace(cmd)
-	if err := cmp.Or(hostErr, err); err != nil {
+	c, _, err := OnDemand(cmd)
+	if err != nil {
 		return client.Via(misnamed{err})
 	}
+	return c
+}
+
+// Starter returns once a daemon answers, and reports whether it had to start one.
+type Starter func(context.Context) (started bool, err error)
+
+// OnDemand is Client for a command that starts the daemon when none answers.
+func OnDemand(cmd *cobra.Command) (*client.Client, Starter, error) {
+	host, hostErr := hostOf(cmd)
+	workspace, err := Workspace(cmd)
+	if err := cmp.Or(hostErr, err); err != nil {
+		return nil, nil, err
+	}
 	c := client.New(socket(cmd))
+	start := func(ctx context.Context) (bool, error) { return ondemand.Start(ctx, socket(cmd)) }
 	if host != nil {
-		c = client.Via(host)
+		c, start = client.Via(host), func(ctx context.Context) (bool, error) {
+			err := host.StartDaemon(ctx)
+			return err == nil, err
+		}
 	}
 	c.Origin.Workspace = workspace
-	return c
+	return c, start, nil
 }
 
 // misnamed is a dialer that reports wrong usage at the first call.

@@ -21,10 +21,8 @@ func parse(cmd *cobra.Command, action *messages.Action, flags []*paramFlag, word
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range flags {
-		if err := f.addTo(m); err != nil {
-			return nil, err
-		}
+	if err := addFlags(m, flags); err != nil {
+		return nil, err
 	}
 	if err := addOperands(m, action, operands); err != nil {
 		return nil, err

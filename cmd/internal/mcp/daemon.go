@@ -11,7 +11,6 @@ import (
 
 	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
-	"github.com/deskbrid/deskbrid/cmd/internal/ondemand"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -21,7 +20,7 @@ type daemon struct {
 	// cwd is where commands begin on this machine; the daemon's own folder may be another project's.
 	cwd string
 	// start is nil for a daemon behind a forwarded socket.
-	start func(context.Context) (started bool, err error)
+	start cli.Starter
 	// membership is nil in the unnamed workspace.
 	membership *membership
 
@@ -29,37 +28,20 @@ type daemon struct {
 }
 
 func newDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
-	workspace, err := cli.Workspace(cmd)
-	if err != nil {
-		return nil, err
-	}
-	d, err := locateDaemon(cmd, forwarded)
-	if err == nil {
-		d.client.Origin.Workspace = workspace
-	}
-	return d, err
-}
-
-func locateDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
-	socket := cmd.Flag("socket").Value.String()
-	switch host, err := cli.Host(cmd); {
+	c, start, err := cli.OnDemand(cmd)
+	switch {
 	case err != nil:
 		return nil, err
-	case host != nil:
-		start := func(ctx context.Context) (bool, error) {
-			err := host.StartDaemon(ctx)
-			return err == nil, err
-		}
-		return &daemon{client: client.Via(host), start: start}, nil
+	case cli.Remote(cmd):
+		return &daemon{client: c, start: start}, nil
 	case forwarded:
-		return &daemon{client: client.New(socket)}, nil
+		return &daemon{client: c}, nil
 	}
 	cwd, err := os.Getwd()
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell where commands should run: %w", err)
 	}
-	start := func(ctx context.Context) (bool, error) { return ondemand.Start(ctx, socket) }
-	return &daemon{client: client.New(socket), cwd: cwd, start: start}, nil
+	return &daemon{client: c, cwd: cwd, start: start}, nil
 }
 
 // ensureRunning returns once a daemon answers, and reports whether it had to start one.
