@@ -15,8 +15,8 @@ var table = []*Action{
 		Name: "process.start", request: &ProcessStart{}, Handler: ByProcesses,
 		Traits:  Audited | Destructive | Agent | Starts,
 		Summary: "Start a background process",
-		Doc: "Returns at once. The process has its own session and no terminal. Set capture to read its output " +
-			"later.",
+		Doc: "Returns at once. The process has its own session and no terminal. Its output is discarded " +
+			"unless capture is true.",
 		Example: `{ command: "sleep", args: ["60"] }`,
 	},
 	{
@@ -239,7 +239,8 @@ var table = []*Action{
 		Name: "workspace.join", request: &WorkspaceJoin{}, Handler: ByWorkspaces,
 		Traits:  Subscribes,
 		Summary: "Make this connection a member of the request's workspace",
-		Doc:     "It stays one until workspace.leave, or until it closes. Members matter only to stop_on_exit.",
+		Doc: "It stays one until workspace.leave, or until it closes. Its number lets it choose names that no " +
+			"other member does.",
 		Example: `{ stop_on_exit: true }`,
 	},
 	{

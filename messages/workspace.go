@@ -69,8 +69,14 @@ type WorkspaceStopped struct {
 
 // WorkspaceJoin is workspace.join.
 type WorkspaceJoin struct {
-	returns[Done]
+	returns[Joined]
 	StopOnExit bool `json:"stop_on_exit,omitempty" doc:"stop the workspace once its last member has left"`
+	Number     int  `json:"number,omitempty" range:"1,1000000" doc:"the number that it had before a restart of the worker"`
+}
+
+// Joined is the reply to workspace.join.
+type Joined struct {
+	Number int `json:"number" doc:"the one that it asked for, else the lowest from 1 that no other member has"`
 }
 
 // WorkspaceLeave is workspace.leave.

@@ -23,6 +23,7 @@ type members struct {
 
 type member struct {
 	origin messages.Origin
+	number int
 	watch  *actors.Task // of its connection
 }
 
@@ -38,27 +39,41 @@ func newMembers(n *actors.Node, peers *peers, rejoinBy time.Time) *members {
 	}
 }
 
-func (ms *members) join(call *messages.Call, stopOnExit bool) error {
+func (ms *members) join(call *messages.Call, r *messages.WorkspaceJoin) (*messages.Joined, error) {
 	peer, name := call.Peer, call.Origin.Workspace
 	switch m := ms.byPeer[peer]; {
 	case name == "":
-		return messages.InvalidParams.Errorf(`parameter "workspace" is required: the unnamed one has no members`)
+		return nil, messages.InvalidParams.Errorf(`parameter "workspace" is required: the unnamed one has no members`)
 	case m == nil:
 		if ms.groups[name] == nil {
 			ms.groups[name] = &group{}
 		}
 		ms.groups[name].size++
-		ms.byPeer[peer] = &member{call.Origin, ms.node.WhenDone(peer.Context(), "left", func() {
+		ms.byPeer[peer] = &member{call.Origin, ms.freeNumber(name, r.Number), ms.node.WhenDone(peer.Context(), "left", func() {
 			// If this worker is the one to hang up, the member will join the next.
 			if !actors.HungUpOn(peer) {
 				ms.leave(peer, nil)
 			}
 		})}
 	case m.origin.Workspace != name:
-		return messages.Busy.Errorf("this connection is a member of %q; leave that first", m.origin.Workspace)
+		return nil, messages.Busy.Errorf("this connection is a member of %q; leave that first", m.origin.Workspace)
 	}
-	ms.groups[name].stopOnExit = ms.groups[name].stopOnExit || stopOnExit
-	return nil
+	ms.groups[name].stopOnExit = ms.groups[name].stopOnExit || r.StopOnExit
+	return &messages.Joined{Number: ms.byPeer[peer].number}, nil
+}
+
+func (ms *members) freeNumber(workspace string, wanted int) int {
+	taken := map[int]bool{0: true}
+	for peer, m := range ms.byPeer {
+		// A server that replaces another at once may get here before the news that the other has gone.
+		if m.origin.Workspace == workspace && !peer.Gone() {
+			taken[m.number] = true
+		}
+	}
+	for next := 1; taken[wanted]; next++ {
+		wanted = next
+	}
+	return wanted
 }
 
 // leave ends a membership, if there is one. The call is nil if the member has hung up.

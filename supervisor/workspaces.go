@@ -62,7 +62,7 @@ func (s *workspaces) request(call *messages.Call) {
 	case *messages.WorkspaceStop:
 		s.use(*r.Name, call)
 	case *messages.WorkspaceJoin:
-		call.Finish(messages.Done{}, s.members.join(call, r.StopOnExit))
+		call.Finish(s.members.join(call, r))
 	case *messages.WorkspaceLeave:
 		s.members.leave(call.Peer, call)
 	default:

@@ -12,6 +12,7 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
+	"github.com/deskbrid/deskbrid/cmd/internal/skill"
 )
 
 func main() {
@@ -24,6 +25,7 @@ func main() {
 	root.AddCommand(cli.Events())
 	root.AddCommand(cli.History())
 	root.AddCommand(mcp.Command())
+	root.AddCommand(skill.Command())
 	root.AddCommand(cli.Local(remote.Proxy()))
 	root.AddCommand(share.Command())
 	cli.AddActions(root)

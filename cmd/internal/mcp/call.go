@@ -33,6 +33,7 @@ type call struct {
 	client  string // the MCP client's name
 	request object
 	notes   []string // what the model must know besides the reply
+	news    []string
 }
 
 func (c *call) notef(format string, args ...any) {
@@ -48,10 +49,8 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage) (object, erro
 	ctx, cancel := context.WithTimeout(ctx, decode[messages.Millis](c.request["timeout"]).Duration()+replyGrace)
 	defer cancel()
 	c.daemon.join(ctx)
-	if c.takes("env") && c.daemon.cwd != "" {
-		if err := c.passVariables(ctx); err != nil {
-			return nil, err
-		}
+	if err := c.place(ctx); err != nil {
+		return nil, err
 	}
 	if c.reads {
 		return c.read(ctx)
@@ -87,22 +86,24 @@ func (c *call) prepare(arguments json.RawMessage) error {
 		return messages.InvalidParams.Errorf(
 			`parameter "max_bytes" must be at most %d; use grep, or read in pieces`, maxOutput)
 	}
-	if _, err := messages.Decode(encode(c.request)); err != nil {
-		return err
-	}
-	if cwd := decode[string](given["cwd"]); c.takes("cwd") && c.daemon.cwd != "" && !filepath.IsAbs(cwd) {
-		c.request["cwd"] = encode(filepath.Join(c.daemon.cwd, cwd))
-	}
-	return nil
+	_, err := messages.Decode(encode(c.request))
+	return err
 }
 
-// passVariables adds this server's variables to a start, if the daemon was started on demand and so has none to give.
-func (c *call) passVariables(ctx context.Context) error {
+// place gives a start this server's folder. It adds its variables if the daemon was started on demand, and so has none
+// to give.
+func (c *call) place(ctx context.Context) error {
+	if !c.takes("cwd") || c.daemon.cwd == "" {
+		return nil
+	}
+	if cwd := decode[string](c.request["cwd"]); !filepath.IsAbs(cwd) {
+		c.request["cwd"] = encode(filepath.Join(c.daemon.cwd, cwd))
+	}
 	if err := c.ensureRunning(ctx); err != nil {
 		return err
 	}
 	info, err := client.Retry(ctx, c.daemon.client, &messages.DaemonInfo{})
-	if err != nil || !info.OnDemand {
+	if err != nil || !info.OnDemand && !c.daemon.passesVariables {
 		return err
 	}
 	var skipped []string

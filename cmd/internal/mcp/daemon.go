@@ -23,25 +23,43 @@ type daemon struct {
 	start cli.Starter
 	// membership is nil in the unnamed workspace.
 	membership *membership
+	news       *news
+	// flags name this daemon on a command line, unless it is the default one.
+	flags string
+	// passesVariables gives this server's variables to every start, and not only on a daemon that has none to give.
+	passesVariables bool
 
 	starting sync.Mutex
 }
 
 func newDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
 	c, start, err := cli.OnDemand(cmd)
-	switch {
-	case err != nil:
-		return nil, err
-	case cli.Remote(cmd):
-		return &daemon{client: c, start: start}, nil
-	case forwarded:
-		return &daemon{client: c}, nil
-	}
-	cwd, err := os.Getwd()
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell where commands should run: %w", err)
+		return nil, err
 	}
-	return &daemon{client: c, cwd: cwd, start: start}, nil
+	d := &daemon{client: c, start: start, news: newNews(c)}
+	for _, name := range []string{"socket", "host"} {
+		if value := cmd.Flag(name).Value.String(); value != "" {
+			d.flags = " " + messages.CommandLine("--"+name, []string{value})
+		}
+	}
+	switch {
+	case cli.Remote(cmd):
+	case forwarded:
+		d.start = nil
+	default:
+		if d.cwd, err = os.Getwd(); err != nil {
+			return nil, fmt.Errorf("cannot tell where commands should run: %w", err)
+		}
+	}
+	return d, nil
+}
+
+// tool returns the command with which a person opens one of the other tools on this daemon.
+func (d *daemon) tool(command string) string { return "`" + command + d.flags + "`" }
+
+func (d *daemon) whereToAnswer() string {
+	return d.tool("deskbrid answer") + " or " + d.tool("deskbrid-ctl web")
 }
 
 // ensureRunning returns once a daemon answers, and reports whether it had to start one.

@@ -49,8 +49,8 @@ func script(t *testing.T, replies ...any) *scripted {
 
 	d := &daemon{client: client.New(listener.Addr().String()), cwd: "/project"}
 	t.Cleanup(func() { d.client.Close() })
-	near, hugeBound := sdk.NewInMemoryTransports()
-	_, err = newServer(d).Connect(t.Context(), hugeBound, nil)
+	near, far := sdk.NewInMemoryTransports()
+	_, err = newFullServer(d).Connect(t.Context(), far, nil)
 	check(t, err)
 	s.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil)
 	check(t, err)
@@ -149,7 +149,8 @@ func TestToolsComeFromTheTable(t *testing.T) {
 	contains(t, tools["terminal_create"].Description, "Drive it with terminal_run")
 	contains(t, string(encode(tools["service_start"].InputSchema)),
 		`"required":["name","command"]`, `"enum":["on-failure","always","never"]`, `"maximum":65535`,
-		`"additionalProperties":{"type":"string"}`, `"items":{"type":"string"}`, `"default":30000`)
+		`"additionalProperties":{"type":"string"}`, `"items":{"type":"string"}`, `"default":30000`,
+		"(ms, default 30000)", "(default 5, 0 to 1000000)")
 	contains(t, string(encode(tools["process_stop"].InputSchema)), "process.stop_timeout_ms (ms)")
 }
 

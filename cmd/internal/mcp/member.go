@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -26,6 +27,9 @@ type membership struct {
 	// remote says that the connection can drop while the server lives. It then asks for the stop only as it leaves.
 	remote bool
 
+	// number tells this member from the others. It is 0 until it has joined, and then stays.
+	number atomic.Int64
+
 	mu   sync.Mutex
 	conn *client.Conn // nil while it is no member
 	left bool
@@ -42,10 +46,13 @@ func (m *membership) join(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	if _, err = client.Do(ctx, conn, &messages.WorkspaceJoin{StopOnExit: m.stopOnExit && !m.remote}); err != nil {
+	request := &messages.WorkspaceJoin{StopOnExit: m.stopOnExit && !m.remote, Number: int(m.number.Load())}
+	joined, err := client.Do(ctx, conn, request)
+	if err != nil {
 		conn.Close()
 		return
 	}
+	m.number.CompareAndSwap(0, int64(joined.Number))
 	m.conn = conn
 	go m.rejoin(conn)
 }

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -20,3 +21,5 @@ func decode[T any](raw json.RawMessage) (v T) {
 	_ = json.Unmarshal(raw, &v)
 	return v
 }
+
+func orEmpty[T any](p *T) *T { return cmp.Or(p, new(T)) }

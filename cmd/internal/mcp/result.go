@@ -25,6 +25,9 @@ func (c *call) success(reply object) *sdk.CallToolResult {
 // result puts the notes in both the text and the structured content, since a client may show a model only one. They
 // come before the body, so that a program's output cannot pass for a note.
 func (c *call) result(structured object, summary, body string) *sdk.CallToolResult {
+	for _, sentence := range c.news {
+		c.notef("Meanwhile: %s", sentence)
+	}
 	for _, note := range c.notes {
 		summary += "\nnote: " + note
 	}
@@ -41,11 +44,11 @@ func (c *call) result(structured object, summary, body string) *sdk.CallToolResu
 func (c *call) advise(reply object) {
 	switch outcome := c.action.Name + " " + decode[string](reply["reason"]); {
 	case decode[bool](reply["secret"]) && outcome == "terminal.run input":
-		c.notef("It waits for a secret. Do not ask for that in the chat: tell the user to run 'deskbrid answer' " +
-			"or open 'deskbrid-ctl web', and call terminal_run with ask_user.")
+		c.notef("It waits for a secret. Do not ask for that in the chat: tell the user to answer in %s, "+
+			"and call terminal_run with ask_user.", c.daemon.whereToAnswer())
 	case reply["question_id"] != nil:
-		c.notef("The user has yet to answer in 'deskbrid answer' or 'deskbrid-ctl web': " +
-			"call terminal_run with only id to keep waiting.")
+		c.notef("The user has yet to answer in %s: call terminal_run with only id to keep waiting.",
+			c.daemon.whereToAnswer())
 	case outcome == "terminal.run input":
 		c.notef(`It waits for input: call terminal_run with data (end a line with \n) or keys.`)
 	case outcome == "terminal.run timeout", outcome == "terminal.run pattern":
@@ -96,9 +99,10 @@ var remedies = map[messages.Code]string{
 	messages.Internal: "It may have taken effect: check with %s_list before you call again.",
 }
 
-func (c *call) failure(err error) *sdk.CallToolResult {
-	failed := messages.AsError(err)
-	remedy := remedies[failed.Code]
+// explain gives an error its code, and its remedy if it has one.
+func explain(err error, byCode map[messages.Code]string) (failed *messages.Error, remedy string) {
+	failed = messages.AsError(err)
+	remedy = byCode[failed.Code]
 	switch {
 	case errors.Is(err, client.ErrNoDaemon), errors.Is(err, client.ErrUntrusted):
 		failed.Code = messages.Unavailable
@@ -117,9 +121,14 @@ func (c *call) failure(err error) *sdk.CallToolResult {
 		failed.Code = messages.Unavailable
 		remedy = "A restart of the daemon or a dropped connection leaves everything running, " +
 			"and this call may have taken effect: check with %s_list before you call again."
-		if c.action.Name == "terminal.run" {
-			remedy += " If it did, terminal_run with only id gives its result."
-		}
+	}
+	return failed, remedy
+}
+
+func (c *call) failure(err error) *sdk.CallToolResult {
+	failed, remedy := explain(err, remedies)
+	if client.Interrupted(err) && c.action.Name == "terminal.run" {
+		remedy += " If it did, terminal_run with only id gives its result."
 	}
 	if remedy != "" {
 		c.notes = append(c.notes, strings.ReplaceAll(remedy, "%s", c.action.Group()))

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"encoding/json"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,6 +19,9 @@ const (
 	defaultOutput = 32 << 10
 	maxOutput     = 256 << 10
 )
+
+// hugeBound is one that nobody will meet, so stating it would only cost tokens.
+const hugeBound = 1 << 30
 
 // tool is an action as a model sees it.
 type tool struct {
@@ -110,8 +114,6 @@ func paramSchema(p messages.Param) schema {
 	case messages.KindMap:
 		s = schema{Type: "object", Additional: encode(schema{Type: "string"})}
 	case messages.KindInteger:
-		// A bound that nobody will meet would only cost tokens.
-		const hugeBound = 1 << 30
 		if p.Min > -hugeBound {
 			s.Minimum = &p.Min
 		}
@@ -123,10 +125,24 @@ func paramSchema(p messages.Param) schema {
 		s = schema{Type: "string"} // A model writes "512MB" more surely than that many bytes.
 	}
 	s.Description, s.Default, s.Enum = inToolNames(p.Doc), defaultOf(p), p.Enum
-	if p.Millis {
-		s.Description += " (ms)"
+	if facts := factsOf(p, s); facts != nil {
+		s.Description += " (" + strings.Join(facts, ", ") + ")"
 	}
 	return s
+}
+
+// factsOf repeats the default and the bounds for a description, because some clients drop them from a schema.
+func factsOf(p messages.Param, s schema) (facts []string) {
+	if p.Millis {
+		facts = append(facts, "ms")
+	}
+	if p.Default != "" {
+		facts = append(facts, "default "+p.Default)
+	}
+	if s.Minimum != nil && s.Maximum != nil {
+		facts = append(facts, fmt.Sprint(*s.Minimum, " to ", *s.Maximum))
+	}
+	return facts
 }
 
 func defaultOf(p messages.Param) json.RawMessage {

@@ -1,0 +1,82 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+func (u *use) output(ctx context.Context) (*answer, error) {
+	if (u.RunID == "") == (u.Service == "") {
+		return nil, messages.InvalidParams.Errorf(`give either "run_id" or "service"; status lists both`)
+	}
+	run := u.RunID
+	if u.Service != "" {
+		row, err := u.findService(ctx, u.Service)
+		if err != nil {
+			return nil, err
+		}
+		run = row.RunID
+	}
+	// Text can be longer than the bytes that it comes from, and a page that was cut would leave a gap.
+	for size := maxText; ; size /= 2 {
+		from := u.firstByte(size)
+		page, err := u.readPage(ctx, run, from, size)
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Data) <= maxText || size < maxText/64 {
+			return u.describePage(ctx, run, page, size), nil
+		}
+	}
+}
+
+// firstByte is the offset to read from: by default the start for a search, and else the last page.
+func (u *use) firstByte(size int) int64 {
+	if u.Offset == nil && u.Grep == "" {
+		return -int64(size)
+	}
+	return *cmp.Or(u.Offset, new(int64))
+}
+
+// readPage reads a service's buffer if the history does not have its run.
+func (u *use) readPage(ctx context.Context, run messages.RunID, from int64, size int) (*messages.Output, error) {
+	filter := messages.Filter{Grep: u.Grep, Context: u.Context}
+	if run != "" {
+		return ask(ctx, u, &messages.HistoryRead{RunID: run, Offset: from, MaxBytes: size, Filter: filter})
+	}
+	if u.Grep != "" && size == maxText { // Here max_bytes bounds what is searched.
+		size = messages.MaxBufferSize
+	}
+	return ask(ctx, u, &messages.ServiceRead{
+		Service: messages.Service{Name: u.own(u.Service)}, Streamed: messages.Streamed{Stream: "both"},
+		Read: messages.Read{Offset: &from, MaxBytes: size, Format: messages.Text, Filter: filter},
+	})
+}
+
+func (u *use) describePage(ctx context.Context, run messages.RunID, page *messages.Output, size int) *answer {
+	a, total := &answer{}, page.NextOffset
+	list, err := ask(ctx, u, &messages.HistoryList{RunID: cmp.Or(run, "none")})
+	if err == nil && len(list.Runs) > 0 {
+		row := list.Runs[0]
+		if total = row.OutputBytes; row.ExitCode != nil {
+			a.add("exit_code", *row.ExitCode)
+		}
+	}
+	a.add("next_offset", page.NextOffset)
+	a.add("size", total)
+	switch {
+	case page.NextOffset < total && !page.EOF:
+		a.notef("For more, make this call with offset %d.", page.NextOffset)
+	case u.firstByte(size) < 0 && u.Grep == "" && page.NextOffset > int64(size):
+		a.notef("This is the end. For what came before, give grep, or offset %d.", max(0, page.NextOffset-2*int64(size)))
+	case page.Data == "" && u.Grep != "":
+		a.notef("No line matches.")
+	}
+	if page.Dropped > 0 {
+		a.notef("%d bytes here were not kept.", page.Dropped)
+	}
+	a.section("output", page.Data)
+	return a
+}

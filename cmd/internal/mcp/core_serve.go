@@ -1,0 +1,137 @@
+package mcp
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// startCheck is how long a service that gives no sign of being ready must live to count as started.
+const startCheck messages.Millis = 1000
+
+func (u *use) serve(ctx context.Context) (*answer, error) {
+	if u.Name == "" {
+		return nil, messages.InvalidParams.Errorf(`parameter "name" is required`)
+	}
+	row, err := u.findService(ctx, u.Name)
+	name := messages.Service{Name: u.own(u.Name)}
+	switch {
+	case err != nil && (u.Command == "" || !errors.Is(err, messages.NotFound)):
+	case u.Command == "" && row.State == messages.ServiceStarting:
+		row, err = u.awaitChange(ctx, row.State)
+	case u.Command == "":
+		row, err = ask(ctx, u, &messages.ServiceRestart{Service: name, Timeout: u.timeLeft()})
+	default:
+		row, err = u.startService(ctx, row)
+	}
+	if err == nil && row.State == messages.ServiceReady && u.Port == 0 && u.Pattern == "" && row.Pid != nil {
+		row, err = u.checkStart(ctx, row)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return u.describeService(ctx, row), nil
+}
+
+func (u *use) findService(ctx context.Context, name string) (*messages.ServiceRow, error) {
+	list, err := ask(ctx, u, &messages.ServiceList{Narrowed: u.narrowed()})
+	if err != nil {
+		return nil, err
+	}
+	for _, row := range list.Services {
+		if row.Name == name {
+			return &row, nil
+		}
+	}
+	return nil, messages.NotFound.Errorf("there is no service %.64q; serve with a command starts one", name)
+}
+
+func (u *use) startService(ctx context.Context, old *messages.ServiceRow) (*messages.ServiceRow, error) {
+	// A model that learns of a crash at once mends it sooner than restarts would.
+	start := &messages.ServiceStart{
+		Service: messages.Service{Name: u.Name}, Command: u.Command, Environment: messages.Environment{Shell: true},
+		TTY: true, Restart: messages.Never,
+	}
+	if u.Port != 0 {
+		start.Ready = &messages.Ready{Port: u.Port}
+	} else if u.Pattern != "" {
+		start.Ready = &messages.Ready{Pattern: u.Pattern}
+	}
+	// A mistake must not cost the service that is running.
+	if _, err := messages.Decode(messages.AppendRequest(nil, messages.Envelope{Request: start})); err != nil {
+		return nil, err
+	}
+	if old != nil && !old.State.Ended() {
+		if _, err := ask(ctx, u, &messages.ServiceStop{Service: messages.Service{Name: u.own(u.Name)}}); err != nil {
+			return nil, err
+		}
+	}
+	start.Timeout = u.timeLeft()
+	return ask(ctx, u, start)
+}
+
+// awaitChange returns the service's row once it has left a state, or at the timeout.
+func (u *use) awaitChange(ctx context.Context, from messages.ServiceState) (*messages.ServiceRow, error) {
+	waiting, cancel := context.WithTimeout(ctx, u.timeLeft().Duration())
+	defer cancel()
+	changes, err := u.daemon.client.Subscribe(ctx, messages.ServiceChanged)
+	if err != nil {
+		return nil, err
+	}
+	defer changes.Close()
+	for {
+		row, findErr := u.findService(ctx, u.Name)
+		if findErr != nil || row.State != from || err != nil {
+			return row, findErr
+		}
+		_, err = changes.NextEvent(waiting)
+	}
+}
+
+// checkStart gives a service that counts as ready at once the time to fail, or to open its ports.
+func (u *use) checkStart(ctx context.Context, row *messages.ServiceRow) (*messages.ServiceRow, error) {
+	waited, err := ask(ctx, u, &messages.ProcessWait{Process: messages.Process{Pid: *row.Pid}, Timeout: new(startCheck)})
+	if err != nil {
+		return nil, err
+	}
+	if waited.Exited {
+		return u.awaitChange(ctx, messages.ServiceReady)
+	}
+	return u.findService(ctx, u.Name)
+}
+
+func (u *use) describeService(ctx context.Context, row *messages.ServiceRow) *answer {
+	a, tail := &answer{known: known{service: u.Name}}, int64(maxText/2)
+	switch row.State {
+	case messages.ServiceReady:
+		a.add("reason", "ready")
+		a.add("ports", row.Ports)
+		tail = 512
+	case messages.ServiceStarting:
+		a.add("reason", messages.ReasonTimeout)
+		a.add("ports", row.Ports)
+		a.notef("It runs, but is not ready. To wait on, call serve with only its name.")
+	default:
+		a.add("reason", row.State)
+		if row.ExitCode != nil {
+			a.add("exit_code", *row.ExitCode)
+		}
+		a.notef("It has ended: %s.", row.EndReason)
+	}
+	end := &use{core: u.core, client: u.client, arguments: arguments{Service: u.Name}}
+	if page, err := end.readPage(ctx, row.RunID, -tail, int(tail)); err == nil {
+		if page.NextOffset > tail {
+			a.notef(`This is only the end: output {"service":%q} has more.`, u.Name)
+			_, page.Data, _ = strings.Cut(page.Data, "\n")
+		}
+		a.section("output", page.Data)
+	}
+	return a
+}
+
+func (u *use) timeLeft() *messages.Millis {
+	return new(messages.MillisOf(max(time.Second, u.Timeout.Duration()-time.Since(u.began))))
+}
