@@ -37,13 +37,13 @@ func Command() *cobra.Command {
 			daemon := cli.Client(cmd)
 			defer daemon.Close()
 			questions, err := find(cmd.Context(), daemon, args)
-			if err == nil && len(questions) == 0 {
+			if err != nil {
+				return err
+			}
+			if len(questions) == 0 {
 				fmt.Println("No question is open.")
 			}
-			for i := 0; i < len(questions) && err == nil; i++ {
-				err = put(cmd.Context(), daemon, questions[i])
-			}
-			return err
+			return putAll(cmd.Context(), daemon, questions)
 		},
 	}
 }
@@ -68,6 +68,22 @@ func find(ctx context.Context, daemon *client.Client, args []string) ([]messages
 			"no question is open for %.64q; 'deskbrid answer' alone shows those that are", args[0])
 	}
 	return questions, nil
+}
+
+// putAll goes on when the daemon refuses an answer, since the other questions still wait. The caller reports a
+// refusal of the last.
+func putAll(ctx context.Context, daemon *client.Client, questions []messages.QuestionRow) error {
+	var status error
+	for i, q := range questions {
+		err := put(ctx, daemon, q)
+		if _, refused := errors.AsType[*messages.Error](err); refused && i < len(questions)-1 {
+			fmt.Fprintln(os.Stderr, view.OneLine(err.Error()))
+			status = cli.Exit(1)
+		} else if err != nil {
+			return err
+		}
+	}
+	return status
 }
 
 // put shows one question, and sends the person's answer or refusal.

@@ -271,6 +271,23 @@ func TestAnswerAnswersAndDeclinesOnATerminal(t *testing.T) {
 	}
 }
 
+func TestAnswerGoesOnAfterAQuestionThatHasClosed(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	first := d.createTerminal("sh", "-c", `read -p "Go? " word`)
+	d.ask(first, "The first")
+	d.atPassword()
+	waiting, _ := d.ask("t", "The second")
+	w := answerWindow(d, "")
+	w.shows(`The first`, `^Answer:`)
+	must(d, &messages.TerminalKill{Terminal: terminal(first)})
+	w.host.write(w.id, "yes\n")
+	w.shows(`nothing was typed`, `The second(.|\n)*^Answer:`)
+	w.host.write(w.id, password+"\n")
+	w.shows(`Sent.\nstatus 1`)
+	expectWithin(t, waiting.must().Output, accepted)
+}
+
 func TestTopListsAndAnswersQuestions(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
