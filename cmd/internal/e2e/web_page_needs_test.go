@@ -94,6 +94,7 @@ func TestWebPageListsAnOldPromptAFailureAndALimit(t *testing.T) {
 	d := startDaemon(t)
 	d.namedShell("bash", "--norc")
 	d.prompted(`read -p "Overwrite? " reply; echo "got $reply"`)
+	d.createScripted("login", `stty -echo; read -p "Password: " _`)
 	p := d.browse("/")
 	shop := d.in("shop")
 	must(shop, serviceOf("api", "test -e mended && exec sleep 300; echo no database; exit 3"))
@@ -109,11 +110,26 @@ func TestWebPageListsAnOldPromptAFailureAndALimit(t *testing.T) {
 	p.click(".need.limit button", "Dismiss")
 	p.lacks(".need.limit")
 
+	p.shows(".need.prompt", "login waits for a password", "the terminal may show it")
 	p.shows(".need.prompt", "t waits for input", "Overwrite? ")
-	p.click(".need.prompt input", "")
+	p.click("[aria-label^='login waits'] button", "Dismiss")
+	p.click(".need.prompt input[type=text]", "")
 	p.press("yes\r")
 	d.awaitScreen("t", "got yes")
 	p.shows(".empty", "Nothing needs you")
+}
+
+func TestWebPageKeepsACommandsLimitWhenTheAgentGoesOn(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	limits := messages.Environment{Args: []string{"--norc"}, Limits: memoryLimit(20)}
+	must(d, &messages.TerminalCreate{Command: "bash", Name: "t", Environment: limits})
+	must(d, &run{Terminal: terminal("t"), Command: hog})
+	p := d.browse("/")
+	p.shows(".need.limit", "t hit its limit on memory", hog)
+	p.until("document.title.startsWith('(1)')")
+	must(d, &run{Terminal: terminal("t"), Command: "true"})
+	p.shows(".need.limit", "A command in t hit its limit on memory", hog)
 }
 
 func TestWebPageNotifiesOnlyWhenAskedTo(t *testing.T) {

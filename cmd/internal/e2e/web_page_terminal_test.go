@@ -140,6 +140,66 @@ func TestWebPageReconnectsAndKeepsTheKeyboard(t *testing.T) {
 	p.shows(".banner", "signed out")
 }
 
+func TestWebPageLeavesNoErrorOnAPreviewAfterAWorkerKill(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	// Only a preview whose request fails before the WebSocket closes shows an error, so there are several.
+	var ids []string
+	for i := range 6 {
+		ids = append(ids, d.createScripted(fmt.Sprint("t", i), "exec cat"))
+	}
+	p := d.browse("/workspaces")
+	for _, word := range []string{"one", "two", "three"} {
+		for _, id := range ids {
+			await(t, "the preview's request", func() bool {
+				return len(must(d, &messages.DebugInspect{Actor: messages.Actor{Path: id}}).Waiters) > 0
+			})
+		}
+		d.killWorker()
+		for _, id := range ids {
+			d.write(id, word)
+		}
+		p.until("[...document.querySelectorAll('.rows')].filter((e) => e.textContent.includes(%s)).length === 6", word)
+	}
+	p.lacks("live-screen .status p")
+}
+
+func TestWebPageStaysLiveWhenAPhoneIsTurned(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	p := d.browse("/")
+	turn := func(path, selector, file string) {
+		t.Helper()
+		p.do(chromedp.EmulateViewport(375, 800))
+		p.visit(p.origin + path)
+		p.shows(selector, "200")
+		p.do(chromedp.EmulateViewport(800, 375))
+		p.until("innerWidth === 800 && document.dispatchEvent(new Event('visibilitychange'))")
+		d.writeFile(file, "later\n")
+		p.shows(selector, "later")
+	}
+	const script = "seq 200; until cat %s 2>/dev/null; do %s; sleep 0.05; done; exec sleep 300"
+	turn("/terminal?id="+d.createScripted("t", fmt.Sprintf(script, "a", "echo 200 $((n += 1))")), ".rows", "a")
+	must(d, serviceOf("api", fmt.Sprintf(script, "b", ":")))
+	turn("/service?name=/api", "service-log", "b")
+}
+
+func TestWebPageTypesWhatOptionMakesOnAMac(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	id := d.createRaw("", "exec cat >typed")
+	p := d.browse("/terminal?id=" + id)
+	p.takeOver(id)
+	for _, platform := range []string{"Linux x86_64", "MacIntel"} {
+		evaluate[bool](p, "!Object.defineProperty(navigator, 'platform', { value: %s, configurable: true })", platform)
+		_, err := chromedp.Call(p.limited(), input.DispatchKeyEvent, input.DispatchKeyEventParams{
+			Type: input.DispatchKeyEventTypeKeyDown, Key: "|", Text: "|", Modifiers: int64(kb.ModifierAlt),
+		})
+		check(t, err)
+	}
+	d.awaitFile("typed", "\x1b||")
+}
+
 // crowded opens 49 idle terminals, one that floods, and the one that it returns, which echoes.
 func (d *daemon) crowded() (id string) {
 	for i := range 49 {

@@ -62,6 +62,18 @@ func TestWebPageShowsWorkspacesAndAsksBeforeItStops(t *testing.T) {
 	await(t, "the workspace to end", func() bool { return !alive(other) })
 }
 
+func TestWebPageCountsAServiceThatWaitsToRestartAsRunning(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	failing := serviceOf("api", "exit 1")
+	failing.Restart, failing.MaxRestarts = messages.Always, new(1000)
+	must(d.in("shop"), failing)
+	p := d.browse("/workspaces")
+	p.shows(".row", "backoff")
+	p.click("[aria-label='Stop the workspace shop']", "")
+	p.agree("the service api")
+}
+
 func TestWebPageSearchesPagesAndDownloadsTheHistory(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)

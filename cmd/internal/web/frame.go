@@ -17,7 +17,6 @@ type frame struct {
 	Width    int             `json:"width"`
 	Revision int64           `json:"revision"`
 	Exited   bool            `json:"exited"`
-	Title    string          `json:"title"`
 }
 
 // piece is ASCII text in one style, or else one character. That has Cells, since a font may give it another width.
@@ -33,7 +32,7 @@ type piece struct {
 func frameOf(s *messages.Screen, lastRows int) *frame {
 	f := &frame{
 		Rows:   slices.Concat(rowsOf(s.Scrollback, s.ScrollbackStyles), rowsOf(s.Lines, s.Styles)),
-		Cursor: s.Cursor, Height: s.Rows, Width: s.Cols, Revision: s.Revision, Exited: s.Exited, Title: s.Title,
+		Cursor: s.Cursor, Height: s.Rows, Width: s.Cols, Revision: s.Revision, Exited: s.Exited,
 	}
 	f.Cursor.Row += len(s.Scrollback)
 	f.Cursor.Col = min(f.Cursor.Col, s.Cols-1) // It is one past the end while a wrap is pending.

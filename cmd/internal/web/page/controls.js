@@ -9,6 +9,9 @@ import { call } from './link.js';
 
 const withAll = 'It ends, with everything that it has started.';
 
+/** A service that waits to be restarted has no process, but can be stopped. @param {Service} service */
+export const isActive = ({ state }) => state !== 'stopped' && state !== 'failed';
+
 /** @param {Service} service */
 export function serviceButtons(service) {
 	const [subject, name] = [`the service ${service.name}`, fullName(service)];
@@ -20,7 +23,7 @@ export function serviceButtons(service) {
 					throw new Error(`${subject} was started, but is not ready; its state is ${state}.`);
 				}
 			}),
-		!['stopped', 'failed'].includes(service.state) &&
+		isActive(service) &&
 			askingButton({ verb: 'Stop', subject, warning: withAll, done: 'Stopped.' }, () => call('service.stop', { name })),
 	];
 }

@@ -27,5 +27,6 @@ export function keyName(event) {
 		const name = withCtrl(key) ?? withCtrl(/^Key(.)$/.exec(event.code)?.[1] ?? '');
 		return name && alt + name;
 	}
-	return altKey && /^[!-~]$/.test(key) ? alt + key : undefined;
+	// On a Mac, Option makes characters: many layouts have no other way to @, | or a bracket.
+	return altKey && !navigator.platform.startsWith('Mac') && /^[!-~]$/.test(key) ? alt + key : undefined;
 }

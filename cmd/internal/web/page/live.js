@@ -3,6 +3,25 @@
 import { hasSelection } from './dom.js';
 import { link } from './link.js';
 
+/**
+ * Returns a function that reports whether the person has scrolled an element up from its end. A window that changes its
+ * size moves the end out of view too, so the function then brings it back.
+ * @param {Element} element
+ */
+export function watchScrolling(element) {
+	const windowSize = () => `${innerWidth} ${innerHeight}`;
+	let size = '';
+	let scrolledUp = false;
+	return () => {
+		if (size !== windowSize() && !scrolledUp) {
+			element.scrollTop = element.scrollHeight;
+		}
+		size = windowSize();
+		scrolledUp = element.scrollHeight - element.clientHeight - element.scrollTop > 4;
+		return scrolledUp;
+	};
+}
+
 /** A LiveElement follows its output only while somebody can see it, and is not reading or selecting what it shows. */
 export class LiveElement extends HTMLElement {
 	#attached = new AbortController();
@@ -18,6 +37,7 @@ export class LiveElement extends HTMLElement {
 		this.#attached = new AbortController();
 		const { signal } = this.#attached;
 		link.addEventListener('state', () => this.reconsider(), { signal });
+		addEventListener('resize', () => this.reconsider(), { signal });
 		for (const name of ['selectionchange', 'visibilitychange']) {
 			document.addEventListener(name, () => this.reconsider(), { signal });
 		}

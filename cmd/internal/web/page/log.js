@@ -3,7 +3,7 @@
 import { h, patch } from './dom.js';
 import { errorText } from './format.js';
 import { call } from './link.js';
-import { LiveElement } from './live.js';
+import { LiveElement, watchScrolling } from './live.js';
 import { noteActivity, page, sleep } from './refresh.js';
 
 const [previewBytes, tailBytes] = [2048, 65536];
@@ -11,6 +11,7 @@ const waitMs = 3600_000;
 
 class ServiceLog extends LiveElement {
 	#text = h('pre.output', { on: { scroll: () => this.reconsider() } });
+	#isScrolledUp = watchScrolling(this.#text);
 
 	connectedCallback() {
 		this.append(this.#text);
@@ -21,8 +22,7 @@ class ServiceLog extends LiveElement {
 	}
 
 	isPaused() {
-		const { scrollHeight, clientHeight, scrollTop } = this.#text;
-		return super.isPaused() || (!this.hasAttribute('preview') && scrollHeight - clientHeight - scrollTop > 4);
+		return (!this.hasAttribute('preview') && this.#isScrolledUp()) || super.isPaused();
 	}
 
 	/** @param {AbortSignal} signal */

@@ -1,6 +1,6 @@
 // What needs the person, most urgent first.
 
-import { fullName, limitText, terminalName } from './format.js';
+import { fullName, limitText, runKind, terminalName } from './format.js';
 import { overview, promptGraceMs } from './overview.js';
 import { redraw } from './refresh.js';
 
@@ -40,14 +40,18 @@ function* all({ questions, confirmations, terminals, services, failures, at }) {
 			yield { kind: 'service', key: `${fullName(row)} ${row.state} ${row.run_id}`, title, origin: row, row };
 		}
 	}
-	for (const terminal of terminals.filter((row) => row.limit)) {
+	const limited = terminals.filter((row) => row.limit);
+	for (const terminal of limited) {
 		const { id, last_run: run } = terminal;
 		const row = { command: run?.command ?? terminal.command, cwd: terminal.cwd, run_id: run?.run_id };
 		const title = `${terminalName(terminal)} ${limitText(terminal)}`;
-		yield { kind: 'limit', key: `${id} limit ${run?.run_id}`, title, origin: terminal, terminal: id, row };
+		yield { kind: 'limit', key: run?.run_id ?? id, title, origin: terminal, terminal: id, row };
 	}
-	for (const row of failures.filter((run) => run.limit && run.kind === 'process')) {
-		yield { kind: 'limit', key: row.run_id, title: `A process ${limitText(row)}`, origin: row, row };
+	// A terminal forgets its limit with the next command, which an agent starts before anybody has looked.
+	for (const row of failures.filter((run) => run.limit && ['process', 'command'].includes(run.kind))) {
+		if (!limited.some((terminal) => terminal.last_run?.run_id === row.run_id)) {
+			yield { kind: 'limit', key: row.run_id, title: `A ${runKind(row)} ${limitText(row)}`, origin: row, row };
+		}
 	}
 }
 

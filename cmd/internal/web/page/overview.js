@@ -3,7 +3,7 @@
 import { call, narrowed } from './link.js';
 import { follow } from './refresh.js';
 
-/** A process that a limit has ended is only in the history, where it is looked for this far back. */
+/** A process or a command that a limit has ended may be only in the history, where it is looked for this far back. */
 const limitShownForMs = 3600_000;
 
 /** An agent usually answers a prompt itself, so it is given this long before the prompt needs the person. */

@@ -4,7 +4,7 @@
 import { h, patch } from './dom.js';
 import { errorText } from './format.js';
 import { call } from './link.js';
-import { LiveElement } from './live.js';
+import { LiveElement, watchScrolling } from './live.js';
 import { paintRows } from './paint.js';
 import { noteActivity, sleep } from './refresh.js';
 
@@ -21,7 +21,8 @@ export class LiveScreen extends LiveElement {
 	#scroller = h('div.scroller', { on: { scroll: () => this.#noteScroll() } },
 		h('div.grid', {}, this.#rows, this.#cursor));
 	#status = h('div.status');
-	#scrolledUp = false;
+	#isScrolledUp = watchScrolling(this.#scroller);
+	#scrolledUp = false; // as it was when last noted
 	#followsCursor = false;
 
 	get #previewRows() {
@@ -39,14 +40,14 @@ export class LiveScreen extends LiveElement {
 	}
 
 	isPaused() {
-		return this.#scrolledUp || super.isPaused();
+		return (!this.#previewRows && this.#isScrolledUp()) || super.isPaused();
 	}
 
 	reconsider() {
 		super.reconsider();
-		if (!this.#previewRows) {
-			patch(this.#status, this.isPaused() && h('button', { on: { click: () => this.goLive() } }, 'Paused · back to live'));
-		}
+		// This also removes the error of a request that was lost with the connection.
+		patch(this.#status, !this.#previewRows && this.isPaused() &&
+			h('button', { on: { click: () => this.goLive() } }, 'Paused · back to live'));
 	}
 
 	/** Ends a pause, and brings the cursor into view with the next frame. */
@@ -105,7 +106,7 @@ export class LiveScreen extends LiveElement {
 	}
 
 	async #noteScroll() {
-		const scrolledUp = !this.#previewRows && this.#fromBottom > 4;
+		const scrolledUp = !this.#previewRows && this.#isScrolledUp();
 		if (scrolledUp === this.#scrolledUp) {
 			return;
 		}

@@ -63,7 +63,7 @@
  * @typedef {{text: string, cells?: number, fg?: number | string, bg?: number | string, attributes?: string}} Piece
  * @typedef {{
  *   rows: Piece[][], cursor: {row: number, col: number, visible: boolean}, height: number, width: number,
- *   revision: number, exited: boolean, title: string,
+ *   revision: number, exited: boolean,
  * }} Frame
  */
 

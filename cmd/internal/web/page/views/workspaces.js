@@ -1,6 +1,6 @@
 // Workspaces: what runs in each.
 
-import { processButton, serviceButtons, workspaceButton } from '../controls.js';
+import { isActive, processButton, serviceButtons, workspaceButton } from '../controls.js';
 import { h } from '../dom.js';
 import { bytes, fullName, terminalName, workspaceName } from '../format.js';
 import { overview } from '../overview.js';
@@ -43,7 +43,7 @@ function workspace(name, lists) {
 	const processes = lists.processes.filter(isHere);
 	const contents = [
 		...terminals.map(terminalName),
-		...services.filter((service) => service.pid !== null).map((service) => `the service ${service.name}`),
+		...services.filter(isActive).map((service) => `the service ${service.name}`),
 		...processes.map((process) => process.command),
 	];
 	return h('section.workspace', { key: name, 'aria-label': workspaceName(name) },
