@@ -10,6 +10,7 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/daemon"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/remote"
+	"github.com/deskbrid/deskbrid/cmd/internal/sdk"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
 )
 
@@ -23,6 +24,7 @@ func main() {
 	root.AddCommand(cli.History())
 	root.AddCommand(mcp.Command())
 	root.AddCommand(cli.Local(remote.Proxy()))
+	root.AddCommand(sdk.Command())
 	root.AddCommand(share.Command())
 	cli.AddActions(root)
 	os.Exit(cli.Execute(root))
