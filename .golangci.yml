@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [browser]
+  build-tags: [browser, clients]
 
 linters:
   default: standard

@@ -25,7 +25,7 @@ LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LIN
 
 NPM_INSTALL = install -D -m 644 -t $(@D) $^ && cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
-.PHONY: build run test corpus relays guest browser corpus-tools check vet lint lint-page linter
+.PHONY: build run test corpus relays guest browser clients corpus-tools check vet lint lint-page linter
 .PHONY: install uninstall dist bench soak demo clean
 
 build:
@@ -41,6 +41,19 @@ test:
 # The page, in a headless Chromium.
 browser:
 	go test $(RACE) -vet=off -tags browser -parallel 2 -timeout 15m ./cmd/internal/e2e -run '^TestWebPage' $(ARGS)
+
+# The Python and TypeScript modules, against a daemon and under mypy, ruff and tsc.
+clients: bin/clients/node_modules bin/clients/python
+	go test $(RACE) -vet=off -tags clients ./cmd/internal/e2e -run '^TestClients' $(ARGS)
+
+bin/clients/node_modules: $(wildcard cmd/internal/e2e/testdata/sdk/tools/*)
+	$(NPM_INSTALL)
+
+# conda-forge also has the oldest Python that the module supports. Without micromamba, the tests use the system's.
+PYTHON_TOOLS := mypy==1.17.1 ruff==0.16.9
+bin/clients/python:
+	$(if $(shell command -v micromamba),$(CONDA_CREATE) python==3.9.23,python3 -m venv $@ && $@/bin/pip install -q) \
+		$(PYTHON_TOOLS) || { rm -rf $@; exit 1; }
 
 # The corpus scores terminal.run on real programs, and needs root. It times the daemon, so it runs without -race.
 CORPUS_DATA := cmd/internal/e2e/testdata/corpus
@@ -87,7 +100,7 @@ check: vet lint test
 
 # These two compile as build does, and so share its cache.
 vet:
-	CGO_ENABLED=0 go vet -trimpath -tags browser ./...
+	CGO_ENABLED=0 go vet -trimpath -tags browser,clients ./...
 
 lint: $(LINT)
 	CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" $(LINT) run ./...
