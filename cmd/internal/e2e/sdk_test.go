@@ -182,7 +182,9 @@ func (s *wireSamples) must(t *testing.T, format string, args ...any) map[string]
 // askEveryQuery gives each query the values that it requires, and the optional ones that it takes. A query that
 // needs some other value fails, and gives no sample.
 func (s *wireSamples) askEveryQuery(t *testing.T, required map[string]any) {
-	optional := map[string]any{"timeout": 0, "duration": 1, "all": true, "tracked": true, "styles": true, "scrollback": 5}
+	optional := map[string]any{
+		"timeout": 0, "duration": 1, "all": true, "tracked": true, "styles": true, "scrollback": 5,
+	}
 	for _, action := range messages.Actions() {
 		if !action.Is(messages.Query) {
 			continue

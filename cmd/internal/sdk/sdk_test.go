@@ -56,7 +56,8 @@ func TestFieldsAreTypedAsTheyAreOnTheWire(t *testing.T) {
 			"sample", []field{always, {"nullable", "int | None", ""}}, []field{{"size", "int", ""}, rows, wait, mode},
 		},
 		toDaemon: {
-			"sampleParams", []field{always}, []field{{"nullable", "int", ""}, {"size", "int | str", ""}, rows, wait, mode},
+			"sampleParams", []field{always},
+			[]field{{"nullable", "int", ""}, {"size", "int | str", ""}, rows, wait, mode},
 		},
 	} {
 		if got := describeAPI(python()).objectOf(reflect.TypeFor[sample](), dir); !reflect.DeepEqual(got, want) {
