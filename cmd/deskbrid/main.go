@@ -11,6 +11,7 @@ import (
 	"github.com/deskbrid/deskbrid/cmd/internal/exec"
 	"github.com/deskbrid/deskbrid/cmd/internal/mcp"
 	"github.com/deskbrid/deskbrid/cmd/internal/remote"
+	"github.com/deskbrid/deskbrid/cmd/internal/sdk"
 	"github.com/deskbrid/deskbrid/cmd/internal/share"
 	"github.com/deskbrid/deskbrid/cmd/internal/skill"
 )
@@ -27,6 +28,7 @@ func main() {
 	root.AddCommand(mcp.Command())
 	root.AddCommand(skill.Command())
 	root.AddCommand(cli.Local(remote.Proxy()))
+	root.AddCommand(sdk.Command())
 	root.AddCommand(share.Command())
 	cli.AddActions(root)
 	os.Exit(cli.Execute(root))
