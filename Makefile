@@ -44,7 +44,7 @@ browser:
 
 # The Python and TypeScript modules, against a daemon and under mypy, ruff and tsc.
 clients: bin/clients/node_modules bin/clients/python
-	go test $(RACE) -vet=off -tags clients ./cmd/internal/e2e -run '^TestClients' $(ARGS)
+	go test $(RACE) -vet=off -tags clients ./cmd/internal/e2e -parallel 4 -run '^TestClient(SDK|Real)' $(ARGS)
 
 bin/clients/node_modules: $(wildcard cmd/internal/e2e/testdata/sdk/tools/*)
 	$(NPM_INSTALL)

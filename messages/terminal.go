@@ -169,6 +169,7 @@ type Activity struct {
 	State   TerminalState `json:"state" doc:"prompt (a shell is ready for a command), running, input or exited"`
 	Prompt  *string       `json:"prompt,omitempty" doc:"with input: the cursor's line"`
 	Secret  *bool         `json:"secret,omitempty" doc:"with input: it is a password prompt"`
+	Echo    bool          `json:"echo,omitempty" doc:"with secret: the terminal would show the answer all the same"`
 	LastRun *LastRun      `json:"last_run,omitempty" doc:"its latest terminal.run command"`
 	// Usage is set from the time that the terminal hits a limit until its next command.
 	Usage

@@ -49,6 +49,7 @@ func (a *actor) terminalRow(c *child.Child, survey *proc.Survey) messages.Termin
 	row.MemoryBytes = proc.Memory(members)
 	if row.Exited {
 		row.Status, row.State, row.Prompt, row.Secret = child.Status(h), messages.StateExited, nil, nil
+		row.Echo = false
 		return row
 	}
 	if a.host.Lacks.Foreground != nil {

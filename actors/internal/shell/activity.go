@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -25,6 +27,7 @@ type activity struct {
 	State  messages.TerminalState `json:"State,omitempty"` // empty means running
 	Prompt string                 `json:"Prompt,omitempty"`
 	Secret bool                   `json:"Secret,omitempty"`
+	Echo   bool                   `json:"Echo,omitempty"`
 	Run    lastRun                `json:"Run,omitzero"`
 	Breach messages.Usage         `json:"Breach,omitzero"` // the last limit that was hit since that run began
 }
@@ -39,7 +42,7 @@ type lastRun struct {
 func (a activity) public() messages.Activity {
 	shown := messages.Activity{State: cmp.Or(a.State, messages.StateRunning), Usage: a.Breach}
 	if a.State == messages.StateInput {
-		shown.Prompt, shown.Secret = &a.Prompt, &a.Secret
+		shown.Prompt, shown.Secret, shown.Echo = &a.Prompt, &a.Secret, a.Echo
 	}
 	if a.Run.Command != "" {
 		shown.LastRun = &messages.LastRun{Command: a.Run.Command, RunID: a.Run.RunID}
@@ -97,12 +100,14 @@ func (m *Machine) setState(state messages.TerminalState) {
 	if state == messages.StateRunning {
 		state = ""
 	}
-	m.Activity.State, m.Activity.Prompt, m.Activity.Secret, m.doubted = state, "", false, false
+	m.Activity.State, m.Activity.Prompt, m.Activity.Secret, m.Activity.Echo = state, "", false, false
+	m.doubted = false
 }
 
 func (m *Machine) setInput(secret bool) {
 	m.setState(messages.StateInput)
 	m.Activity.Prompt, m.Activity.Secret = messages.Clip(m.host.Screen().CursorLine(), maxShownCommand), secret
+	m.Activity.Echo = secret && m.observer.Terminal().Lflag&unix.ECHO != 0
 }
 
 // noteTyped takes the end of a line for the end of a prompt or a question.

@@ -85,7 +85,7 @@ const anyPid = "12345"
 
 var (
 	fenced       = regexp.MustCompile("(?ms)^```(\\w*)(?: file=(\\S+))?[^\n]*\n(.*?)^```$")
-	startsDaemon = regexp.MustCompile(`(?m)^\$ .*\bdeskbrid daemon( |$)`)
+	startsDaemon = regexp.MustCompile(`(?m)^\$ .*\bdeskbrid (daemon( |$)|exec )`)
 	wantsStatus  = regexp.MustCompile(`# exits (\d+)`)
 	otherProgram = regexp.MustCompile(`\b(fish|git|htop|jq|less|nano|nc|python3|tmux|vim|zsh)\b`)
 	colour       = regexp.MustCompile("\x1b\\[[0-9;]*m")

@@ -174,7 +174,8 @@ func TestCoreServesAndTellsOnceOfWhatHappensMeanwhile(t *testing.T) {
 	a.expect("serve", command(listens, `"name":"web"`, fmt.Sprint(`"port":`, port)), ready)
 	a.expect("serve", command(listens, `"name":"web"`, `"port":70000`), "error invalid_params: …")
 	a.expect("serve", `{"name":"web"}`, ready)
-	a.expect("run", command("read _ <../gate; read -p 'Sure? '; exit 9", `"terminal":"job"`, `"timeout":0`), "reason=timeout…")
+	a.expect("run", command("read _ <../gate; read -p 'Sure? '; exit 9", `"terminal":"job"`, `"timeout":0`),
+		"reason=timeout…")
 	a.expect("status", `{}`, fmt.Sprintf("workspace=shop ports=[%d]\n--- terminals\njob state=…\n--- services\n"+
 		"old state=stopped…\nweb state=ready command=… ports=[%[1]d]\n--- recent runs\nrun_…", port))
 
@@ -195,7 +196,8 @@ func TestCoreServesAndTellsOnceOfWhatHappensMeanwhile(t *testing.T) {
 
 	d.write("shop/job", "\n")
 	d.awaitTerminal("shop/job", messages.TerminalWait{})
-	expectSame(t, strings.Count(a.expect("run", command("true"), "…\nmeanwhile: In the terminal job, …ended with 9.")[1], "\n"), 0)
+	a.expect("run", command("true"), "reason=done exit_code=0\nmeanwhile: In the terminal job, "+
+		`"read _ <../gate; read -p 'Sure? '; exit 9" has ended with 9.`)
 }
 
 func TestFullToolsTellOfWhatHappensMeanwhileToo(t *testing.T) {
@@ -254,7 +256,7 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 	a := d.coreAgent()
 	hold := func(file string) string {
 		t.Helper()
-		a.expect("run", command("touch "+file+"; echo made", `"timeout":0`),
+		a.expect("run", command("touch "+file+"; (exit 7)", `"timeout":0`),
 			"reason=timeout\nnote: It is held until the user confirms it in `deskbrid-ctl web`; tell them. …run {}.")
 		return d.nextHold().ConfirmationID
 	}
@@ -262,7 +264,7 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 	id := hold("one")
 	a.expect("run", command("true"), "error busy: nothing was typed…")
 	must(d, confirmOf(id))
-	a.expect("run", `{}`, "reason=done exit_code=0\n--- output\nmade")
+	a.expect("run", `{}`, "reason=done exit_code=7")
 
 	deny := denyOf(hold("two"))
 	deny.Reason = "not there"
@@ -285,6 +287,7 @@ func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancel(d.ctx())
 		var token any
+		server := d.command("deskbrid", "mcp", "--tools", set, "--workspace", "shop")
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "e2e"}, &mcp.ClientOptions{
 			ProgressNotificationHandler: func(_ context.Context, note *mcp.ProgressNotificationClientRequest) {
 				if ctx.Err() == nil {
@@ -292,12 +295,14 @@ func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {
 					cancel()
 				}
 			},
-		}).Connect(d.ctx(), &mcp.CommandTransport{Command: d.command("deskbrid", "mcp", "--tools", set, "--workspace", "shop")}, nil)
+		}).Connect(d.ctx(), &mcp.CommandTransport{Command: server}, nil)
 		check(t, err)
 		call.SetProgressToken(set)
 		_, err = session.CallTool(ctx, &call)
 		expectSame(t, []any{err, token}, []any{context.Canceled, set})
-		d.awaitParked(map[string]string{"core": "shop/main", "full": "shop/t"}[set], 0)
+		for _, row := range must(d, &messages.TerminalList{}).Sessions {
+			d.awaitParked(row.ID, 0)
+		}
 		check(t, session.Close())
 	}
 }

@@ -244,13 +244,15 @@ func TestMCPPageIsTrue(t *testing.T) {
 		t.Fatalf("the configs are %v and %v", inJSON, inTOML)
 	}
 	d := startDaemon(t)
-	listed, err := d.agent(".", server.Args...).ListTools(d.ctx(), nil)
-	check(t, err)
-	page, err := os.ReadFile(moduleRoot + "/docs/mcp.md")
-	check(t, err)
-	for _, tool := range listed.Tools {
-		if !strings.Contains(string(page), "`"+tool.Name+"`") {
-			t.Errorf("the page lacks %s", tool.Name)
+	for name, args := range map[string][]string{"mcp.md": server.Args, "mcp-full.md": {"mcp"}} {
+		listed, err := d.agent(".", args...).ListTools(d.ctx(), nil)
+		check(t, err)
+		page, err := os.ReadFile(moduleRoot + "/docs/" + name)
+		check(t, err)
+		for _, tool := range listed.Tools {
+			if !strings.Contains(string(page), "`"+tool.Name+"`") {
+				t.Errorf("%s lacks %s", name, tool.Name)
+			}
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (p sdkProject) tsc(files ...string) {
 	p.run(p.tools+"/node_modules/.bin/tsc", append(options, files...)...)
 }
 
-func TestClientsSDKPassesTheCheckersAndWrongCallsDoNot(t *testing.T) {
+func TestClientSDKPassesTheCheckersAndWrongCallsDoNot(t *testing.T) {
 	t.Parallel()
 	p := newSDKProject(t)
 	p.write("greet.py", docBlock(t, "clients.md", "import deskbrid\n"))
@@ -79,13 +79,13 @@ func TestClientsSDKPassesTheCheckersAndWrongCallsDoNot(t *testing.T) {
 	p.tsc("deskbrid.mts", "wrong.mts")
 }
 
-func TestClientsSDKPython(t *testing.T) {
+func TestClientSDKPython(t *testing.T) {
 	t.Parallel()
 	p := newSDKProject(t)
 	runSDKScenarios(t, p.tools+"/python/bin/python", "-X", "dev", p.dir+"/scenarios.py")
 }
 
-func TestClientsSDKTypeScript(t *testing.T) {
+func TestClientSDKTypeScript(t *testing.T) {
 	t.Parallel()
 	p := newSDKProject(t)
 	p.write("greet.mts", docBlock(t, "clients.md", `from "./deskbrid.mts"`))
@@ -199,7 +199,7 @@ func (s *wireSamples) askEveryQuery(t *testing.T, required map[string]any) {
 	}
 }
 
-func TestClientsSDKTypesFitRealReplies(t *testing.T) {
+func TestClientSDKTypesFitRealReplies(t *testing.T) {
 	t.Parallel()
 	p, d := newSDKProject(t), startDaemon(t)
 	s := &wireSamples{conn: d.raw()}

@@ -94,7 +94,9 @@ func TestWebPageListsAnOldPromptAFailureAndALimit(t *testing.T) {
 	d := startDaemon(t)
 	d.namedShell("bash", "--norc")
 	d.prompted(`read -p "Overwrite? " reply; echo "got $reply"`)
-	d.createScripted("login", `stty -echo; read -p "Password: " _`)
+	// This is like ssh without -t, which passes a prompt on and leaves the echo as it is.
+	d.createScripted("login", "exec "+need(t, "python3")+` -c 'import select, socket
+link = socket.socketpair(); print(end="Password: ", flush=True); select.select([0, link[0]], [], [])'`)
 	p := d.browse("/")
 	shop := d.in("shop")
 	must(shop, serviceOf("api", "test -e mended && exec sleep 300; echo no database; exit 3"))
@@ -110,10 +112,11 @@ func TestWebPageListsAnOldPromptAFailureAndALimit(t *testing.T) {
 	p.click(".need.limit button", "Dismiss")
 	p.lacks(".need.limit")
 
-	p.shows(".need.prompt", "login waits for a password", "the terminal may show it")
+	p.shows(".need.prompt", "login waits for a password", "the agent will see it")
 	p.shows(".need.prompt", "t waits for input", "Overwrite? ")
 	p.click("[aria-label^='login waits'] button", "Dismiss")
-	p.click(".need.prompt input[type=text]", "")
+	p.lacks("[aria-label^='login waits']")
+	p.click(".need.prompt input", "")
 	p.press("yes\r")
 	d.awaitScreen("t", "got yes")
 	p.shows(".empty", "Nothing needs you")

@@ -24,9 +24,10 @@ type answer struct {
 	notes, news []string
 	sections    string
 	// rest is the call that fetches what has to be cut from the sections.
-	rest   string
-	known  known
-	failed bool
+	rest       string
+	known      known
+	failed     bool
+	nothingYet bool // it is a run's timeout, with no output
 }
 
 func (a *answer) add(name string, value any) {

@@ -40,6 +40,10 @@ func (u *use) await(ctx context.Context, t coreTool) (*answer, error) {
 	}
 	select {
 	case <-j.done:
+		if j.use != u && u.onlyWaits() && j.err == nil && j.answer.nothingYet {
+			u.Timeout = new(min(*u.Timeout, *u.timeLeft())) // The orphan's own timeout has passed, but not this call's.
+			return u.run(ctx)
+		}
 		return j.answer, j.err
 	case <-deadline.Done():
 	}

@@ -35,6 +35,7 @@ func (u *use) run(ctx context.Context) (*answer, error) {
 	u.summarize(a, ran)
 	u.advise(a, ran)
 	u.show(ctx, a, ran)
+	a.nothingYet = ran.Reason == messages.ReasonTimeout && a.sections == ""
 	return a, nil
 }
 

@@ -77,17 +77,16 @@ function contentOf(need) {
 
 /**
  * @param {boolean} echo
- * @param {string} note what can be said of an answer that has no echo
  * @param {(answer: string) => Promise<unknown>} send
  */
-const answerForm = (echo, note, send) => form('form.answer',
+const answerForm = (echo, send) => form('form.answer',
 	({ answer }, element) => {
 		element.reset();
 		return act(send(answer), 'Sent.');
 	},
 	echo
 		? h('p.notice.warn', {}, 'The terminal will show this answer, so the agent will see it. Type no secret here.')
-		: h('p.muted', {}, `${note} Send it only if you trust the program that reads it.`),
+		: h('p.muted', {}, 'The answer is hidden. Send it only if you trust the program that reads it.'),
 	h('input', { ...verbatim, name: 'answer', type: echo ? 'text' : 'password', 'aria-label': 'Your answer' }),
 	h('button.primary', {}, 'Send'));
 
@@ -112,7 +111,7 @@ function question(row) {
 			h('figure.words', {}, h('figcaption', {}, 'The agent says'), h('blockquote', {}, row.message)),
 			facts({ 'Read by': code(row.program), Prompt: code(row.prompt), Folder: code(row.cwd), In: terminalName(row) }),
 		],
-		fields: answerForm(row.echo, 'The answer is hidden.',
+		fields: answerForm(row.echo,
 			(data) => call('question.answer', { ...subject, data, allow_echo: row.echo })),
 		buttons: refuseButton('Decline', 'Declined.', (reason) => call('question.decline', { ...subject, reason })),
 	};
@@ -148,8 +147,7 @@ function prompt(row) {
 	const command = row.foreground?.command ?? row.command;
 	return {
 		body: facts({ Command: code(command), Prompt: code(row.prompt ?? ''), Folder: code(row.cwd) }),
-		// Unlike a question, a terminal's row does not say whether the echo is on.
-		fields: answerForm(!row.secret, 'The answer should stay hidden, but behind ssh the terminal may show it.', send),
+		fields: answerForm(row.echo || !row.secret, send),
 	};
 }
 

@@ -7,7 +7,8 @@
  * @typedef {Origin & Usage & {
  *   id: string, name: string, command: string, cwd: string, rows: number, cols: number, idle_ms: number,
  *   foreground: {command: string} | null, next_offset: number, exited: boolean, exit_code: number | null,
- *   state: string, prompt?: string, secret?: boolean, taken?: boolean, ports: number[], memory_bytes: number,
+ *   state: string, prompt?: string, secret?: boolean, echo?: boolean, taken?: boolean, ports: number[],
+ *   memory_bytes: number,
  *   last_run?: {command: string, exit_code: number | null, run_id?: string},
  * }} Terminal
  */
