@@ -95,8 +95,9 @@ func TestWebPageListsAnOldPromptAFailureAndALimit(t *testing.T) {
 	d.namedShell("bash", "--norc")
 	d.prompted(`read -p "Overwrite? " reply; echo "got $reply"`)
 	// This is like ssh without -t, which passes a prompt on and leaves the echo as it is.
-	d.createScripted("login", "exec "+need(t, "python3")+` -c 'import select, socket
-link = socket.socketpair(); print(end="Password: ", flush=True); select.select([0, link[0]], [], [])'`)
+	must(d, &run{Terminal: terminal(d.createScripted("login", "exec bash --norc")), Command: need(t, "python3") + ` -c '
+import select, socket
+link = socket.socketpair(); print(end="Password: ", flush=True); select.select([0, link[0]], [], [])'`})
 	p := d.browse("/")
 	shop := d.in("shop")
 	must(shop, serviceOf("api", "test -e mended && exec sleep 300; echo no database; exit 3"))
