@@ -18,6 +18,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Protocol is the version of the wire protocol.
@@ -109,7 +110,18 @@ type Action struct {
 	Params []Param // of the request
 	Fields []Param // of the reply
 
-	request Request
+	request   Request
+	described *sync.Once
+}
+
+// describe fills in Params and Fields. That is put off until the action is used, since a command line uses only one.
+func (a *Action) describe() *Action {
+	if a != nil {
+		a.described.Do(func() {
+			a.Params, a.Fields = paramsOf(reflect.TypeOf(a.request).Elem()), paramsOf(a.request.replyType())
+		})
+	}
+	return a
 }
 
 // Is reports whether the action has the trait, or any of several.
@@ -141,14 +153,18 @@ var (
 
 func init() {
 	for _, a := range table {
-		a.Params = paramsOf(reflect.TypeOf(a.request).Elem())
-		a.Fields = paramsOf(a.request.replyType())
+		a.described = new(sync.Once)
 		byName[a.Name], byType[reflect.TypeOf(a.request)] = a, a
 	}
 }
 
 // Actions returns the action table.
-func Actions() []*Action { return slices.Clone(table) }
+func Actions() []*Action {
+	for _, a := range table {
+		a.describe()
+	}
+	return slices.Clone(table)
+}
 
 // ActionNames returns the name of every action.
 func ActionNames() []string {
@@ -162,7 +178,7 @@ func ActionNames() []string {
 // Lookup returns the named action, or an unknown_action error that suggests one.
 func Lookup(name string) (*Action, error) {
 	if a := byName[name]; a != nil {
-		return a, nil
+		return a.describe(), nil
 	}
 	if near := Nearest(name, ActionNames()); near != "" {
 		return nil, UnknownAction.Errorf("unknown action %.64q; did you mean %q?", name, near)
@@ -171,4 +187,4 @@ func Lookup(name string) (*Action, error) {
 }
 
 // ActionOf returns the action that r asks for.
-func ActionOf(r Request) *Action { return byType[reflect.TypeOf(r)] }
+func ActionOf(r Request) *Action { return byType[reflect.TypeOf(r)].describe() }

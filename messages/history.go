@@ -2,7 +2,7 @@ package messages
 
 import (
 	"errors"
-	"regexp"
+	"strings"
 	"time"
 )
 
@@ -12,10 +12,12 @@ const RunPrefix = "run_"
 // RunID names a run in the history.
 type RunID string
 
-var runID = regexp.MustCompile(`^` + RunPrefix + `[0-7][0-9a-hjkmnp-tv-z]{25}$`)
-
 // Valid reports whether id has the form of a run's id.
-func (id RunID) Valid() bool { return runID.MatchString(string(id)) }
+func (id RunID) Valid() bool {
+	const length, digits = 26, "0123456789abcdefghjkmnpqrstvwxyz"
+	ulid, ok := strings.CutPrefix(string(id), RunPrefix)
+	return ok && len(ulid) == length && ulid[0] <= '7' && strings.Trim(ulid, digits) == ""
+}
 
 // Recorded is the part of a reply that names its run.
 type Recorded struct {

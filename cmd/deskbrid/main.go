@@ -4,6 +4,8 @@ package main
 import (
 	"os"
 
+	"github.com/spf13/cobra"
+
 	"github.com/deskbrid/deskbrid/cmd/internal/answer"
 	"github.com/deskbrid/deskbrid/cmd/internal/attach"
 	"github.com/deskbrid/deskbrid/cmd/internal/cli"
@@ -18,6 +20,13 @@ import (
 
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
+	if len(os.Args) < 2 || !cli.AddNamedAction(root, os.Args[1]) {
+		addCommands(root)
+	}
+	os.Exit(cli.Execute(root))
+}
+
+func addCommands(root *cobra.Command) {
 	root.AddCommand(cli.Local(daemon.Command()))
 	root.AddCommand(cli.Local(daemon.Doctor()))
 	root.AddCommand(exec.Command())
@@ -31,5 +40,4 @@ func main() {
 	root.AddCommand(sdk.Command())
 	root.AddCommand(share.Command())
 	cli.AddActions(root)
-	os.Exit(cli.Execute(root))
 }

@@ -65,7 +65,7 @@ func (m *Machine) refuseOrAssume(w *waiter, result probeResult) {
 func (m *Machine) showsSomePrompt(result probeResult) bool {
 	line := m.host.Screen().BeforeCursor()
 	return (result.Activity == proc.Reading || result.Activity == proc.Hidden) && mayBeShellPrompt(line) &&
-		(shellSign.MatchString(line) || result.silence > doubtPeriod)
+		(shellSign().MatchString(line) || result.silence > doubtPeriod)
 }
 
 func (m *Machine) refuseAssumed(w *waiter, why string) {

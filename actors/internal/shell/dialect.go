@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/deskbrid/deskbrid/actors/internal/screen"
 )
@@ -56,62 +57,69 @@ var posixDialect = dialect{
 	open:          "'", extend: "NAME=$NAME", quote: quotePOSIX, enter: "\n",
 }
 
-var dialects = map[kind]dialect{
-	bash: dialect{
-		setup: `__dk_nl=$'\n'; shopt -s expand_aliases;` +
-			// Before 5.1, bash exits when eval reaches the end of a command that is unfinished.
-			`[[ $BASH_VERSION > 5.1 ]] || __dk_b=1;` +
-			`__dk_forget() { __dk_l=$(HISTTIMEFORMAT= builtin history 1);` +
-			`[[ $__dk_l != *'read -r __dk;'* && $__dk_l != *'033]7717;'* ]] ||` +
-			`builtin history -d $((${__dk_l%%[!\ 0-9]*})); };`,
-		forget: "__dk_forget;",
-		// With an empty name, `history -a` in a prompt hook would complain. An assignment to a variable that is
-		// read-only would abort the line, where printf only fails.
-		noHistoryFile: "builtin printf -v HISTFILE /dev/null || set +o history",
-		open:          "$'", extend: "NAME+=", quote: quoteANSIC, enter: "\n",
-		// Through builtin, eval would forget that `set -e` is suspended.
-	}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
-		"QUIET", "2>&-", "RESUME", `&&: "$_"`,
-		// history -s replaces the entry of the line that is running, which is the trigger.
-		"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`,
-		"RUN", `\eval`, "HOOK", `shopt -s expand_aliases; [[ ${PROMPT_COMMAND[*]-} = *__dk_prompt* ]] || `+
-			`builtin printf -v PROMPT_COMMAND %s '{ __dk_prompt&&:;} 2>&-' `+
-			`"${PROMPT_COMMAND:+$__dk_nl$PROMPT_COMMAND}" || `+posixHook), // It may be read-only.
-	zsh: dialect{
-		setup: `__dk_nl=$'\n'; setopt aliases;` +
-			// zsh keeps a line that the hook refuses for the Up key, unless fc -p gives the line a history list of
-			// its own, which zsh then drops.
-			`__dk_forget() { emulate -L zsh; setopt no_err_exit; ` +
-			`[[ $1 != *'read -r __dk;'* ]] || { builtin fc -p; return 1; };` +
-			`[[ $1 != ' __dk'[[:space:]]* ]]; };` +
-			`typeset -ga zshaddhistory_functions; ` +
-			`zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
-		// zsh would lock /dev/null and replace it, as it does any history file.
-		noHistoryFile: "SAVEHIST=0; [[ ${(t)HISTFILE-} = *readonly* ]] || HISTFILE=",
-		// zsh's line editor has the kernel swap CR and LF.
-		open: "$'", extend: "NAME+=", quote: quoteANSIC, enter: "\r",
-		// zsh needs other words because its printf does not report a failed write, it complains of a closed
-		// stderr, and a function's `set +x` ends with the function.
-	}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
-		"QUIET", "2>/dev/null", "RESUME", "||:;set +x", "REMEMBER", `builtin print -rs -- "$__dk_t"`,
-		// zsh prints a part of its prompt before any hook runs, so an aborted line has to report its end sooner.
-		"RUN", "builtin eval", "TRY", "{ ", "FINALLY", "} always { ", "DONE", `};{ __dk_status&&:;} 2>/dev/null`,
-		"HOOK", `[[ ${TRY_BLOCK_INTERRUPT-} != 1 ]] || __dk_k=130; setopt aliases;`+
-			`__dk_precmd() { { __dk_prompt ||:; } 2>/dev/null; }; typeset -ga precmd_functions; `+
-			`precmd_functions=(__dk_precmd ${precmd_functions[@]:#__dk_precmd})`),
-	posix: posixDialect.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
-		"QUIET", "2>&-", "RESUME", "||:", "REMEMBER", ":", "RUN", "command eval", "HOOK", posixHook),
-	// mksh has no printf of its own, so it must find one whatever PATH is. Its `command eval` has positional
-	// parameters of its own. ksh93 cannot leave a history file once it has opened it, so commands stay out of that.
-	ksh: posixDialect.with("BUILTIN", "command -p", "EVAL", "command eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
-		"QUIET", "2>/dev/null", "RESUME", "||:", "REMEMBER", ":",
-		"RUN", `\eval`, "HOOK", posixHook),
-	fish: {
-		markedSetup: strings.NewReplacer("READER", fishReader, "CLEANUP", cleanUpFormat).Replace(oneLine(fishHelpers)),
-		// A session with no name has no file.
-		noHistoryFile: `test -z "$fish_history"; and set -q fish_history; or set -g fish_history ''`,
-		open:          "'", assignment: "set -g NAME ", extend: `set -g NAME "$NAME"`, quote: quoteFish,
-	},
+// dialects is made at its first use, so that the command line does not pay for it.
+var dialects = sync.OnceValue(makeDialects)
+
+func makeDialects() map[kind]dialect {
+	return map[kind]dialect{
+		bash: dialect{
+			setup: `__dk_nl=$'\n'; shopt -s expand_aliases;` +
+				// Before 5.1, bash exits when eval reaches the end of a command that is unfinished.
+				`[[ $BASH_VERSION > 5.1 ]] || __dk_b=1;` +
+				`__dk_forget() { __dk_l=$(HISTTIMEFORMAT= builtin history 1);` +
+				`[[ $__dk_l != *'read -r __dk;'* && $__dk_l != *'033]7717;'* ]] ||` +
+				`builtin history -d $((${__dk_l%%[!\ 0-9]*})); };`,
+			forget: "__dk_forget;",
+			// With an empty name, `history -a` in a prompt hook would complain. An assignment to a variable that is
+			// read-only would abort the line, where printf only fails.
+			noHistoryFile: "builtin printf -v HISTFILE /dev/null || set +o history",
+			open:          "$'", extend: "NAME+=", quote: quoteANSIC, enter: "\n",
+			// Through builtin, eval would forget that `set -e` is suspended.
+		}.with("BUILTIN", "builtin", "EVAL", `\eval`, "TERMINAL", ">&0", "FALLBACK", ">/dev/tty",
+			"QUIET", "2>&-", "RESUME", `&&: "$_"`,
+			// history -s replaces the entry of the line that is running, which is the trigger.
+			"REMEMBER", `[[ ! -o history ]] || builtin history -s -- "$__dk_t"`,
+			"RUN", `\eval`, "HOOK", `shopt -s expand_aliases; [[ ${PROMPT_COMMAND[*]-} = *__dk_prompt* ]] || `+
+				`builtin printf -v PROMPT_COMMAND %s '{ __dk_prompt&&:;} 2>&-' `+
+				`"${PROMPT_COMMAND:+$__dk_nl$PROMPT_COMMAND}" || `+posixHook), // It may be read-only.
+		zsh: dialect{
+			setup: `__dk_nl=$'\n'; setopt aliases;` +
+				// zsh keeps a line that the hook refuses for the Up key, unless fc -p gives the line a history list of
+				// its own, which zsh then drops.
+				`__dk_forget() { emulate -L zsh; setopt no_err_exit; ` +
+				`[[ $1 != *'read -r __dk;'* ]] || { builtin fc -p; return 1; };` +
+				`[[ $1 != ' __dk'[[:space:]]* ]]; };` +
+				`typeset -ga zshaddhistory_functions; ` +
+				`zshaddhistory_functions=(${zshaddhistory_functions[@]:#__dk_forget} __dk_forget);`,
+			// zsh would lock /dev/null and replace it, as it does any history file.
+			noHistoryFile: "SAVEHIST=0; [[ ${(t)HISTFILE-} = *readonly* ]] || HISTFILE=",
+			// zsh's line editor has the kernel swap CR and LF.
+			open: "$'", extend: "NAME+=", quote: quoteANSIC, enter: "\r",
+			// zsh needs other words because its printf does not report a failed write, it complains of a closed
+			// stderr, and a function's `set +x` ends with the function.
+		}.with("BUILTIN", "builtin", "EVAL", "builtin eval", "TERMINAL", ">/dev/tty", "FALLBACK", ">&0",
+			"QUIET", "2>/dev/null", "RESUME", "||:;set +x", "REMEMBER", `builtin print -rs -- "$__dk_t"`,
+			// zsh prints a part of its prompt before any hook runs, so an aborted line has to report its end sooner.
+			"RUN", "builtin eval", "TRY", "{ ", "FINALLY", "} always { ", "DONE", `};{ __dk_status&&:;} 2>/dev/null`,
+			"HOOK", `[[ ${TRY_BLOCK_INTERRUPT-} != 1 ]] || __dk_k=130; setopt aliases;`+
+				`__dk_precmd() { { __dk_prompt ||:; } 2>/dev/null; }; typeset -ga precmd_functions; `+
+				`precmd_functions=(__dk_precmd ${precmd_functions[@]:#__dk_precmd})`),
+		posix: posixDialect.with("BUILTIN", "command", "EVAL", "command eval", "TERMINAL", ">&0",
+			"FALLBACK", ">/dev/tty", "QUIET", "2>&-", "RESUME", "||:", "REMEMBER", ":",
+			"RUN", "command eval", "HOOK", posixHook),
+		// mksh has no printf of its own, so it must find one whatever PATH is. Its `command eval` has positional
+		// parameters of its own. ksh93 cannot leave a history file once it has opened it, so commands stay out of that.
+		ksh: posixDialect.with("BUILTIN", "command -p", "EVAL", "command eval", "TERMINAL", ">/dev/tty",
+			"FALLBACK", ">&0", "QUIET", "2>/dev/null", "RESUME", "||:", "REMEMBER", ":",
+			"RUN", `\eval`, "HOOK", posixHook),
+		fish: {
+			markedSetup: strings.NewReplacer("READER", fishReader, "CLEANUP", cleanUpFormat).
+				Replace(oneLine(fishHelpers)),
+			// A session with no name has no file.
+			noHistoryFile: `test -z "$fish_history"; and set -q fish_history; or set -g fish_history ''`,
+			open:          "'", assignment: "set -g NAME ", extend: `set -g NAME "$NAME"`, quote: quoteFish,
+		},
+	}
 }
 
 // with completes a dialect of the sh family, given pairs of a word in the helpers and what it stands for.
@@ -135,7 +143,7 @@ func oneLine(script string) (joined string) {
 
 // install returns the code that defines the helpers.
 func (k kind) install(ownHistory bool) string {
-	d := dialects[k]
+	d := dialects()[k]
 	if ownHistory {
 		d.noHistoryFile = ":"
 	}

@@ -2,11 +2,10 @@ package shell
 
 import (
 	"bytes"
-	"regexp"
 )
 
 // helperEcho matches the end of a line that echoes the trigger, or the handshake or as much of it as has come.
-var helperEcho = regexp.MustCompile(`(?m) (\{ __dk.*|__dk *|__dk_begin.*|set -g __dk.*|\\printf '\\033\]7717.*)$`)
+var helperEcho = lazyRegexp(`(?m) (\{ __dk.*|__dk *|__dk_begin.*|set -g __dk.*|\\printf '\\033\]7717.*)$`)
 
 // A HelperFilter hides the echo of the handshake and the trigger from a pattern. The shell erases that echo a moment
 // later, but a pattern sees each line for as long as it shows.
@@ -25,8 +24,8 @@ func (f *HelperFilter) Filter(text []byte, committed bool) []byte {
 		text, midEcho = text[end:], false
 	}
 	if bytes.Contains(text, []byte(trigger)) || bytes.Contains(text, []byte("]7717")) {
-		midEcho = helperEcho.Match(lastLine(text))
-		text = helperEcho.ReplaceAll(text, nil)
+		midEcho = helperEcho().Match(lastLine(text))
+		text = helperEcho().ReplaceAll(text, nil)
 	}
 	if committed {
 		f.midEcho = midEcho

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,22 +19,24 @@ const (
 
 var (
 	// promptEnd matches text that ends as prompts do, such as "Name: ", "(gdb) " and "Continue? [y/N]".
-	promptEnd = regexp.MustCompile(`(?i)([?:>$#›❯»➜]|\D%|\w[)\]]) +$|[?:>›❯]$|\? *[(\[].*[)\]]$|^\.\.\. $|--more--`)
+	promptEnd = lazyRegexp(`(?i)([?:>$#›❯»➜]|\D%|\w[)\]]) +$|[?:>›❯]$|\? *[(\[].*[)\]]$|^\.\.\. $|--more--`)
 	// promptSign matches a line that may be a prompt with a default or the start of an answer after it.
-	promptSign = regexp.MustCompile(`[?:>$#%›❯»)\]] |^[:?>]|[^.…] $`)
+	promptSign = lazyRegexp(`[?:>$#%›❯»)\]] |^[:?>]|[^.…] $`)
 	// request matches a question that has a line to itself. A hint such as "press h for help" is none.
-	request = regexp.MustCompile(`(?i)\? *([(\[].*[)\]])?[: ]*$|[(\[]y(es)?/no?[)\]][: ]*$|` +
+	request = lazyRegexp(`(?i)\? *([(\[].*[)\]])?[: ]*$|[(\[]y(es)?/no?[)\]][: ]*$|` +
 		`^\W*(please )?(enter|type|choose|select)\b.*: *$|` + pause)
-	pauseRequest = regexp.MustCompile(`(?i)` + pause)
+	pauseRequest = lazyRegexp(`(?i)` + pause)
 	// spinner matches a line with a spinner or a bar. progress also matches a percentage, a count such as 3/10, and
 	// dots that trail off.
-	spinner  = regexp.MustCompile(`^[\s│]*[\x{2800}-\x{28ff}◐◓◑◒]|[=#█-]{4}`)
-	progress = regexp.MustCompile(spinner.String() + `|\d%|\d/\d+\W*$|\w ?(\.\.\.|…) *$`)
+	spinner  = lazyRegexp(spins)
+	progress = lazyRegexp(spins + `|\d%|\d/\d+\W*$|\w ?(\.\.\.|…) *$`)
 	// These match rows of a menu: the item that is pointed at, the question, and a question that has been answered.
-	pointer      = regexp.MustCompile(`^[\s│]*[❯›>●◉▸▶➤→] `)
-	openQuestion = regexp.MustCompile(`\?(\s|$)|^◆ `)
-	answered     = regexp.MustCompile(`^[✔✓√◇] `)
+	pointer      = lazyRegexp(`^[\s│]*[❯›>●◉▸▶➤→] `)
+	openQuestion = lazyRegexp(`\?(\s|$)|^◆ `)
+	answered     = lazyRegexp(`^[✔✓√◇] `)
 )
+
+const spins = `^[\s│]*[\x{2800}-\x{28ff}◐◓◑◒]|[=#█-]{4}`
 
 const pause = `\b(press|hit) (any key|.{0,20}\bto (continue|proceed|confirm|begin|start)\b)`
 
@@ -59,7 +60,7 @@ func lookAt(s *screen.Screen, raw, newLine bool) look {
 	switch line := s.CursorLine(); {
 	case col > 0 && line != "":
 		return lookAtLine(line)
-	case line == "" && newLine && row > 0 && request.MatchString(lines[row-1]):
+	case line == "" && newLine && row > 0 && request().MatchString(lines[row-1]):
 		return looksQuestion
 	}
 	return looksIdle
@@ -67,11 +68,11 @@ func lookAt(s *screen.Screen, raw, newLine bool) look {
 
 func lookAtLine(line string) look {
 	switch {
-	case pauseRequest.MatchString(line), promptEnd.MatchString(line) && !progress.MatchString(line):
+	case pauseRequest().MatchString(line), promptEnd().MatchString(line) && !progress().MatchString(line):
 		return looksPrompt
-	case request.MatchString(line):
+	case request().MatchString(line):
 		return looksQuestion
-	case progress.MatchString(line) && !openQuestion.MatchString(line) || !promptSign.MatchString(line):
+	case progress().MatchString(line) && !openQuestion().MatchString(line) || !promptSign().MatchString(line):
 		return looksIdle
 	}
 	return looksUnclear
@@ -82,13 +83,13 @@ func lookAtMenu(rows []string) look {
 	otherwise := looksUnclear
 	for _, row := range slices.Backward(rows) {
 		switch {
-		case answered.MatchString(row):
+		case answered().MatchString(row):
 			return otherwise
-		case pointer.MatchString(row), openQuestion.MatchString(row):
+		case pointer().MatchString(row), openQuestion().MatchString(row):
 			return looksQuestion
-		case spinner.MatchString(row):
+		case spinner().MatchString(row):
 			return looksIdle
-		case progress.MatchString(row):
+		case progress().MatchString(row):
 			otherwise = looksIdle
 		}
 	}
@@ -97,20 +98,20 @@ func lookAtMenu(rows []string) look {
 
 var (
 	// shellSign matches how most shells' prompts end. A REPL's may end like that too.
-	shellSign = regexp.MustCompile(`([$#>❯➜»›λ]|(^|\D)%) ?$`)
+	shellSign = lazyRegexp(`([$#>❯➜»›λ]|(^|\D)%) ?$`)
 	// otherPrompt matches one word, text in brackets, or a line with a directory, host or arrow, and then a blank.
-	otherPrompt = regexp.MustCompile(`^(\S*[^\s.]|\[.*\]|.*([~@➜→❯λ]|(^|[\s:])/).*[^.…]) $`)
+	otherPrompt = lazyRegexp(`^(\S*[^\s.]|\[.*\]|.*([~@➜→❯λ]|(^|[\s:])/).*[^.…]) $`)
 	// fieldOrPager matches a label that waits for a value, and the prompts of pagers and of fish's read.
-	fieldOrPager = regexp.MustCompile(`(?i):( [(\[].*[)\]])? *$|\(END\)|--more--|^read> $`)
-	userAtHost   = regexp.MustCompile(`^\S+@\S+: $`)
+	fieldOrPager = lazyRegexp(`(?i):( [(\[].*[)\]])? *$|\(END\)|--more--|^read> $`)
+	userAtHost   = lazyRegexp(`^\S+@\S+: $`)
 )
 
 // isQuestion reports whether the text before the cursor asks for an answer, or for a pager's key.
 func isQuestion(line string) bool {
-	return request.MatchString(line) || fieldOrPager.MatchString(line) && !userAtHost.MatchString(line)
+	return request().MatchString(line) || fieldOrPager().MatchString(line) && !userAtHost().MatchString(line)
 }
 
 // mayBeShellPrompt reports whether the text before the cursor could be a shell's prompt.
 func mayBeShellPrompt(line string) bool {
-	return !isQuestion(line) && (shellSign.MatchString(line) || otherPrompt.MatchString(line))
+	return !isQuestion(line) && (shellSign().MatchString(line) || otherPrompt().MatchString(line))
 }

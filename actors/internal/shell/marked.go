@@ -2,7 +2,6 @@ package shell
 
 import (
 	"bytes"
-	"regexp"
 	"strings"
 	"time"
 )
@@ -61,7 +60,7 @@ func (m *Machine) handleMarkedMark(mark mark) {
 }
 
 // zshLineEnd matches what zsh prints before its prompt hooks, to show where output has ended without a newline.
-var zshLineEnd = regexp.MustCompile(`(\x1b\[\d*m)+[%#](\x1b\[\d*m)+ *\r \r$`)
+var zshLineEnd = lazyRegexp(`(\x1b\[\d*m)+[%#](\x1b\[\d*m)+ *\r \r$`)
 
 func (m *Machine) followMarkedJob(mark mark) {
 	switch {
@@ -69,7 +68,7 @@ func (m *Machine) followMarkedJob(mark mark) {
 		m.Job.OutputEnded, m.Job.KillAt = true, time.Time{}
 	case mark.endsLine():
 		if m.Shell.Kind == zsh && mark.kind == markPrompt {
-			if sign := zshLineEnd.Find(m.Job.Out.Held); sign != nil {
+			if sign := zshLineEnd().Find(m.Job.Out.Held); sign != nil {
 				m.Job.Out.dropPrompt(sign)
 			}
 		}
@@ -136,11 +135,11 @@ func (m *Machine) mayRunLineTypedAhead(result probeResult) bool {
 // after an Escape. fish prints no mark if the line was empty.
 func (m *Machine) cancelWasMissed() bool {
 	return m.External.Cleared && m.promptFrom == 0 && m.tries < maxTries &&
-		(m.Shell.Kind != fish || !shellSign.MatchString(m.host.Screen().CursorLine()))
+		(m.Shell.Kind != fish || !shellSign().MatchString(m.host.Screen().CursorLine()))
 }
 
 // zshContinuation matches the prompt with which zsh asks for the rest of a command, such as "for quote> ".
-var zshContinuation = regexp.MustCompile(`^[a-z ]*> $`)
+var zshContinuation = lazyRegexp(`^[a-z ]*> $`)
 
 // wantsRestOfLine reports whether the marked shell waits for the rest of somebody's command. No mark says so, and a
 // REPL may look the same, so the kernel must show that the shell has started nothing.
@@ -152,7 +151,7 @@ func (m *Machine) wantsRestOfLine(result probeResult) bool {
 	case fish:
 		return !m.Accepted
 	case zsh:
-		return zshContinuation.MatchString(line)
+		return zshContinuation().MatchString(line)
 	default:
 		return line == "> "
 	}

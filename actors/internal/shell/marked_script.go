@@ -37,7 +37,7 @@ func (k kind) markedHandshake(nonce string) string {
 
 // markedHelperLines install the helpers, erase the handshake with a printf format, and print an end mark.
 func (k kind) markedHelperLines(nonce, erase string, ownHistory bool) []string {
-	d := dialects[k]
+	d := dialects()[k]
 	code := k.install(ownHistory) + d.markedSetup + d.set("__dk_n", nonce) + ";"
 	if k == fish {
 		code += fmt.Sprintf(`builtin printf '%s'; set -g __dk_k $__dk_s; __dk_private; __dk_report e $__dk_k`, erase)
@@ -61,7 +61,7 @@ func (k kind) markedTrigger() string {
 
 // markedCommandLines have the shell erase the trigger, show the command, and run it with a status in $?.
 func (k kind) markedCommandLines(nonce, erase string, pieces []string, status int) []string {
-	d, first := dialects[k], "true "+nonce+" - __dk_take"
+	d, first := dialects()[k], "true "+nonce+" - __dk_take"
 	if k == fish {
 		first = d.set("__dk_n", nonce)
 	}

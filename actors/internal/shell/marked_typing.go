@@ -24,7 +24,7 @@ func (m *Machine) startMarkedHandshake(next state, shell shellProcess) {
 // typeMarkedHelpers answers the ready mark of a handshake.
 func (m *Machine) typeMarkedHelpers(ready mark) {
 	m.Pending.Kind = kind(ready.text)
-	if _, known := dialects[m.Pending.Kind]; !known {
+	if _, known := dialects()[m.Pending.Kind]; !known {
 		m.Pending.Kind = posix // It has inherited the version variable of another shell.
 	}
 	m.typeLines(m.Phase, m.Pending.Kind.markedHelperLines(m.Nonce, m.erase(0), m.host.OwnHistory()))

@@ -117,7 +117,7 @@ func (d dialect) bootstrapLine(nonce, erase string) string {
 // helpersLine installs the helpers, waits for an Enter, and then reports as reportLine does. The wait lets the
 // Machine turn echo back on first, or the line editor would take it that the user wants echo off.
 func (k kind) helpersLine(nonce, erase string, ownHistory bool) string {
-	d := dialects[k]
+	d := dialects()[k]
 	awaitEnter := fmt.Sprintf(d.words.Replace(`__dk_say '%s'; BUILTIN read -r __dk;`), markFormat(nonce, markLoaded))
 	return k.install(ownHistory) + awaitEnter + d.reportLine(nonce, erase)
 }

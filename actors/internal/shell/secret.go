@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -23,10 +22,10 @@ func (m *Machine) AtSecret(t Terminal) bool {
 var (
 	// secretRequest matches a question whose answer is a secret. After the word for it may come only what it is for,
 	// a hint in brackets, punctuation, and the characters that stand for what has been typed.
-	secretRequest = regexp.MustCompile(`(?i)(\b|_)(pass ?(word|phrase|code)|token|pin)\b` +
+	secretRequest = lazyRegexp(`(?i)(\b|_)(pass ?(word|phrase|code)|token|pin)\b` +
 		`( (for|of|to|from|again)\b.*|:? *[(\[].*[)\]])?(?-i)[^\pL\pN]*$`)
 	// otherRequest matches a question that takes yes or no, and a line of code after a REPL's prompt.
-	otherRequest = regexp.MustCompile(`(?i:\by(es)? ?/ ?no?\b)|^\S*[>$#] +\pL|[$#] $`)
+	otherRequest = lazyRegexp(`(?i:\by(es)? ?/ ?no?\b)|^\S*[>$#] +\pL|[$#] $`)
 )
 
 // asksForSecret reports whether the question on a screen asks for a password, a passphrase, a token or a PIN.
@@ -41,7 +40,7 @@ func asksForSecret(s *screen.Screen) bool {
 	if inField || !visible && !hasLetter(question) {
 		const maxRows = 4
 		for _, line := range s.Lines()[max(0, row-maxRows):row] {
-			if pointer.MatchString(line) && !visible {
+			if pointer().MatchString(line) && !visible {
 				return false // This is a menu, which may well have an item called Token.
 			}
 			if hasLetter(line) {
@@ -52,7 +51,7 @@ func asksForSecret(s *screen.Screen) bool {
 	// This runs for each key that is typed, so the patterns are tried only on a line that may match.
 	lower := strings.ToLower(question)
 	return (strings.Contains(lower, "pass") || strings.Contains(lower, "token") || strings.Contains(lower, "pin")) &&
-		secretRequest.MatchString(question) && !otherRequest.MatchString(question)
+		secretRequest().MatchString(question) && !otherRequest().MatchString(question)
 }
 
 func hasLetter(s string) bool { return strings.ContainsFunc(s, unicode.IsLetter) }

@@ -20,7 +20,7 @@ func (m *Machine) startHandshake(next state, shell shellProcess, setStatus strin
 	}
 	m.Pending, m.Nonce = shell, newNonce()
 	m.Pending.Helpers = helpersVersion
-	d, hasHelpers := dialects[shell.Kind], m.Shell.hasHelpers(shell) && m.tries == 0
+	d, hasHelpers := dialects()[shell.Kind], m.Shell.hasHelpers(shell) && m.tries == 0
 	typed, erase, enter := m.clearKeys()+d.handshake, `\r\033[K`, "\n"
 	if shell.Editor {
 		typed, erase = m.erasableLine(d.handshake, false)
@@ -83,7 +83,7 @@ func (m *Machine) typeCommand(w *waiter) {
 		m.Job.KillAt = m.Job.Began.Add(w.KillAfter.Duration())
 	}
 	w.job, m.Job.Command = m.Job, messages.Clip(w.Command, maxShownCommand)
-	d, command, nonce := dialects[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
+	d, command, nonce := dialects()[m.Shell.Kind], normalizeCommand(w.Command), m.Job.Nonce
 	if m.Shell.marked() {
 		m.beginTyping()
 		m.pieces = d.commandPieces(command, false)

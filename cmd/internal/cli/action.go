@@ -37,6 +37,16 @@ func AddActions(root *cobra.Command) {
 	}
 }
 
+// AddNamedAction gives root only the subcommand for the action of that name, and reports whether there is one. Building
+// the others would take a third of the call's time.
+func AddNamedAction(root *cobra.Command, name string) bool {
+	action, err := messages.Lookup(name)
+	if err == nil {
+		root.AddCommand(actionCommand(action))
+	}
+	return err == nil
+}
+
 func actionCommand(action *messages.Action) *cobra.Command {
 	flags := flagsOf(action)
 	cmd := &cobra.Command{

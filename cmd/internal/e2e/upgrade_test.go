@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -177,4 +178,70 @@ func TestUpgradeFromTheReleaseWatchesLimitsAndRefusesWhatNeedsANewKeeper(t *test
 	web := serviceOf("web", "test -t 1 && echo up; exec sleep 300")
 	web.TTY, web.Ready = true, &messages.Ready{Pattern: "up"}
 	expectSame(t, must(d, web).State, messages.ServiceReady)
+}
+
+// releasedConfig sets every key that the release has.
+const releasedConfig = `[process]
+max_tracked = 7
+capture_stdio = true
+stop_timeout_ms = 1500
+buffer_size = "1.5 MiB"
+[terminal]
+max_sessions = 5
+buffer_size = 8192
+scrollback = 50
+[confirm]
+actions = ["process.signal"]
+patterns = ['\btouch \w']
+timeout_ms = 90000
+[audit]
+path = "audit.jsonl"
+`
+
+func TestUpgradeFromTheReleaseKeepsItsConfigAndItsAuditLog(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t, withConfig(releasedConfig))
+	const log = ".config/deskbrid/audit.jsonl"
+	work := func() {
+		must(d, &messages.ProcessRun{Launch: launch("echo", "a b")})
+		d.hold(`{"type":"process.run","command":"touch","args":["made"]}`).deny()
+	}
+	work()
+	config, before := d.daemonInfo().Config, d.readFile(log)
+
+	d.upgrade()
+
+	now := d.daemonInfo().Config
+	expectSame(t, []any{now.Process, now.Terminal, now.Confirm, now.Audit, d.readFile(d.config)},
+		[]any{config.Process, config.Terminal, config.Confirm, config.Audit, releasedConfig})
+	work()
+	// The same work gives the same lines, apart from times, pids and ids.
+	vary := regexp.MustCompile(`"time":"[^"]*"|"(target|confirmation_id)":"\w+"`)
+	old := vary.ReplaceAllString(before, "")
+	like(t, vary.ReplaceAllString(d.readFile(log), ""), old+`…"action":"daemon.restart"…`+"\n"+old)
+	expectSame(t, strings.HasPrefix(d.readFile(log), before), true)
+}
+
+func TestUpgradeFromTheReleaseLetsAPersonAnswerTakeOverAndWatch(t *testing.T) {
+	t.Parallel()
+	d := startRelease(t)
+	d.atPassword()
+	d.upgrade()
+
+	waiting, q := d.ask("t", "I need root")
+	expectSame(t, []any{q.Secret, q.Echo}, []any{true, false})
+	expectWithin(t, q.Program, d.path("sudo"))
+	page := d.serveWeb()
+	cookie, key := page.signIn()
+	_, ask := page.dial(cookie, key, page.origin)
+	like(t, ask(string(messages.AppendRequest(nil, messages.Envelope{Request: answerOf(q, password)}))), `{"ok":true…`)
+	expectSame(t, waiting.must().Output, "\n"+accepted+"\n")
+	like(t, ask(`{"type":"terminal.take","id":"t"}`), `{"ok":true…`)
+	mustFail(d, messages.Busy, &run{Terminal: terminal("t"), Command: "true"})
+
+	a := d.coreAgent()
+	a.expect("run", command("echo new; (exit 3)"), "reason=done exit_code=3\n--- output\nnew")
+	a.expect("serve", command("echo up; exec sleep 300", `"name":"web","pattern":"up"`), "reason=ready…")
+	a.expect("output", `{"service":"web"}`, "…\nup")
+	a.expect("stop", `{"all":true}`, "reason=stopped processes=2")
 }

@@ -11,11 +11,11 @@ import (
 )
 
 // hostName leaves out what a shell would interpret, because ssh puts the name into a ProxyCommand's line.
-var hostName = regexp.MustCompile(`^[\pL\pN_:][\pL\pN_.:@%+/\[\]-]*$`)
+const hostName = `^[\pL\pN_:][\pL\pN_.:@%+/\[\]-]*$`
 
 // CheckName refuses a name that could be taken for an option or for shell text.
 func CheckName(name string) error {
-	if !hostName.MatchString(name) || strings.Contains(name, "@-") {
+	if !regexp.MustCompile(hostName).MatchString(name) || strings.Contains(name, "@-") {
 		return fmt.Errorf("%.64q is not a host's name, such as build or me@10.0.0.7; "+
 			"put options in ~/.ssh/config, or in the config's hosts.NAME.command", name)
 	}

@@ -58,7 +58,7 @@ const (
 )
 
 var rows = []*row{
-	echoRow, echoBesideRow, trueRow, screenRow, openRow, logCPURow, seqCPURow, colourCPURow, logWallRow,
+	cliRow, echoRow, echoBesideRow, trueRow, screenRow, openRow, logCPURow, seqCPURow, colourCPURow, logWallRow,
 	runRow, listRow, memoryRow,
 	restartRow, trueBareRow, promptRow, scrollbackRow, idleThreadsRow, idleCPURow, peakRow, confirmRow,
 	workspacesRow, watchedRow,

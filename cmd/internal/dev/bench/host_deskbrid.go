@@ -133,3 +133,7 @@ func (s *session) kill() {
 	s.d.sendf(`{"type":"terminal.kill","id":%q}`+"\n", s.ID)
 	s.d.reply()
 }
+
+func (s *session) screenCommand() []string {
+	return []string{s.d.t.Binary, "terminal.screen", "--socket", s.d.Socket, s.ID}
+}

@@ -17,6 +17,7 @@ import (
 // is sent all the output of its session, so background programs go in another.
 type tmuxHost struct {
 	*lineConn
+	socket    string
 	processes testdaemon.Group
 	followed  *pane // the one whose output is kept
 	result    []byte
@@ -45,6 +46,7 @@ func startTmux(t *trial) *tmuxHost {
 	t.cleanUp(in.Close)
 	control.Stdin, control.Stdout = stdin, stdout
 	h := &tmuxHost{lineConn: newLineConn(t, out, in), processes: testdaemon.Group{server, t.start(control)}}
+	h.socket = socket
 	h.finish()
 	h.command("new-session -d -s background cat -\n")
 	return h
@@ -142,3 +144,7 @@ func (p *pane) shows(text string) bool {
 }
 
 func (p *pane) kill() { p.h.command("kill-pane -t %s\n", p.id) }
+
+func (p *pane) screenCommand() []string {
+	return []string{"tmux", "-S", p.h.socket, "capture-pane", "-p", "-t", p.id}
+}

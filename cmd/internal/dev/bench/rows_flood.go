@@ -9,7 +9,7 @@ import (
 )
 
 var logCPURow = &row{
-	name: "cpu-log", work: "daemon CPU to take in 12 MB of log lines", target: 0.4, baseline: tmux,
+	name: "cpu-log", work: "daemon CPU to take in 12 MB of log lines", target: 0.35, baseline: tmux,
 	method: "The CPU clocks of the server's processes while `cat` prints 12 MB of log lines of about 75 characters " +
 		"that no client is sent, until the emulator has answered a cursor query that follows them; " +
 		"then the screen must show the last line.",
@@ -17,13 +17,13 @@ var logCPURow = &row{
 }
 
 var seqCPURow = &row{
-	name: "cpu-seq", work: "the same for `seq`", target: 0.4, baseline: tmux,
+	name: "cpu-seq", work: "the same for `seq`", target: 0.35, baseline: tmux,
 	method: "As cpu-log, with the lines that `seq` prints.",
 	sides:  onHosts(floodCPU(func(i int) string { return fmt.Sprintln(i + 1) }), ours, tmux),
 }
 
 var colourCPURow = &row{
-	name: "cpu-colour", work: "the same for colour with CJK", target: 0.4, baseline: tmux,
+	name: "cpu-colour", work: "the same for colour with CJK", target: 0.35, baseline: tmux,
 	method: "As cpu-log, with lines that mix ASCII, Chinese, Japanese and Korean in 16, 256 and 24-bit colours.",
 	sides:  onHosts(floodCPU(colourLine), ours, tmux),
 }

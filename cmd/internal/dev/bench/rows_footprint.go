@@ -12,7 +12,7 @@ const settleTime = time.Second
 
 var memoryRow = &row{
 	name: "memory", work: "memory with 1000 terminals of 500 lines each",
-	unit: inBytes, target: 0.75, baseline: tmux, fresh: true, rounds: 1,
+	unit: inBytes, target: 0.6, baseline: tmux, fresh: true, rounds: 1,
 	method: "PSS of a new server's processes plus the allocated blocks of their memfds, a second after each of 1000 " +
 		"terminals shows the last of 500 log lines.",
 	sides: onFreshHosts(manyChildrenConfig, func(t *trial, h host) float64 {

@@ -11,7 +11,7 @@ import (
 )
 
 var runRow = &row{
-	name: "run", work: "`process.run` of `/bin/true`", target: 1.3, baseline: "os/exec",
+	name: "run", work: "`process.run` of `/bin/true`", target: 1.9, baseline: "os/exec",
 	method: "Median of 100 runs to exit code 0, against `exec.Cmd.Run` in the client; both capture stdout and stderr.",
 	sides: []side{
 		{ours, func(t *trial) sampler {

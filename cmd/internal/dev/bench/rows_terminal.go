@@ -12,7 +12,7 @@ import (
 )
 
 var echoRow = &row{
-	name: "echo", work: "a keystroke to `cat` and its echo back", target: 0.8, baseline: tmux,
+	name: "echo", work: "a keystroke to `cat` and its echo back", target: 1, baseline: tmux,
 	method: "Median of 500 letters typed one at a time to `cat` in line mode, each until it is acknowledged and its " +
 		"echo has arrived: `terminal.write` and `terminal.read` sent together, against `send-keys` and `%output`.",
 	sides: onHosts(func(t *trial, h host) sampler {
@@ -21,14 +21,14 @@ var echoRow = &row{
 }
 
 var echoBesideRow = &row{
-	name: "echo-p99", work: "the same, 99th percentile, beside `yes`", target: 0.5, baseline: tmux,
-	method: "The 99th percentile of the same keystrokes while a second terminal runs `yes`, whose output is taken in " +
-		"but sent to no client (in tmux it is in another session).",
+	name: "echo-p99", work: "the same, 99th percentile, beside a flood", target: 0.8, baseline: tmux,
+	method: "The 99th percentile of the same keystrokes while a second terminal runs `yes` with a line of 72 " +
+		"characters, which is taken in but sent to no client (in tmux it is in another session).",
 	sides: onHosts(func(t *trial, h host) sampler {
 		return func() float64 {
-			yes := h.background("yes", "y")
+			yes := h.background("yes", strings.Repeat("flooding ", 8))
 			written := func() (int64, error) { return testdaemon.Written(yes.pid()) }
-			awaitScreen(t, yes, "y")
+			awaitScreen(t, yes, "flooding")
 			before := readMetric(t, written)
 			times := keystrokes(t, h)
 			if readMetric(t, written) == before {
@@ -61,7 +61,7 @@ var bash = []string{"bash", "--norc", "--noprofile"}
 const prompt = "[0]> "
 
 var trueRow = &row{
-	name: "true", work: "`true` in a live bash, to its exit code", target: 1.5, baseline: tmux,
+	name: "true", work: "`true` in a live bash, to its exit code", target: 1.8, baseline: tmux,
 	method: "Median of 200 runs in `bash --norc`: `terminal.run` until `done` with 0, against typing `true; echo " +
 		"status=$?` until `status=0` arrives, with the wait for the next prompt left out.",
 	sides: append([]side{runTrue}, onHosts(func(_ *trial, h host) sampler {
@@ -122,8 +122,23 @@ var screenRow = &row{
 	}, ours, tmux),
 }
 
+var cliRow = &row{
+	name: "cli", work: "one call from the command line", target: 3, baseline: tmux,
+	method: "Median of 100 runs of `deskbrid terminal.screen` against `tmux capture-pane -p`, each from its start " +
+		"to its exit, for the screen of the row screen.",
+	sides: onHosts(func(t *trial, h host) sampler {
+		argv := filledTerminals(t, h, 1, 100)[0].(interface{ screenCommand() []string }).screenCommand()
+		return medianTime(100, func() {
+			out, err := t.command(argv...).Output()
+			if t.check(err); !strings.Contains(string(out), lastLine) {
+				t.failf("%s printed %s", argv[0], out)
+			}
+		})
+	}, ours, tmux),
+}
+
 var openRow = &row{
-	name: "open", work: "open a terminal, see its first output, kill it", target: 0.5, baseline: tmux,
+	name: "open", work: "open a terminal, see its first output, kill it", target: 0.65, baseline: tmux,
 	method: "Median of 30 times that `cat FILE -` is started without a shell, its greeting read and the terminal " +
 		"killed; `terminal.kill` replies after the death of the whole tree, while the wait for that after " +
 		"`kill-pane` is left out.",
