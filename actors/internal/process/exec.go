@@ -118,7 +118,7 @@ func (c *execClient) noteExit() {
 		c.ends = append(c.ends, stream.End())
 	}
 	h.CloseTerminal()
-	if c.signaled && *child.Status(h).ExitCode > 128 { // It did not end in its own time, so it has not cleaned up.
+	if c.signaled && *child.Status(h).ExitCode > 128 { // The signal killed it, so it has not cleaned up.
 		c.stop()
 	}
 	c.waiters.TryAll()

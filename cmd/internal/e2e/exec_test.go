@@ -200,7 +200,8 @@ func TestExecPassesSignalsOnAndStopsWithItsCommand(t *testing.T) {
 
 	check(t, s.Process.Signal(syscall.SIGTSTP))
 	for _, pid := range []int{s.Process.Pid, pids[1]} {
-		await(t, "a stop", func() bool { return must(d, &messages.ProcessInfo{Process: process(pid)}).State == "stopped" })
+		info := &messages.ProcessInfo{Process: process(pid)}
+		await(t, "a stop", func() bool { return must(d, info).State == "stopped" })
 	}
 	check(t, s.Process.Signal(syscall.SIGCONT))
 	check(t, s.Process.Signal(syscall.SIGTERM))
@@ -217,7 +218,8 @@ func TestExecWaitsForConfirmationAndSaysSo(t *testing.T) {
 	cmd, _ := d.streaming(stderr, "exec", "touch", "made")
 	stderr.Close()
 	s := standIn{cmd, bufio.NewReader(notes)}
-	s.expectLine(t, "deskbrid: waiting for a person to confirm this command, in 'deskbrid-ctl web' or 'deskbrid-ctl top'")
+	s.expectLine(t,
+		"deskbrid: waiting for a person to confirm this command, in 'deskbrid-ctl web' or 'deskbrid-ctl top'")
 	must(d, denyOf(d.nextHold().ConfirmationID))
 	rest, status := s.finish(t)
 	expectWithin(t, rest, "denied")
@@ -263,6 +265,18 @@ func TestExecGivesATerminalWhereItHasOne(t *testing.T) {
 
 	s.expect(run{Command: "X sh -c 'sleep 0.1; echo late' & wait"}, "done 0", `(?s).*late\n.*`)
 	s.prints("stty -g", modes)
+
+	// The second begins while the first has the keyboard, and outlasts it. A third program prints between them.
+	d.shell("mkfifo first second third")
+	d.writeFile("parallel", `{ deskbrid exec sh -c 'echo >first; read _ <second' </etc/passwd; echo >third; } &
+		read _ <first; stty -a | grep -o ' -*opost\|^-*opost'
+		deskbrid exec sh -c 'echo >second; read _ <third'; wait`)
+	finish(run{Command: "sh parallel; stty -g"}, "done 0", ` ?opost\n`+modes)
+
+	finish(run{Command: "deskbrid exec sh -c 'echo >first; cat >typed' & read _ <first; fg", Pattern: `typed'\s+$`},
+		"pattern .*", anything)
+	finish(run{Data: "after fg\n", Keys: []string{"C-d"}}, "done 0", anything)
+	expectSame(t, d.readFile("typed"), "after fg\n")
 }
 
 func TestExecOnAnotherMachine(t *testing.T) {
@@ -272,7 +286,8 @@ func TestExecOnAnotherMachine(t *testing.T) {
 	for _, line := range likePlainAnywhere {
 		near.expectLikePlain(line)
 	}
-	near.shellPrints(`HERE=1 deskbrid exec --env A=2 --cwd .local --shell 'echo "$HERE$A $PWD"'`, "^2 "+far.home+"/.local\n$")
+	near.shellPrints(`HERE=1 deskbrid exec --env A=2 --cwd .local --shell 'echo "$HERE$A $PWD"'`,
+		"^2 "+far.home+"/.local\n$")
 	s := near.exec(withChildren + "sleep 300")
 	s.expectLine(t, "ready")
 	check(t, s.Process.Kill())

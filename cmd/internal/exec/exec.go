@@ -33,7 +33,8 @@ func Command() *cobra.Command {
 		Long: "Have the daemon run a command with your folder, variables, input and output, and exit as it does.\n" +
 			"If this program is killed, the command's whole tree is stopped. It runs outside any sandbox of yours.\n" +
 			"A daemon is started if none answers. 125 means that deskbrid itself failed.",
-		Example: "  deskbrid exec -- make test\n  deskbrid exec --limits-memory 2GB --kill-after 10m --shell 'make | tail'",
+		Example: "  deskbrid exec -- make test\n" +
+			"  deskbrid exec --limits-memory 2GB --kill-after 10m --shell 'make | tail'",
 	}
 	cmd.Flags().SetInterspersed(false)
 	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return fail(err) })
@@ -46,7 +47,8 @@ func Command() *cobra.Command {
 			return fail(errors.New("exec needs a command, as in: deskbrid exec -- make test"))
 		}
 		if i := slices.IndexFunc(words, func(word string) bool { return !utf8.ValidString(word) }); i >= 0 {
-			return fail(fmt.Errorf("cannot pass %.64q, which is not UTF-8; with --shell, write it as $'\\xff'", words[i]))
+			const remedy = `with --shell, write it as $'\xff'`
+			return fail(fmt.Errorf("cannot pass %.64q, which is not UTF-8; %s", words[i], remedy))
 		}
 		request, err := parse(words[0])
 		if err != nil {
@@ -112,7 +114,8 @@ func connect(ctx context.Context, daemon *client.Client, startDaemon cli.Starter
 // inherit gives a request this process's folder, variables and umask, beneath what the flags say.
 func inherit(r *messages.ProcessExec) error {
 	own, skipped := cli.OwnVariables()
-	for _, name := range []string{"TERM", "HISTFILE", "fish_history", "PWD"} { // The command is in this very place.
+	// OwnVariables leaves these out, since they would be wrong in a new terminal.
+	for _, name := range []string{"TERM", "HISTFILE", "fish_history", "PWD"} {
 		if value, set := os.LookupEnv(name); set && (name != "PWD" || r.Cwd == "") {
 			own[name] = value
 		}

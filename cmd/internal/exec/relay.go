@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -57,6 +58,8 @@ func (s *session) enterRawMode() (restore func()) {
 	if s.keyboard() {
 		fd := int(s.input.Fd())
 		if before, err := term.MakeRaw(fd); err == nil {
+			// Others print here too, as make does.
+			setOutputProcessing(s.screen, true)
 			return func() { _ = term.Restore(fd, before) } // It fails only if the terminal has gone.
 		}
 	}
@@ -65,14 +68,18 @@ func (s *session) enterRawMode() (restore func()) {
 
 func (s *session) copyInput(ctx context.Context) error {
 	for buffer := make([]byte, 256<<10); ; {
+		if s.background {
+			awaitTyping()
+		}
 		n, ended := s.input.Read(buffer)
 		if s.keyboard() && bytes.IndexByte(buffer[:n], 'C'&0x1f) >= 0 {
 			s.interrupted.Store(true)
 		}
-		_, err := client.Do(ctx, s, &messages.ProcessWrite{Process: s.process, Close: ended != nil, Write: messages.Write{
+		write := messages.Write{
 			Data: base64.StdEncoding.EncodeToString(buffer[:n]), Format: messages.Base64,
 			Timeout: new(messages.MillisOf(365 * 24 * time.Hour)),
-		}})
+		}
+		_, err := client.Do(ctx, s, &messages.ProcessWrite{Process: s.process, Close: ended != nil, Write: write})
 		switch {
 		case errors.Is(err, messages.Exited):
 			return nil
@@ -117,7 +124,7 @@ const maxPiecesAfterExit = 16
 
 func (s *session) write(ctx context.Context, i int, pieces <-chan []byte, written chan<- struct{}) error {
 	for piece := range pieces {
-		_, err := []*os.File{os.Stdout, os.Stderr}[i].Write(piece)
+		err := s.print(i, piece)
 		if errors.Is(err, syscall.EPIPE) { // The command now meets the same, as it would have.
 			s.closed[i].Store(true)
 			_, err = client.Do(ctx, s, s.state())
@@ -131,4 +138,14 @@ func (s *session) write(ctx context.Context, i int, pieces <-chan []byte, writte
 		}
 	}
 	return nil
+}
+
+// print writes to stdout or stderr. What comes from the command's terminal has been translated there already.
+func (s *session) print(i int, piece []byte) error {
+	if s.keyboard() && s.screen == unix.Stdout+i {
+		setOutputProcessing(s.screen, false)
+		defer setOutputProcessing(s.screen, true)
+	}
+	_, err := []*os.File{os.Stdout, os.Stderr}[i].Write(piece)
+	return err
 }

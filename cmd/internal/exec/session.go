@@ -31,7 +31,7 @@ type session struct {
 func (s *session) start(ctx context.Context, request messages.Envelope) error {
 	r := request.Request.(*messages.ProcessExec)
 	r.Merge, r.TTY = s.merge, s.tty
-	if s.input != nil && (s.tty == nil || !s.tty.Stdin) {
+	if !s.background && (s.tty == nil || !s.tty.Stdin) {
 		// With our own stdin, the command takes only as much of it as it reads. If this fails, so does the call.
 		_ = s.conn.PassFile(unix.Stdin)
 	}
