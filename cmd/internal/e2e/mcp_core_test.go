@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -76,7 +78,7 @@ func TestCoreRunsInItsFolderWithItsVariablesAndSaysLittle(t *testing.T) {
 	a.expect("run", command("read -p 'A? ' a; read -p 'B? ' b; echo $a$b"),
 		"reason=input prompt=\"A? \"\nnote: Answer with data…\n--- output\nA?")
 	a.expect("run", `{"data":"1\n"}`, "reason=input prompt=\"B? \"\n--- output\n1\nB?")
-	a.expect("run", command("true"), "error busy: …")
+	a.expect("run", command("true"), "error busy: …give another terminal name.")
 	a.expect("run", `{"data":"2","keys":["Enter"]}`, "reason=done exit_code=0\n--- output\n2\n12")
 
 	a.expect("run", command("sleep 300", `"timeout":0`, `"terminal":"slow"`),
@@ -173,6 +175,7 @@ func TestCoreServesAndTellsOnceOfWhatHappensMeanwhile(t *testing.T) {
 	ready := fmt.Sprintf("reason=ready ports=[%d]\n--- output\non a terminal", port)
 	a.expect("serve", command(listens, `"name":"web"`, fmt.Sprint(`"port":`, port)), ready)
 	a.expect("serve", command(listens, `"name":"web"`, `"port":70000`), "error invalid_params: …")
+	a.expect("serve", `{"name":"web","port":1}`, `error invalid_params: …need "command"…`)
 	a.expect("serve", `{"name":"web"}`, ready)
 	a.expect("run", command("read _ <../gate; read -p 'Sure? '; exit 9", `"terminal":"job"`, `"timeout":0`),
 		"reason=timeout…")
@@ -200,6 +203,59 @@ func TestCoreServesAndTellsOnceOfWhatHappensMeanwhile(t *testing.T) {
 		`"read _ <../gate; read -p 'Sure? '; exit 9" has ended with 9.`)
 }
 
+func TestCoreTellsWhatNoResultSaysAndNothingThatOneDoes(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	a, shop := d.coreAgent(), d.in("shop")
+	d.shell("mkfifo go")
+	unwatched := func(line string) {
+		t.Helper()
+		a.expect("run", command("read _ <../go; "+line, `"timeout":0`), "reason=timeout…")
+		d.shell("echo >go")
+		await(t, "it to end or ask", func() bool {
+			row := must(shop, &messages.TerminalList{ID: "main"}).Sessions[0]
+			return row.LastRun.ExitCode != nil || row.State == messages.StateInput
+		})
+	}
+	unwatched("false")
+	a.expect("run", command("true"), "reason=done exit_code=0\nmeanwhile: …false\" has ended with 1; its run_id is ….")
+	unwatched("echo why; false")
+	run := must(shop, &messages.TerminalList{ID: "main"}).Sessions[0].LastRun.RunID
+	a.expect("output", `{"run_id":"`+string(run)+`"}`, "exit_code=1 next_offset=5 size=5\n--- output\nwhy")
+	unwatched("clear; read -p Sure?")
+	a.expect("screen", `{}`, "cursor=row1,col6\n--- screen\nSure?")
+	a.expect("run", `{"data":"\n"}`, "reason=done exit_code=0…")
+
+	results := make([]string, 6)
+	var calls sync.WaitGroup
+	for i := range results {
+		line := "touch $$.pid; until test $(ls *.pid | wc -l) = 6; do sleep 0.01; done; false"
+		calls.Go(func() { results[i] = a.call("run", command(line, fmt.Sprintf(`"terminal":"t%d"`, i))) })
+	}
+	calls.Wait()
+	expectSame(t, slices.Compact(results), []string{"reason=done exit_code=1"})
+
+	for _, name := range []string{"db", "web"} {
+		a.expect("serve", command("echo up; exec sleep 300", `"pattern":"up"`, `"name":"`+name+`"`), "reason=ready…")
+	}
+	must(shop, &messages.ServiceStop{Service: messages.Service{Name: "web"}})
+	a.expect("run", command("true"), "reason=done exit_code=0\nmeanwhile: The service web has been stopped.")
+	a.expect("stop", `{"service":"db"}`, "reason=stopped")
+	a.expect("run", command("true"), "reason=done exit_code=0")
+}
+
+func TestNewsIsOfWhatAStoppedDaemonTookAndNotOfItsHistory(t *testing.T) {
+	t.Parallel()
+	d := newDaemon(t)
+	d.stopDetached()
+	d.shell("deskbrid exec false || deskbrid daemon.stop")
+	a := d.agent(".", "mcp")
+	const started = `\nnote: No daemon[^\n]*`
+	a.use("service_start", `{"name":"web","command":"sleep","args":["300"]}`, `^name=web [^\n]*`+started+`$`)
+	d.shell("deskbrid daemon.stop")
+	a.use("service_list", `{}`, `^no services`+started+`\nnote: Meanwhile: The service web has been stopped.$`)
+}
+
 func TestFullToolsTellOfWhatHappensMeanwhileToo(t *testing.T) {
 	t.Parallel()
 	d := startDaemon(t)
@@ -211,7 +267,8 @@ func TestFullToolsTellOfWhatHappensMeanwhileToo(t *testing.T) {
 	must(d, &messages.ProcessWait{Process: process(structuredAs[messages.Started](t, started).Pid)})
 	d.signalOwn(*d.serviceRow("web").Pid, syscall.SIGKILL)
 	d.awaitService("web", messages.ServiceReady, 1)
-	a.use("terminal_list", `{}`, `^no sessions\nnote: Meanwhile: The service web exited with 137, and is started again.\n`+
+	a.use("terminal_list", `{}`, `^no sessions\n`+
+		`note: Meanwhile: The service web exited with 137, and is started again.\n`+
 		`note: Meanwhile: "read _ <gate" has ended with 0; its run_id is run_\w+\.$`)
 	a.use("terminal_list", `{}`, `^no sessions$`)
 	a.use("service_restart", `{"name":"web"}`, `^name=web [^\n]*$`)
@@ -270,6 +327,11 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 	deny.Reason = "not there"
 	must(d, deny)
 	a.expect("run", `{}`, "error denied: …not there…")
+
+	must(d, denyOf(hold("two")))
+	await(t, "the denial to arrive", func() bool {
+		return strings.Contains(a.call("run", command("true")), "The earlier run in this terminal gave: denied")
+	})
 
 	hold("three")
 	a.expect("run", `{"keys":["C-c"]}`, "withdrawn")

@@ -18,9 +18,10 @@ import (
 type toolCall [3]string
 
 const (
-	failingBuild = `seq -f 'compiling part %g' 3000; echo 'part.c:7: error: no such type'; seq -f 'skipping %g' 3000; false`
-	asksAName    = `read -p 'Name? ' name; echo hello, $name`
-	webServer    = `python3 -m http.server --bind 127.0.0.1 0`
+	failingBuild = `seq -f 'compiling part %g' 3000; echo 'part.c:7: error: no such type'; ` +
+		`seq -f 'skipping %g' 3000; false`
+	asksAName = `read -p 'Name? ' name; echo hello, $name`
+	webServer = `python3 -m http.server --bind 127.0.0.1 0`
 )
 
 var openShell = toolCall{"terminal_create", `{"name":"main"}`, "id="}
@@ -34,7 +35,10 @@ var everydayJobs = []struct {
 	[]toolCall{{"process_run", command("echo hello", `"shell":true`), "hello"}},
 }, {
 	"find the error in the middle of a 6,000-line build",
-	[]toolCall{{"run", command(failingBuild), "exit_code=1"}, {"output", `{"run_id":"RUN","grep":"error"}`, "no such type"}},
+	[]toolCall{
+		{"run", command(failingBuild), "exit_code=1"},
+		{"output", `{"run_id":"RUN","grep":"error"}`, "no such type"},
+	},
 	[]toolCall{
 		{"process_run", command(failingBuild, `"shell":true`), "exit_code=1"},
 		{"history_read", `{"run_id":"RUN","grep":"error"}`, "no such type"},
@@ -53,7 +57,8 @@ var everydayJobs = []struct {
 		{"stop", `{"service":"web"}`, "stopped"},
 	},
 	[]toolCall{
-		{"service_start", command(webServer, `"name":"web","shell":true,"tty":true,"ready":{"pattern":"Serving"}`), "ready"},
+		{"service_start", command(webServer, `"name":"web","shell":true,"tty":true,"ready":{"pattern":"Serving"}`),
+			"ready"},
 		{"service_read", `{"name":"web"}`, "Serving HTTP"}, {"service_stop", `{"name":"web"}`, "stopped"},
 	},
 }, {
@@ -96,7 +101,8 @@ func TestMCPJobsCostWhatThePageSays(t *testing.T) {
 		shown := like(t, string(page), "…\n| "+name+" | … | … | … | … |\n…")[1:5]
 		for i, got := range append(core, full...) {
 			// Pids, times and the lengths of paths vary.
-			if want, _ := strconv.ParseFloat(strings.ReplaceAll(shown[i], ",", ""), 64); math.Abs(float64(got)-want) > want/7 {
+			want, _ := strconv.ParseFloat(strings.ReplaceAll(shown[i], ",", ""), 64)
+			if math.Abs(float64(got)-want) > want/7 {
 				t.Errorf("%s: the page has %s for %d", name, shown[i], got)
 			}
 		}
@@ -105,7 +111,8 @@ func TestMCPJobsCostWhatThePageSays(t *testing.T) {
 	server := func(set string, job int) agent {
 		return d.agent(fmt.Sprint(set, job), "mcp", "--tools", set, "--workspace", ".")
 	}
-	expectRow("list the tools, with the instructions (tools, not calls)", server("core", 0).listCost(), server("full", 0).listCost())
+	expectRow("list the tools, with the instructions (tools, not calls)",
+		server("core", 0).listCost(), server("full", 0).listCost())
 	for i, job := range everydayJobs {
 		expectRow(job.name, server("core", i+1).cost(job.core), server("full", i+1).cost(job.full))
 	}

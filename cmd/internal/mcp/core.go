@@ -64,9 +64,9 @@ func coreTools(mainTerminal string) []coreTool {
 	service.Required = true
 	return []coreTool{{
 		name: "run", run: (*use).run,
-		doc: "Run a command in a bash that keeps its folder and variables. Returns when it is done or asks for input. " +
-			"Answer with data or keys. With no command, data, keys or ask_user, it waits on. A timeout leaves the " +
-			"command running. A new terminal name opens another shell, in the project's folder.",
+		doc: "Run a command in a bash that keeps its folder and variables. Returns when it is done or asks for " +
+			"input. Answer with data or keys. With no command, data, keys or ask_user, it waits on. A timeout leaves " +
+			"the command running. A new terminal name opens another shell, in the project's folder.",
 		params: []messages.Param{
 			text("command", "a shell line, or several"),
 			text("data", `input for the running program; \n is Enter`),
@@ -86,7 +86,7 @@ func coreTools(mainTerminal string) []coreTool {
 		doc: "Start a server or watcher in the project's folder, in place of any of that name, and wait up to 30 s " +
 			"until it is ready. It is not restarted if it dies.",
 		params: []messages.Param{
-			service, text("command", "a shell line that stays in the foreground; default its last"),
+			service, text("command", "a shell line that stays in the foreground; without it, it restarts as it was"),
 			number("port", "it is ready when it listens on this TCP port"),
 			text("pattern", "without port: a regexp; it is ready when its output matches"),
 		},
@@ -95,7 +95,8 @@ func coreTools(mainTerminal string) []coreTool {
 		doc: "Search or page through all that a run or a service has printed. By default, its end.",
 		params: []messages.Param{
 			text("run_id", "from a result or from status"), text("service", "in place of run_id"),
-			text("grep", "a regexp: only the lines that match"), number("context", "lines around each match; default 0"),
+			text("grep", "a regexp: only the lines that match"),
+			number("context", "lines around each match; default 0"),
 			number("offset", "the byte to start at; 0 is the first, and a negative one counts from the end"),
 		},
 	}, {
@@ -160,7 +161,10 @@ func (t coreTool) handler(c *core) sdk.ToolHandler {
 		if err != nil {
 			a = failed(err)
 		}
-		a.news = c.daemon.news.take(ctx, a.known)
+		if ctx.Err() == nil {
+			c.reportOrphans(a)
+		}
+		a.news = append(a.news, c.daemon.news.take(ctx, u, a.known)...)
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: a.String()}}, IsError: a.failed}, nil
 	}
 }

@@ -55,13 +55,14 @@ func (a *answer) section(name, text string) {
 }
 
 func (a *answer) String() string {
-	text := a.head
+	text := messages.Clip(a.head, 3*maxLine)
 	for _, note := range a.notes {
 		text += "\nnote: " + messages.Clip(note, maxLine)
 	}
 	for _, sentence := range a.news {
 		text += "\nmeanwhile: " + messages.Clip(sentence, maxLine)
 	}
+	text = messages.Clip(text, maxAnswer-maxLine)
 	if len(text)+len(a.sections) <= maxAnswer {
 		return text + a.sections
 	}

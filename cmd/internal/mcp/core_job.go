@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 	"time"
@@ -32,6 +33,7 @@ func (u *use) await(ctx context.Context, t coreTool) (*answer, error) {
 	if u.tool == "run" || u.tool == "screen" {
 		u.Terminal = cmp.Or(u.Terminal, u.mainTerminal())
 	}
+	u.daemon.news.reserve(u, u.isAbout)
 	j := u.adopt()
 	if j == nil {
 		j = u.start(t)
@@ -47,12 +49,50 @@ func (u *use) await(ctx context.Context, t coreTool) (*answer, error) {
 		return j.answer, j.err
 	case <-deadline.Done():
 	}
-	if ctx.Err() != nil || t.readOnly {
+	if j.use == u && (ctx.Err() != nil || t.readOnly) {
 		j.cancel()
 		return nil, messages.Unavailable.Errorf("the daemon has not answered in time")
 	}
 	u.orphan(j)
 	return u.unfinished(ctx), nil
+}
+
+// isAbout reports whether this call's result may tell of a fact.
+func (u *use) isAbout(f fact) bool {
+	return u.All || aboutTerminal(u.Terminal)(f) || aboutService(cmp.Or(u.Name, u.Service))(f)
+}
+
+func (j *job) finished() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// outcome is the answer of a job that has finished.
+func (j *job) outcome() *answer {
+	if j.err != nil {
+		return failed(j.err)
+	}
+	return j.answer
+}
+
+// reportOrphans tells of each serve and stop that has finished with no call waiting for it, and forgets it. A later
+// call with the same arguments is then a new request, and does not get a result that is no longer true.
+func (c *core) reportOrphans(a *answer) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.orphans = slices.DeleteFunc(c.orphans, func(j *job) bool {
+		if j.tool == "run" || !j.finished() {
+			return false
+		}
+		outcome, name := j.outcome(), cmp.Or(j.Name, j.Service, j.Terminal, "all")
+		a.news = append(a.news, fmt.Sprintf("The earlier call to %s %s has returned %s", j.tool, name, outcome.head))
+		a.known.topics = append(a.known.topics, outcome.known.topics...)
+		return true
+	})
 }
 
 func (u *use) start(t coreTool) *job {
@@ -83,14 +123,14 @@ func (c *core) orphan(j *job) {
 }
 
 // adopt returns the orphan that this call is about, if there is one: the run in its terminal, the same call again,
-// or for a run that only waits, a serve or a stop.
+// or for a run that only waits in the default terminal, a serve or a stop.
 func (u *use) adopt() *job {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	i := slices.IndexFunc(u.orphans, func(j *job) bool {
 		return u.sameAs(j.use) || u.tool == "run" && j.tool == "run" && j.Terminal == u.Terminal
 	})
-	if i < 0 && u.onlyWaits() {
+	if i < 0 && u.onlyWaits() && u.Terminal == u.mainTerminal() {
 		i = slices.IndexFunc(u.orphans, func(j *job) bool { return j.tool != "run" })
 	}
 	if i < 0 {
@@ -107,21 +147,16 @@ func (u *use) behind(j *job) (*answer, error) {
 		j.cancel()
 		<-j.done
 	}
-	select {
-	case <-j.done:
-	default:
+	if !j.finished() {
 		u.orphan(j)
 		return nil, messages.Busy.Errorf(`nothing was typed, because an earlier run in this terminal still waits for ` +
 			`confirmation; a run with no command waits for that, and one with keys ["C-c"] withdraws it`)
 	}
-	a := j.answer
-	switch {
-	case errors.Is(j.err, context.Canceled):
+	if errors.Is(j.err, context.Canceled) {
 		return &answer{head: "withdrawn"}, nil
-	case j.err != nil:
-		a = failed(j.err)
 	}
-	a.notef("This is the result of the earlier run in this terminal. Nothing of this call was typed.")
+	a := j.outcome()
+	a.head, a.failed = "busy: nothing was typed, so call again. The earlier run in this terminal gave: "+a.head, true
 	return a, nil
 }
 

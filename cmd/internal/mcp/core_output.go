@@ -62,6 +62,7 @@ func (u *use) describePage(ctx context.Context, run messages.RunID, page *messag
 		row := list.Runs[0]
 		if total = row.OutputBytes; row.ExitCode != nil {
 			a.add("exit_code", *row.ExitCode)
+			a.known = known{runs: []messages.RunID{run}, topics: []topic{aboutService(u.Service)}}
 		}
 	}
 	a.add("next_offset", page.NextOffset)
@@ -70,7 +71,8 @@ func (u *use) describePage(ctx context.Context, run messages.RunID, page *messag
 	case page.NextOffset < total && !page.EOF:
 		a.notef("For more, make this call with offset %d.", page.NextOffset)
 	case u.firstByte(size) < 0 && u.Grep == "" && page.NextOffset > int64(size):
-		a.notef("This is the end. For what came before, give grep, or offset %d.", max(0, page.NextOffset-2*int64(size)))
+		a.notef("This is the end. For what came before, give grep, or offset %d.",
+			max(0, page.NextOffset-2*int64(size)))
 	case page.Data == "" && u.Grep != "":
 		a.notef("No line matches.")
 	}

@@ -29,6 +29,10 @@ func (u *use) run(ctx context.Context) (*answer, error) {
 	switch {
 	case errors.Is(err, messages.NotFound):
 		return nil, messages.NotFound.Errorf("there is no terminal %q; a command opens it", u.Terminal)
+	case errors.Is(err, messages.Busy) && u.Command != "":
+		a = failed(err)
+		a.notef("To run it beside that, give another terminal name.")
+		return a, nil
 	case err != nil:
 		return nil, err
 	}
@@ -81,10 +85,10 @@ func (u *use) summarize(a *answer, ran *messages.TerminalRan) {
 	a.add("reason", ran.Reason)
 	if ran.ExitCode != nil {
 		a.add("exit_code", *ran.ExitCode)
-		a.known.run = ran.RunID
+		a.known.runs = []messages.RunID{ran.RunID}
 	}
 	if ran.ExitCode != nil || ran.Reason == messages.ReasonInput || ran.QuestionID != "" {
-		a.known.terminal = u.Terminal
+		a.known.topics = []topic{aboutTerminalNow(u.Terminal)}
 	}
 	if ran.Cwd != "" && u.noteFolder(ran.Cwd) != ran.Cwd {
 		a.add("cwd", ran.Cwd)
@@ -157,7 +161,8 @@ func (u *use) show(ctx context.Context, a *answer, ran *messages.TerminalRan) {
 	if ran.Lines == nil {
 		return
 	}
-	screen, err := ask(ctx, u, &messages.TerminalScreen{Terminal: messages.Terminal{ID: u.own(u.Terminal)}, Styles: true})
+	terminal := messages.Terminal{ID: u.own(u.Terminal)}
+	screen, err := ask(ctx, u, &messages.TerminalScreen{Terminal: terminal, Styles: true})
 	if err != nil {
 		screen = &messages.Screen{Lines: ran.Lines}
 	}

@@ -31,6 +31,7 @@ func (u *use) screen(ctx context.Context) (*answer, error) {
 	if screen.Exited {
 		a.notef("The terminal has ended.")
 	}
+	a.known = knowing(func(f fact) bool { return f.asks && aboutTerminal(u.Terminal)(f) })
 	showScreen(a, screen)
 	return a, nil
 }

@@ -22,6 +22,8 @@ func (u *use) serve(ctx context.Context) (*answer, error) {
 	case err != nil && (u.Command == "" || !errors.Is(err, messages.NotFound)):
 	case u.Command == "" && row.State == messages.ServiceStarting:
 		row, err = u.awaitChange(ctx, row.State)
+	case u.Command == "" && (u.Port != 0 || u.Pattern != ""):
+		err = messages.InvalidParams.Errorf(`"port" and "pattern" need "command"; only "name" restarts it as it was`)
 	case u.Command == "":
 		row, err = ask(ctx, u, &messages.ServiceRestart{Service: name, Timeout: u.timeLeft()})
 	default:
@@ -93,7 +95,8 @@ func (u *use) awaitChange(ctx context.Context, from messages.ServiceState) (*mes
 
 // checkStart gives a service that counts as ready at once the time to fail, or to open its ports.
 func (u *use) checkStart(ctx context.Context, row *messages.ServiceRow) (*messages.ServiceRow, error) {
-	waited, err := ask(ctx, u, &messages.ProcessWait{Process: messages.Process{Pid: *row.Pid}, Timeout: new(startCheck)})
+	process := messages.Process{Pid: *row.Pid}
+	waited, err := ask(ctx, u, &messages.ProcessWait{Process: process, Timeout: new(startCheck)})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +107,9 @@ func (u *use) checkStart(ctx context.Context, row *messages.ServiceRow) (*messag
 }
 
 func (u *use) describeService(ctx context.Context, row *messages.ServiceRow) *answer {
-	a, tail := &answer{known: known{service: u.Name}}, int64(maxText/2)
+	a, tail := &answer{}, int64(maxText/2)
+	// If the service has ended since this row, that is news.
+	a.known = knowing(func(f fact) bool { return f.service == u.Name && (row.State.Ended() || !f.ended) })
 	switch row.State {
 	case messages.ServiceReady:
 		a.add("reason", "ready")

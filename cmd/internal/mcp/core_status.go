@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +27,17 @@ func (u *use) status(ctx context.Context) (*answer, error) {
 	held, _ := ask(ctx, u, &messages.ConfirmationList{Narrowed: u.narrowed()})
 	history, _ := ask(ctx, u, &messages.HistoryList{Narrowed: u.narrowed(), MaxRuns: recentRuns})
 
-	a := &answer{known: known{everything: true}, rest: "stop what you no longer need, and call status again"}
+	a := &answer{rest: "stop what you no longer need, and call status again"}
+	a.known = knowing(func(f fact) bool {
+		return f.asks || slices.ContainsFunc(services.Services, func(row messages.ServiceRow) bool {
+			return row.Name == f.service
+		})
+	})
+	for _, row := range orEmpty(history).Runs {
+		if row.ExitCode != nil {
+			a.known.runs = append(a.known.runs, row.RunID)
+		}
+	}
 	a.add("workspace", u.daemon.workspace())
 	for _, row := range orEmpty(workspaces).Workspaces {
 		a.add("ports", row.Ports)

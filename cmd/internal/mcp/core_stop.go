@@ -7,7 +7,7 @@ import (
 )
 
 func (u *use) stop(ctx context.Context) (a *answer, err error) {
-	a = &answer{head: "reason=stopped", known: known{terminal: u.Terminal, service: u.Service, everything: u.All}}
+	a = &answer{head: "reason=stopped", known: knowing(u.isAbout)}
 	var unseen string
 	switch {
 	case u.All && u.Terminal+u.Service == "":

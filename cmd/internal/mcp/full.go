@@ -43,13 +43,25 @@ func (t *tool) handler(s *server) sdk.ToolHandler {
 		if err != nil {
 			return c.failure(err), nil
 		}
+		s.daemon.news.reserve(c, t.subject(decode[object](request.Params.Arguments)))
 		reply, err := c.run(ctx, request.Params.Arguments)
-		c.news = s.daemon.news.take(ctx, c.known(reply))
+		c.news = s.daemon.news.take(ctx, c, c.known(reply))
 		if err != nil {
 			return c.failure(err), nil
 		}
 		return c.success(reply), nil
 	}
+}
+
+// subject is what the reply to a call with these arguments may tell of.
+func (t *tool) subject(arguments object) topic {
+	switch t.action.Group() {
+	case "service":
+		return aboutService(decode[string](arguments["name"]))
+	case "process": // Which run that is, only the reply says.
+		return func(f fact) bool { return f.process && t.takes("timeout") }
+	}
+	return aboutTerminal(decode[string](arguments["id"]))
 }
 
 // known says what the reply, which is nil after a failure, tells the model by itself.
@@ -58,16 +70,22 @@ func (c *call) known(reply object) (k known) {
 		return k
 	}
 	if reply.has("exit_code") {
-		k.run = decode[messages.RunID](reply["run_id"])
+		k.runs = []messages.RunID{decode[messages.RunID](reply["run_id"])}
 	}
 	reason := decode[messages.Reason](reply["reason"])
 	switch group := c.action.Group(); {
 	case c.action.Is(messages.Stops) && group == "workspace":
-		k.everything = decode[string](c.request["name"]) == c.daemon.workspace()
+		if decode[string](c.request["name"]) == c.daemon.workspace() {
+			k.topics = []topic{anything}
+		}
 	case group == "service" && !c.action.Is(messages.Query):
-		k.service = decode[string](reply["name"])
+		k.topics = []topic{aboutService(decode[string](reply["name"]))}
 	case c.action.Is(messages.Stops), reply.has("exit_code"), reason == messages.ReasonInput, reply.has("question_id"):
-		k.terminal = decode[string](c.request["id"])
+		about := aboutTerminal
+		if c.action.Name == "terminal.run" {
+			about = aboutTerminalNow
+		}
+		k.topics = []topic{about(decode[string](c.request["id"]))}
 	}
 	return k
 }

@@ -26,36 +26,63 @@ type news struct {
 	client *client.Client
 
 	mu   sync.Mutex
-	told map[string]bool // nil until the first call
+	told map[string]fact // by key; nil until the first call
 	// shown has the runs whose end a result has shown, until a list has shown it too.
 	shown map[messages.RunID]bool
+	// awaited has what each call in flight is about. Other results leave that to it.
+	awaited map[any]topic
+	// since is set if no daemon ran at the first call. The runs before it are an earlier daemon's.
+	since time.Time
 }
 
 // fact is a state of affairs. Its key changes when the same thing happens again. Without a text it is no news.
 type fact struct {
 	key, text string
+	gone      string // the news when it no longer holds
 	run       messages.RunID
 	terminal  [2]string // its id and its name
 	service   string
+	// These say that it is a program's prompt, the end of a service, or a process outside any terminal.
+	asks, ended, process bool
+}
+
+// A topic selects facts.
+type topic func(fact) bool
+
+func anything(fact) bool { return true }
+
+func aboutService(name string) topic {
+	return func(f fact) bool { return name != "" && f.service == name }
+}
+
+// aboutTerminal takes an id, a name or a full name.
+func aboutTerminal(name string) topic {
+	if _, short, full := messages.SplitName(name); full {
+		name = short
+	}
+	return func(f fact) bool { return name != "" && slices.Contains(f.terminal[:], name) }
+}
+
+// aboutTerminalNow leaves out the ends of runs, since the result of one run says nothing of the one before it.
+func aboutTerminalNow(name string) topic {
+	return func(f fact) bool { return f.run == "" && aboutTerminal(name)(f) }
 }
 
 // known is what a result tells the model by itself.
 type known struct {
-	run               messages.RunID // has ended
-	terminal, service string         // all about them
-	everything        bool
+	runs   []messages.RunID // have ended
+	topics []topic
 }
 
-func (k known) covers(f fact) bool {
-	_, terminal, full := messages.SplitName(k.terminal)
-	if !full {
-		terminal = k.terminal
-	}
-	return k.everything || k.service != "" && k.service == f.service ||
-		terminal != "" && slices.Contains(f.terminal[:], terminal)
+func knowing(topics ...topic) known { return known{topics: topics} }
+
+func (f fact) isIn(topics []topic) bool {
+	return slices.ContainsFunc(topics, func(selects topic) bool { return selects(f) })
 }
 
-func newNews(c *client.Client) *news { return &news{client: c, shown: map[messages.RunID]bool{}} }
+func newNews(c *client.Client) *news {
+	return &news{client: c, shown: map[messages.RunID]bool{}, awaited: map[any]topic{}}
+}
 
 // begin notes what was so before the first call, which is no news. A nil news has none.
 func (n *news) begin(ctx context.Context) {
@@ -66,36 +93,85 @@ func (n *news) begin(ctx context.Context) {
 	first := n.told == nil
 	n.mu.Unlock()
 	if first {
-		n.take(ctx, known{everything: true})
+		n.take(ctx, nil, knowing(anything))
 	}
 }
 
+// reserve keeps a topic out of other results until this caller takes its news.
+func (n *news) reserve(caller any, about topic) {
+	if n == nil {
+		return
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.awaited[caller] = about
+}
+
 // take returns a sentence for each new fact.
-func (n *news) take(ctx context.Context, k known) (sentences []string) {
-	if n == nil || ctx.Err() != nil { // The result of a cancelled call reaches nobody.
+func (n *news) take(ctx context.Context, caller any, k known) []string {
+	if n == nil {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, newsWait)
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.shown[k.run] = true
-	facts, err := n.gather(ctx)
-	if err != nil && !errors.Is(err, client.ErrNoDaemon) {
+	delete(n.awaited, caller)
+	if errors.Is(ctx.Err(), context.Canceled) { // The result of a cancelled call reaches nobody.
 		return nil
 	}
-	now := map[string]bool{}
-	for _, f := range facts {
-		if f.text != "" && n.told != nil && !n.told[f.key] && !now[f.key] && !k.covers(f) && (f.run == "" || !n.shown[f.run]) {
-			sentences = append(sentences, f.text)
-		}
-		now[f.key] = true
+	for _, run := range k.runs {
+		n.shown[run] = run != ""
 	}
-	n.told = now
-	maps.DeleteFunc(n.shown, func(run messages.RunID, _ bool) bool { return now[string(run)] || len(n.shown) > maxCalls })
+	facts, err := n.gather(ctx)
+	if errors.Is(err, client.ErrNoDaemon) && n.told == nil {
+		n.told, n.since = map[string]fact{}, time.Now().Truncate(time.Millisecond)
+	}
+	if err != nil {
+		return nil
+	}
+	sentences := n.compare(facts, k.topics)
+	maps.DeleteFunc(n.shown, func(run messages.RunID, _ bool) bool {
+		return n.hasTold(string(run)) || len(n.shown) > maxCalls
+	})
 	if more := len(sentences) - maxNews; more > 1 {
 		sentences = append(sentences[:maxNews], fmt.Sprintf("%d more commands or services have ended or ask.", more))
 	}
+	return sentences
+}
+
+func (n *news) hasTold(key string) bool {
+	_, told := n.told[key]
+	return told
+}
+
+// compare returns what has changed since the last facts, and remembers these in their place.
+func (n *news) compare(facts []fact, covered []topic) (sentences []string) {
+	now, reserved := map[string]fact{}, slices.Collect(maps.Values(n.awaited))
+	for _, f := range facts {
+		_, repeated := now[f.key]
+		switch {
+		case repeated:
+			continue
+		case f.text == "", n.told == nil, n.hasTold(f.key), n.shown[f.run], f.isIn(covered):
+		case f.isIn(reserved):
+			continue
+		default:
+			sentences = append(sentences, f.text)
+		}
+		now[f.key] = f
+	}
+	for _, key := range slices.Sorted(maps.Keys(n.told)) {
+		_, holds := now[key]
+		switch f := n.told[key]; {
+		case holds, f.isIn(covered):
+		case f.isIn(reserved):
+			now[key] = f
+		case f.gone != "":
+			sentences = append(sentences, f.gone)
+		}
+	}
+	n.told = now
 	return sentences
 }
 
@@ -125,12 +201,18 @@ func (n *news) gather(ctx context.Context) (facts []fact, _ error) {
 }
 
 func serviceFacts(row messages.ServiceRow) []fact {
-	f := fact{service: row.Name, key: fmt.Sprint("service ", row.Name, row.RunID, row.Restarts, row.State.Ended())}
+	// A service that somebody stops has no reason for its end, and one whose daemon was stopped has no row.
+	alive := fact{service: row.Name, key: "alive " + row.Name, gone: "The service " + row.Name + " has been stopped."}
+	f := fact{service: row.Name, ended: row.State.Ended()}
 	switch {
-	case row.State.Ended() && row.EndReason != "":
-		f.text = fmt.Sprintf("The service %s has %s: %s.", row.Name, row.State, brief(row.EndReason))
-	case row.ExitCode == nil || row.State.Ended():
+	case f.ended && row.EndReason == "":
 		return nil
+	case f.ended:
+		f.key = fmt.Sprint("service ", row.Name, row.RunID, row.Restarts)
+		f.text = fmt.Sprintf("The service %s has %s: %s.", row.Name, row.State, brief(row.EndReason))
+		alive.gone = ""
+	case row.ExitCode == nil:
+		return []fact{alive}
 	default:
 		restarts := row.Restarts
 		if row.State == messages.ServiceBackoff { // It is the same news once it is running again.
@@ -139,7 +221,7 @@ func serviceFacts(row messages.ServiceRow) []fact {
 		f.key = fmt.Sprint("restart ", row.Name, restarts)
 		f.text = fmt.Sprintf("The service %s exited with %d, and is started again.", row.Name, *row.ExitCode)
 	}
-	return []fact{f}
+	return []fact{f, alive}
 }
 
 func terminalFacts(row messages.TerminalRow) (facts []fact) {
@@ -157,6 +239,7 @@ func terminalFacts(row messages.TerminalRow) (facts []fact) {
 		add(row.ID, "", "%q has ended with %d.", brief(row.Command), *row.ExitCode)
 	case row.State == messages.StateInput && row.Prompt != nil:
 		add(fmt.Sprint(row.ID, last.RunID, *row.Prompt), "", "a program waits for input at %q.", brief(*row.Prompt))
+		facts[len(facts)-1].asks = true
 	}
 	return facts
 }
@@ -165,13 +248,14 @@ func terminalFacts(row messages.TerminalRow) (facts []fact) {
 // between two calls is somebody else's, and no news.
 func (n *news) runFacts(row messages.RunRow) []fact {
 	f := fact{key: string(row.RunID), run: row.RunID, terminal: [2]string{"", row.Name}}
+	f.process = row.Kind == messages.ProcessKind
 	running := "running " + f.key
 	switch {
-	case row.Kind != messages.ProcessKind && row.Kind != messages.CommandKind:
+	case !f.process && row.Kind != messages.CommandKind, row.StartedAt.Before(n.since):
 		return nil
 	case row.State == messages.RunRunning:
 		f.key = running
-	case row.ExitCode != nil && (*row.ExitCode != 0 || n.told[running]):
+	case row.ExitCode != nil && (*row.ExitCode != 0 || n.hasTold(running)):
 		f.text = fmt.Sprintf("%q has ended with %d; its run_id is %s.", brief(row.Command), *row.ExitCode, row.RunID)
 	}
 	return []fact{f}

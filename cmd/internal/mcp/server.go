@@ -26,13 +26,14 @@ type server struct {
 }
 
 func newServer(d *daemon, instructions string) *server {
+	onlyTools := &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}
 	return &server{daemon: d, Server: sdk.NewServer(
 		&sdk.Implementation{Name: "deskbrid", Version: version.String()},
-		&sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}},
+		&sdk.ServerOptions{Instructions: instructions, Capabilities: onlyTools},
 	)}
 }
 
-// begin counts a call, and reports its progress until end is called. That must be, also after an error.
+// begin counts a call, and reports its progress until end is called, which is due even after an error.
 func (s *server) begin(ctx context.Context, request *sdk.CallToolRequest) (end func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	end = func() {
@@ -55,7 +56,8 @@ func reportProgress(ctx context.Context, session *sdk.ServerSession, token any) 
 		select {
 		case <-ticks:
 			waited := time.Since(began).Round(time.Second)
-			_ = session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ // If the client has gone, so does the call.
+			// If the client has gone, so does the call.
+			_ = session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{
 				ProgressToken: token, Progress: time.Since(began).Seconds(), Message: fmt.Sprint("waited for ", waited),
 			})
 		case <-ctx.Done():
