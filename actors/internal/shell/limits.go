@@ -1,6 +1,8 @@
 package shell
 
 import (
+	"time"
+
 	"github.com/deskbrid/deskbrid/actors/host/proc"
 	"github.com/deskbrid/deskbrid/messages"
 )
@@ -17,9 +19,15 @@ func (m *Machine) HasMetShell() bool { return m.Shell.PID != 0 }
 // the kernel has only refused it a fork.
 func (m *Machine) HitLimit(usage messages.Usage, refused bool, toBlame func(shell int, since proc.Mark) bool) {
 	m.Activity.Breach = usage
-	if m.Phase == running && m.inFlight() && m.Job.Nonce != "" && toBlame(m.Shell.PID, m.Job.Since) {
+	// A command can hit a limit before its start mark has been read.
+	mayRun := m.Phase == running || m.Phase == starting
+	if mayRun && m.inFlight() && m.Job.Nonce != "" && toBlame(m.Shell.PID, m.Job.Since) {
 		m.blameJob(usage, refused)
-		if !refused && !m.Shell.Far { // A far shell's command is out of reach, and ends with the culprits.
+		switch {
+		case refused, m.Shell.Far: // A far shell's command is out of reach, and ends with the culprits.
+		case m.Phase == starting:
+			m.Job.KillAt = time.Now() // It is stopped once the mark has come.
+		default:
 			m.stop()
 		}
 	}

@@ -385,3 +385,21 @@ func TestTheGreetingFitsInALine(t *testing.T) {
 		}
 	}
 }
+
+func TestALimitThatIsHitBeforeTheStartMarkIsReadIsTheCommands(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost()
+		h.reach(starting)
+		h.HitLimit(messages.Usage{Limit: messages.LimitProcesses}, false, func(int, proc.Mark) bool { return true })
+		h.mark(markStart)
+		h.seeProgram(proc.Working)
+		if h.Phase != stopping {
+			t.Errorf("%s, so the rest of the command runs on", h.Phase)
+		}
+		h.mark(markEnd)
+		h.Stopped(true)
+		if got := h.Last; got == nil || got.Reason != messages.ReasonKilled || got.Limit != messages.LimitProcesses {
+			t.Errorf("%s, with the result %+v", h.Phase, got)
+		}
+	})
+}

@@ -20,8 +20,10 @@ func (a *actor) contain(breach *host.Breach) bool {
 	}
 	// Where the kernel enforces the limit, it does not say whom it has hit. The command is then taken to be the cause.
 	a.shell.HitLimit(breach.Usage, breach.Refused, func(shellPid int, since proc.Mark) bool {
-		return breach.Culprits == nil || slices.Contains(breach.Culprits, shellPid) ||
-			slices.Contains(h.Job(shellPid, since, nil).Members(), breach.Culprits[0])
+		// Any culprit will do, since one of them may have exited meanwhile.
+		isCulprit := func(pid int) bool { return slices.Contains(breach.Culprits, pid) }
+		return breach.Culprits == nil || isCulprit(shellPid) ||
+			slices.ContainsFunc(h.Job(shellPid, since, nil).Members(), isCulprit)
 	})
 	for _, pid := range breach.Culprits {
 		signalPid(a.self.Env.Host.Family, pid, unix.SIGKILL)
