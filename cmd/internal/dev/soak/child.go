@@ -24,14 +24,15 @@ type child struct {
 	pid    int
 	id     string
 	buffer int
+	runID  messages.RunID
 }
 
 func (c *child) process() messages.Process   { return messages.Process{Pid: c.pid} }
 func (c *child) terminal() messages.Terminal { return messages.Terminal{ID: c.id} }
 
 // startRequest starts argv as a kind of child. Only a terminal takes the name.
-func startRequest(k kind, name string, buffer int, argv ...string) messages.Request {
-	args := messages.Environment{Args: argv[1:]}
+func startRequest(k kind, name string, buffer int, limits *messages.Limits, argv ...string) messages.Request {
+	args := messages.Environment{Args: argv[1:], Limits: limits}
 	if k == terminalKind {
 		return &messages.TerminalCreate{Command: argv[0], Environment: args, Name: name, BufferSize: buffer}
 	}
@@ -53,17 +54,17 @@ func (u *user) started(k kind, sent *call, allowed ...messages.Code) (*child, er
 		return nil, err
 	}
 	u.pidList(k).add(created.Pid)
-	return &child{u: u, kind: k, pid: created.Pid, id: created.ID}, nil
+	return &child{u: u, kind: k, pid: created.Pid, id: created.ID, runID: created.RunID}, nil
 }
 
 // start runs a script in sh. It returns nil if the limit was reached, or the reply was lost in an outage.
 func (u *user) start(k kind, script string) *child {
-	return u.startWithBuffer(k, script, pick(u, 1<<10, 5000, 64<<10, 1<<20))
+	return u.startWith(k, script, pick(u, 1<<10, 5000, 64<<10, 1<<20), nil)
 }
 
-func (u *user) startWithBuffer(k kind, script string, buffer int) *child {
+func (u *user) startWith(k kind, script string, buffer int, limits *messages.Limits) *child {
 	tag := u.tag()
-	sent := u.exchange(startRequest(k, tag, buffer, "sh", "-c", script, tag))
+	sent := u.exchange(startRequest(k, tag, buffer, limits, "sh", "-c", script, tag))
 	c, err := u.started(k, sent, messages.LimitReached)
 	switch {
 	case err == nil:
@@ -128,10 +129,14 @@ func (c *child) wait(pattern messages.Pattern, timeout int) messages.Request {
 }
 
 func (c *child) actorPath() string {
+	parent, name := "processes", fmt.Sprint(c.pid)
 	if c.kind == terminalKind {
-		return "worker/terminals/" + c.id
+		parent, name = "terminals", c.id
 	}
-	return fmt.Sprint("worker/processes/", c.pid)
+	if c.u.workspace != "" {
+		parent = "workspaces/" + c.u.workspace
+	}
+	return "worker/" + parent + "/" + name
 }
 
 func (c *child) stop() messages.RequestFor[messages.Stopped] {

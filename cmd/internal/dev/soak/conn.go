@@ -2,6 +2,7 @@ package soak
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -64,10 +65,11 @@ func (c *trackedConn) write(lines []byte) {
 // send pipelines requests. Their replies are filled in by collect.
 func (c *trackedConn) send(requests ...messages.Request) (calls []*call) {
 	var lines []byte
+	origin := messages.Origin{Workspace: c.u.workspace}
 	for _, request := range requests {
 		c.lastID++
 		id := strconv.Itoa(c.lastID)
-		line := messages.AppendRequest(nil, messages.Envelope{Request: request, ID: []byte(id)})
+		line := messages.AppendRequest(nil, messages.Envelope{Request: request, ID: []byte(id), Origin: origin})
 		sent := &call{request: line, err: client.ErrLost}
 		c.pending[id], calls, lines = sent, append(calls, sent), append(lines, sent.request...)
 	}
@@ -92,6 +94,9 @@ func (c *trackedConn) next() ([]byte, messages.Header) {
 		c.u.check(err)
 		if err := json.Unmarshal(line, &header); err != nil {
 			c.u.failf("%v in the line %.300q", err, line)
+		}
+		if bytes.Contains(line, []byte(hiddenAnswer)) {
+			c.u.failf("a hidden answer is in the line %.600s", line)
 		}
 		if header.OK != nil {
 			c.u.count("replies", 1)

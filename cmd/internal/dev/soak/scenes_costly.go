@@ -43,7 +43,7 @@ func (u *user) promptly(what string, f func()) {
 // slow in each. It returns nil if start does.
 func (u *user) startWithDigits() *child {
 	const lines, digits = 110_000, 8 * 110_000
-	c := u.startWithBuffer(u.anyKind(), seq(0, lines)+` | tr -d '\n' | fold -w 4000; `+idleScript, 1<<20)
+	c := u.startWith(u.anyKind(), seq(0, lines)+` | tr -d '\n' | fold -w 4000; `+idleScript, 1<<20, nil)
 	for offset := int64(0); c != nil && offset < digits; {
 		offset = must(u, c.read(messages.Read{Offset: &offset, Timeout: longTimeout})).NextOffset
 	}

@@ -117,6 +117,9 @@ func (sh shell) expect(run messages.TerminalRun, reason messages.Reason, code in
 		!strings.Contains(ran.Output, output) || exact && ran.Output != output {
 		sh.u.failf("in %s, %q%q%q gave %.600s", sh.id, run.Command, run.Data, run.Keys, messages.AppendLine(nil, ran))
 	}
+	if exact && sh.u.oneIn(4) {
+		sh.u.expectCommandHistory(ran)
+	}
 	return true
 }
 
@@ -147,9 +150,12 @@ func (sh shell) recover() {
 	sh.u.failf("%s took no command after an outage: %v", sh.id, last)
 }
 
+// service is the one service that each client has. Only their workspaces tell them apart.
+var service = messages.Service{Name: "web"}
+
 // keepService runs a service that keeps failing, restarts it, and stops it.
 func (u *user) keepService() {
-	service := messages.Service{Name: u.name}
+	u.workspace = u.name
 	row, err := ask(u, &messages.ServiceStart{
 		Service: service, Command: "sh",
 		Environment: messages.Environment{Args: []string{"-c", "echo up; sleep 0.1; exit 1"}},

@@ -35,6 +35,9 @@ func (u *user) flood(k kind) {
 	if !s.eof || u.oneIn(2) {
 		c.end()
 	}
+	if s.eof || s.gone {
+		s.expectHistory(code)
+	}
 }
 
 func (c *child) expectExit(code int) {
@@ -123,10 +126,40 @@ func (u *user) runProcess() {
 		return
 	}
 	// A rebuilt actor has only what the ring has kept, and counts the rest as omitted.
-	_, rebuilt := u.crashed.Load(fmt.Sprint("worker/processes/", ran.Pid))
+	_, rebuilt := u.crashed.Load((&child{u: u, pid: ran.Pid}).actorPath())
 	if !exitedWith(ran.ExitCode, code) || ran.Stderr != tag ||
 		!rebuilt && !isExcerpt(ran.Stdout, ran.OmittedBytes, lines) {
 		u.failf("%q gave %.600s", script, messages.AppendLine(nil, ran))
+	}
+}
+
+// pullExec requires every byte of a process.exec, however often its connection is lost in an outage.
+func (u *user) pullExec() {
+	lines, tag, text := u.upTo(pick(u, 100, 300000)), u.tag(), numberedText("\n")
+	args := messages.Environment{Args: []string{"-c", seq(0, lines) + "; exit", tag}}
+	// The connection becomes a subscriber, which the daemon would keep open after it has shut its sending side.
+	defer func() { u.conn.abandon() }()
+	sent := u.exchange(&messages.ProcessExec{Command: "sh", Environment: args})
+	c, err := u.started(processKind, sent, messages.LimitReached)
+	if client.Interrupted(err) {
+		u.stopByTag(processKind, tag)
+	}
+	if err != nil {
+		return
+	}
+	for offset, eof := int64(0), false; !eof; {
+		pulled, err := askWithRetry(u, &messages.ProcessPull{Process: c.process(), Offset: offset}, messages.NotFound)
+		if c.forgotten(err) { // The daemon drops an ended process's record even while its client is still pulling.
+			u.count("execs forgotten before their last pull", 1)
+			return
+		}
+		end := offset + int64(len(pulled.Data))
+		if string(pulled.Data) != text.slice(offset, end) || pulled.EOF && end != int64(lines)*text.width() {
+			u.failf("%d prints %d lines, but a pull gave %d to %d, with eof %t: %.200q",
+				c.pid, lines, offset, end, pulled.EOF, pulled.Data)
+		}
+		u.count("bytes pulled", end-offset)
+		offset, eof = end, pulled.EOF
 	}
 }
 

@@ -66,7 +66,7 @@ func (u *user) exhaustProcesses() {
 	if err != nil || waited.Reason != messages.ReasonPattern {
 		u.failf("no fork failed: %v got %s", sent, sent.line)
 	}
-	start := startRequest(processKind, "", 0, "sleep", "60")
+	start := startRequest(processKind, "", 0, nil, "sleep", "60")
 	var refusal error
 	for tries := 0; refusal == nil && tries < processLimit; tries++ { // a thread that ended may have left room
 		_, refusal = u.started(processKind, u.exchange(start), messages.SpawnFailed)
@@ -102,7 +102,7 @@ func (u *user) exhaust(k kind, cause *regexp.Regexp) {
 		script = "stty raw -echo; " + script
 	}
 	start := func() (*stream, error) {
-		sent := u.exchange(startRequest(k, "", 0, "sh", "-c", script))
+		sent := u.exchange(startRequest(k, "", 0, nil, "sh", "-c", script))
 		c, err := u.started(k, sent, messages.SpawnFailed, messages.LimitReached)
 		if err != nil {
 			return nil, err

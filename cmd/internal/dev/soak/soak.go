@@ -69,23 +69,24 @@ func Run(ctx context.Context, out io.Writer, o Options) error {
 	return nil
 }
 
-// The log must show no problem other than the panics that the soak injected.
+// The log must show no problem other than the panics that the soak injected, and no answer to a question.
 var (
 	injectedPanic = regexp.MustCompile(`(?m)^.*"reason":"debug\.crash.*\n`)
 	logProblem    = regexp.MustCompile(`(?m)^(panic: |fatal error: |WARNING: DATA RACE|` +
-		`.*(actor panicked|system call failed|exited with status))`)
+		`.*(actor panicked|system call failed|exited with status|` + hiddenAnswer + `))`)
 )
 
 // config has a pattern that no request matches, and that has no literal prefix to speed up its search.
 const config = `process.max_tracked = %d
 terminal.max_sessions = %[1]d
 process.stop_timeout_ms = 100
+history.max_run_size = %d
 confirm.patterns = ['(?i)\bnever\s+sent\b']
 `
 
 // withDaemon starts a daemon for body, and checks how it stops and what it logged.
 func (s *soak) withDaemon(ctx context.Context, o testdaemon.Options, body func(*soak)) (err error) {
-	o.Config, o.Flags = fmt.Sprintf(config, s.limit)+o.Config, []string{"--allow-faults"}
+	o.Config, o.Flags = fmt.Sprintf(config, s.limit, maxRunSize)+o.Config, []string{"--allow-faults"}
 	s.daemon, err = testdaemon.Start(ctx, o)
 	if err != nil {
 		return err

@@ -62,7 +62,8 @@ func (u *user) measureAtRest(base *usage) usage {
 func (u *user) stopAll() {
 	u.check(testdaemon.Await(u.ctx, func() error {
 		for _, row := range must(u, &messages.ServiceList{}).Services {
-			must(u, &messages.ServiceStop{Service: messages.Service{Name: row.Name}})
+			name := messages.FullName(row.Workspace, row.Name)
+			must(u, &messages.ServiceStop{Service: messages.Service{Name: name}})
 		}
 		for _, row := range must(u, &messages.TerminalList{All: true}).Sessions {
 			(&child{u: u, kind: terminalKind, id: row.ID, pid: row.Pid}).end()
@@ -80,20 +81,22 @@ func (u *user) stopAll() {
 // resetServices leaves the same ended services behind, whichever of them the clients have used.
 func (u *user) resetServices() {
 	for i := range u.Clients {
-		service := messages.Service{Name: fmt.Sprint("c", i)}
+		u.workspace = fmt.Sprint("c", i)
 		must(u, &messages.ServiceStart{Service: service, Command: "true", Restart: messages.Never})
 		must(u, &messages.ServiceStop{Service: service})
 	}
 }
 
 // fillToLimit races more starts than there is room for, of which exactly the limit must succeed. It also
-// replaces every remembered child with one of the same shape.
+// replaces every remembered child with one of the same shape. For that each start has a new workspace, since one
+// with several records would give up its own and leave those of the clients.
 func (u *user) fillToLimit(k kind) {
 	var conns []*trackedConn
 	var calls []*call
 	for range u.limit + 4 {
+		u.workspace = u.tag()
 		conn := u.dial()
-		conns, calls = append(conns, conn), append(calls, conn.send(startRequest(k, "", 0, "sleep", "1000"))...)
+		conns, calls = append(conns, conn), append(calls, conn.send(startRequest(k, "", 0, nil, "sleep", "1000"))...)
 	}
 	var children []*child
 	for i, conn := range conns {

@@ -19,6 +19,8 @@ type user struct {
 	conn   *trackedConn
 	scene  string
 	serial int
+	// workspace is where its requests are made. The one of its own name is used by no other client.
+	workspace string
 }
 
 func (s *soak) newUser(name string, stream uint64) *user {
@@ -43,6 +45,12 @@ var scenes = []scene{
 	{"run a process", (*user).runProcess},
 	{"run in a shell", (*user).runInShell},
 	{"keep a service", (*user).keepService},
+	{"stop a workspace", (*user).stopWorkspaces},
+	{"pass a limit in a process", func(u *user) { u.passLimit(processKind) }},
+	{"pass a limit in a terminal", func(u *user) { u.passLimit(terminalKind) }},
+	{"pass a limit in a shell", (*user).passLimitInShell},
+	{"ask a question", (*user).askQuestion},
+	{"pull an exec", (*user).pullExec},
 	{"vanish", (*user).vanish},
 	{"stop reading", (*user).stall},
 	{"send garbage", (*user).garbage},
@@ -56,7 +64,7 @@ func (u *user) play(lap context.Context) {
 		} else if u.oneIn(200) {
 			scene = pick(u, costlyScenes...)
 		}
-		u.scene = scene.name
+		u.scene, u.workspace = scene.name, pick(u, "", "shared", u.name)
 		scene.play(u)
 		u.count("scenes: "+scene.name, 1)
 		if u.oneIn(8) {
@@ -112,6 +120,15 @@ func (u *user) exchange(request messages.Request) *call {
 	return sent
 }
 
+// exchangeWithRetry is exchange, repeated after each outage.
+func (u *user) exchangeWithRetry(request messages.Request) *call {
+	for {
+		if sent := u.exchange(request); !client.Interrupted(sent.err) {
+			return sent
+		}
+	}
+}
+
 // ask makes a request once. Its error is one of those allowed, or else it is client.Interrupted.
 func ask[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
 	return checkReply[R](u, u.exchange(request), allowed...)
@@ -119,11 +136,7 @@ func ask[R any](u *user, request messages.RequestFor[R], allowed ...messages.Cod
 
 // askWithRetry is ask, repeated after each outage.
 func askWithRetry[R any](u *user, request messages.RequestFor[R], allowed ...messages.Code) (*R, error) {
-	for {
-		if reply, err := ask(u, request, allowed...); !client.Interrupted(err) {
-			return reply, err
-		}
-	}
+	return checkReply[R](u, u.exchangeWithRetry(request), allowed...)
 }
 
 // must is askWithRetry for a request that cannot fail.
