@@ -53,6 +53,7 @@ const (
 type (
 	Changed  = child.Changed
 	Ended    = child.Ended
+	Unpin    = child.Unpin
 	Forget   = child.Forget
 	Retire   = child.Retire
 	Dismiss  = child.Dismiss

@@ -6,9 +6,9 @@ var table = []*Action{
 		Name: "process.run", request: &ProcessRun{}, Handler: ByProcesses, CoveredBy: "process.start",
 		Traits:  Audited | Destructive | Agent | Starts | Repeatable,
 		Summary: "Run a program to its end and return its output",
-		Doc: "For builds, tests and other commands that need no terminal. No shell is involved. Long output keeps " +
-			"its head and tail; grep finds what lies between. At the timeout the output so far is returned and the " +
-			"process keeps running.",
+		Doc: "For builds, tests and other commands that need no terminal. No shell is involved unless shell is " +
+			"true. Long output keeps its head and tail; grep finds what lies between. At the timeout the output " +
+			"so far is returned and the process keeps running.",
 		Example: `{ command: "ls", args: ["-l", "/"] }`,
 	},
 	{

@@ -26,7 +26,7 @@ type table struct {
 	byKey map[string]*entry
 	names names
 	byPid map[int]*entry // the newest of each pid
-	ended []*entry       // oldest first
+	ended []*entry       // oldest first, without those that are pinned
 
 	// pidChanged, if set, learns that a pid has come to mean one of these children, or no longer does.
 	pidChanged func(pid int, ours bool)
@@ -39,6 +39,8 @@ type entry struct {
 	node   *actors.Node  // nil until it has an actor
 	queued []any         // the messages that have come for it meanwhile
 	ended  bool
+	// pinned keeps the record of a process.exec from making way for newer ones, while its client has more to pull.
+	pinned bool
 }
 
 // noteReached lets the audit log and a confirmation name the workspace that a call acts on.
@@ -99,6 +101,8 @@ func (t *table) receive(msg any) {
 		}
 	case actors.Ended:
 		t.end(t.byKey[msg.Key])
+	case actors.Unpin:
+		t.unpin(t.byKey[msg.Key])
 	case actors.Forget:
 		t.remove(t.byKey[msg.Key])
 	case shed:
@@ -137,7 +141,7 @@ func (t *table) refresh(e *entry) {
 }
 
 func (t *table) add(key string, spec actors.Spec) *entry {
-	e := &entry{key: key, spec: spec}
+	e := &entry{key: key, spec: spec, pinned: spec.Exec}
 	t.byKey[key] = e
 	t.names.add(e)
 	t.count(spec.Workspace, +1, 0)
@@ -174,8 +178,23 @@ func (t *table) end(e *entry) {
 	if e == nil || e.ended {
 		return
 	}
-	e.ended, t.ended = true, append(t.ended, e)
+	e.ended = true
 	t.count(e.spec.Workspace, -1, +1)
+	t.keepRecord(e)
+}
+
+func (t *table) unpin(e *entry) {
+	if e != nil && e.pinned {
+		e.pinned = false
+		t.keepRecord(e)
+	}
+}
+
+func (t *table) keepRecord(e *entry) {
+	if !e.ended || e.pinned {
+		return
+	}
+	t.ended = append(t.ended, e)
 	if len(t.ended) > t.limits.daemon {
 		t.dropOneRecord(e.spec.Workspace)
 	}
@@ -206,7 +225,7 @@ func (t *table) remove(e *entry) {
 
 // without removes an entry from a list, in constant time if it is the first.
 func without(entries []*entry, e *entry) []*entry {
-	if entries[0] == e {
+	if len(entries) > 0 && entries[0] == e {
 		entries[0] = nil
 		return entries[1:]
 	}

@@ -58,6 +58,8 @@ type (
 	}
 	// Ended says that a child no longer counts against its limit. It may be repeated.
 	Ended struct{ Key string }
+	// Unpin says that nobody will pull the output of a process.exec any more. It may be repeated.
+	Unpin struct{ Key string }
 	// Forget asks the supervisor to drop a child's record.
 	Forget struct{ Key string }
 )

@@ -26,6 +26,7 @@ type execClient struct {
 	gone     bool       // it has left for good
 	signaled bool       // it has passed on a signal that asks the process to end
 	ends     []int64    // of the streams, once the process has exited
+	pulled   [2]bool    // each stream to its end
 }
 
 func newExecClient(a *actor) *execClient {
@@ -55,6 +56,7 @@ func (c *execClient) attach(peer messages.Peer) {
 // leave lets what an ended process left behind print freely. A process that still runs is stopped.
 func (c *execClient) leave() {
 	c.gone = true
+	c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
 	for _, stream := range c.self.Handle.Streams {
 		stream.Unpace()
 	}
@@ -145,6 +147,10 @@ func (c *execClient) pull(call *messages.Call, r *messages.ProcessPull) {
 			call.Finish(reply, err)
 		case reply.EOF:
 			call.Reply(reply)
+		}
+		c.pulled[i] = reply.EOF
+		if c.pulled[0] && c.pulled[1] {
+			c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
 		}
 		return call.Answered()
 	}}, nil)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/deskbrid/deskbrid/bridge/client"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -135,9 +137,9 @@ func TestExecMakesItsCommandWaitAndLosesNoByteToACrash(t *testing.T) {
 	}, withConfig("process.buffer_size = 1024"))
 }
 
-func TestExecOutlastsItsRecordAndAnUpgrade(t *testing.T) {
+func TestExecOutlastsAnUpgradeAndThenTheDaemon(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t, withConfig("process.max_tracked = 1"))
+	d := startDaemon(t)
 	open := d.newGate()
 	s := d.exec("echo $$ >pid; echo begun; read _ <gate; seq 50000")
 	s.expectLine(t, "begun")
@@ -152,9 +154,31 @@ func TestExecOutlastsItsRecordAndAnUpgrade(t *testing.T) {
 		_, _ = fmt.Sscanf(d.readFile(fmt.Sprintf("/proc/%d/io", s.Process.Pid)), "rchar: %d", &read)
 		return read > len(seqOutput(50000))*4/3
 	})
-	d.record("true")
+	must(d, &messages.DaemonStop{})
 	rest, status := s.finish(t)
 	expectSame(t, []any{rest == seqOutput(50000), status}, []any{true, 0})
+}
+
+func TestExecKeepsItsRecordUntilAllHasBeenPulled(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig("process.max_tracked = 1"))
+	conn := d.connect()
+	started, err := client.Do(d.ctx(), conn, &messages.ProcessExec{Command: "uname"})
+	check(t, err)
+	ended := &messages.ProcessWait{Process: process(started.Pid)}
+	must(d, ended)
+	d.record("true")
+	d.record("true")
+	pulled, err := client.Do(d.ctx(), conn, &messages.ProcessPull{Process: ended.Process})
+	check(t, err)
+	expectSame(t, *pulled, messages.Pulled{Data: []byte("Linux\n"), EOF: true})
+	_, err = client.Do(d.ctx(), conn, &messages.ProcessPull{Process: ended.Process, Stream: "stderr"})
+	check(t, err)
+	await(t, "its record to make way", func() bool {
+		d.record("true")
+		_, err := try(d, ended)
+		return errors.Is(err, messages.NotFound)
+	})
 }
 
 const withChildren = "setsid sleep 300 & echo $! >>pids; echo $$ >>pids; echo ready; "

@@ -333,7 +333,7 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 		return strings.Contains(a.call("run", command("true")), "The earlier run in this terminal gave: denied")
 	})
 
-	hold("three")
+	a.expect("run", command("touch three", `"timeout":45000`), "reason=timeout\nnote: It is held…") // within patience
 	a.expect("run", `{"keys":["C-c"]}`, "withdrawn")
 	await(t, "the hold to end", func() bool { return len(d.pending()) == 0 })
 	a.expect("run", command("ls"), "reason=done exit_code=0\n--- output\none")

@@ -94,7 +94,7 @@ func (s *session) copyInput(ctx context.Context) error {
 }
 
 // copyOutput asks for more only when the last is written, so that the command waits for our reader. Once the command
-// has exited, the little that is left is fetched at once, before the daemon can drop its record.
+// has exited, the little that is left is fetched at once, in case the daemon stops meanwhile.
 func (s *session) copyOutput(ctx context.Context, i int, exited <-chan struct{}) error {
 	pieces, written := make(chan []byte, maxPiecesAfterExit), make(chan struct{}, 1)
 	failure := make(chan error, 1)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
@@ -15,6 +16,9 @@ import (
 
 // answerGrace is how long past its timeout a call waits for the daemon, which may give a new shell 2 s to start.
 const answerGrace = 2500 * time.Millisecond
+
+// tellOfHoldAfter gives a person who is watching time to confirm. One who is not must hear of it before it expires.
+const tellOfHoldAfter = 5 * time.Second
 
 // A job is the work of one call. If that is held for confirmation, the call returns without it, and it becomes an
 // orphan, which a later call waits for. Its connection stays open meanwhile, since closing that would withdraw it.
@@ -37,6 +41,11 @@ func (u *use) await(ctx context.Context, t coreTool) (*answer, error) {
 	j := u.adopt()
 	if j == nil {
 		j = u.start(t)
+		defer time.AfterFunc(tellOfHoldAfter, func() {
+			if !t.readOnly && !u.onlyWaits() && slices.ContainsFunc(u.held(deadline), u.mayHaveSent) {
+				cancel()
+			}
+		}).Stop()
 	} else if j.tool == "run" && !u.sameAs(j.use) && !u.onlyWaits() {
 		return u.behind(j)
 	}
@@ -160,12 +169,21 @@ func (u *use) behind(j *job) (*answer, error) {
 	return a, nil
 }
 
-func (u *use) unfinished(ctx context.Context) *answer {
+// held returns the requests of this workspace that wait for confirmation, or none if the daemon does not say.
+func (u *use) held(ctx context.Context) []messages.ConfirmationRow {
 	ctx, cancel := context.WithTimeout(ctx, newsWait)
 	defer cancel()
+	list, _ := client.Do(ctx, u.daemon.client, &messages.ConfirmationList{Narrowed: u.narrowed()})
+	return orEmpty(list).Pending
+}
+
+func (u *use) mayHaveSent(row messages.ConfirmationRow) bool {
+	return row.Client == u.client && strings.Contains(row.Summary, cmp.Or(u.Command, u.Name, u.Service, u.Terminal))
+}
+
+func (u *use) unfinished(ctx context.Context) *answer {
 	a, why := &answer{head: "reason=timeout"}, "The daemon has yet to answer."
-	held, err := client.Do(ctx, u.daemon.client, &messages.ConfirmationList{Narrowed: u.narrowed()})
-	if err == nil && len(held.Pending) > 0 {
+	if len(u.held(ctx)) > 0 {
 		why = "It is held until the user confirms it in " + u.daemon.tool("deskbrid-ctl web") + "; tell them."
 	}
 	a.notef("%s %s", why, u.howToWait())

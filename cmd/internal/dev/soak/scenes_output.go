@@ -148,11 +148,7 @@ func (u *user) pullExec() {
 		return
 	}
 	for offset, eof := int64(0), false; !eof; {
-		pulled, err := askWithRetry(u, &messages.ProcessPull{Process: c.process(), Offset: offset}, messages.NotFound)
-		if c.forgotten(err) { // The daemon drops an ended process's record even while its client is still pulling.
-			u.count("execs forgotten before their last pull", 1)
-			return
-		}
+		pulled := must(u, &messages.ProcessPull{Process: c.process(), Offset: offset})
 		end := offset + int64(len(pulled.Data))
 		if string(pulled.Data) != text.slice(offset, end) || pulled.EOF && end != int64(lines)*text.width() {
 			u.failf("%d prints %d lines, but a pull gave %d to %d, with eof %t: %.200q",
