@@ -49,7 +49,8 @@ func (ms *members) join(call *messages.Call, r *messages.WorkspaceJoin) (*messag
 			ms.groups[name] = &group{}
 		}
 		ms.groups[name].size++
-		ms.byPeer[peer] = &member{call.Origin, ms.freeNumber(name, r.Number), ms.node.WhenDone(peer.Context(), "left", func() {
+		number := ms.freeNumber(name, r.Number)
+		ms.byPeer[peer] = &member{call.Origin, number, ms.node.WhenDone(peer.Context(), "left", func() {
 			// If this worker is the one to hang up, the member will join the next.
 			if !actors.HungUpOn(peer) {
 				ms.leave(peer, nil)

@@ -118,7 +118,8 @@ func (p *processes) plan(call *messages.Call, r *messages.Launch, captureByDefau
 
 func (p *processes) exec(call *messages.Call, r *messages.ProcessExec) {
 	spec := actors.Spec{
-		Program: p.table.programOf(call), Origin: call.Origin, KillAfter: r.KillAfter, StopStyle: r.StopStyle, Exec: true,
+		Program: p.table.programOf(call), Origin: call.Origin, KillAfter: r.KillAfter, StopStyle: r.StopStyle,
+		Exec: true,
 	}
 	if r.TTY != nil {
 		spec.Size = host.Size(r.TTY.Window)

@@ -38,42 +38,46 @@ func (s *session) forward(ctx context.Context, input io.Reader) *keyboard {
 		failed: make(chan error, 1), sent: make(chan struct{}),
 	}
 	queue := make(chan []byte, maxQueued)
-	go func() {
-		defer close(k.detached)
-		defer close(queue)
-		for buf := make([]byte, 4096); ; {
-			n, err := input.Read(buf)
-			keys, at := buf[:n], detachKey.FindIndex(buf[:n])
-			if at != nil {
-				keys = keys[:at[0]]
-			}
-			if len(keys) > 0 && s.write {
-				queue <- bytes.Clone(keys)
-			} else if len(keys) > 0 {
-				sendLatest(k.ignored, struct{}{})
-			}
-			if at != nil || err != nil {
-				return
-			}
-		}
-	}()
-	go func() {
-		defer close(k.sent)
-		for keys := range queue {
-			err := s.send(ctx, keys, k.held)
-			if errors.Is(err, messages.Denied) {
-				// What was typed behind the line was meant to follow it, and another Enter would submit it again.
-				for range len(queue) {
-					<-queue
-				}
-				err = fmt.Errorf("%w; what you typed after it was dropped, and Ctrl-C clears the line", err)
-			}
-			if err != nil {
-				sendLatest(k.failed, err)
-			}
-		}
-	}()
+	go k.read(input, queue, s.write)
+	go k.write(queue, func(keys []byte) error { return s.send(ctx, keys, k.held) })
 	return k
+}
+
+func (k *keyboard) read(input io.Reader, queue chan<- []byte, writable bool) {
+	defer close(k.detached)
+	defer close(queue)
+	for buf := make([]byte, 4096); ; {
+		n, err := input.Read(buf)
+		keys, at := buf[:n], detachKey.FindIndex(buf[:n])
+		if at != nil {
+			keys = keys[:at[0]]
+		}
+		if len(keys) > 0 && writable {
+			queue <- bytes.Clone(keys)
+		} else if len(keys) > 0 {
+			sendLatest(k.ignored, struct{}{})
+		}
+		if at != nil || err != nil {
+			return
+		}
+	}
+}
+
+func (k *keyboard) write(queue <-chan []byte, send func([]byte) error) {
+	defer close(k.sent)
+	for keys := range queue {
+		err := send(keys)
+		if errors.Is(err, messages.Denied) {
+			// What was typed behind the line was meant to follow it, and another Enter would submit it again.
+			for range len(queue) {
+				<-queue
+			}
+			err = fmt.Errorf("%w; what you typed after it was dropped, and Ctrl-C clears the line", err)
+		}
+		if err != nil {
+			sendLatest(k.failed, err)
+		}
+	}
 }
 
 // drain gives the last keys a moment to arrive. It returns why some did not, or else the earlier failure.

@@ -62,46 +62,49 @@ func choices(
 	ctx context.Context, daemon *client.Client, action *messages.Action, p messages.Param,
 ) (values []cobra.Completion) {
 	add := func(value, about string) {
-		if value != "" {
-			values = append(values, cobra.CompletionWithDesc(messages.Printable(value), messages.Printable(about)))
-		}
+		values = append(values, cobra.CompletionWithDesc(messages.Printable(value), messages.Printable(about)))
 	}
-	switch {
-	case p.Name == "id":
+	subject := p.Name
+	if subject == "name" {
+		subject = action.Group()
+	}
+	switch subject {
+	case "id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.TerminalList{All: true}).Sessions {
 			add(cmp.Or(NameFrom(daemon.Origin.Workspace, row.Origin, row.Name), row.ID), row.Command)
 			if row.Name != "" {
 				add(row.ID, row.Name)
 			}
 		}
-	case p.Name == "pid":
+	case "pid":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ProcessList{Tracked: true}).Processes {
 			add(strconv.Itoa(row.Pid), row.Command)
 		}
-	case p.Name == "name" && action.Group() == "service":
+	case "service":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ServiceList{}).Services {
 			add(NameFrom(daemon.Origin.Workspace, row.Origin, row.Name), string(row.State))
 		}
-	case p.Name == "in_workspace", p.Name == "name" && action.Group() == "workspace":
+	case "in_workspace", "workspace":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.WorkspaceList{}).Workspaces {
 			add(row.Name, strings.Join(row.Clients, ", "))
 		}
-	case p.Name == "confirmation_id":
+	case "confirmation_id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.ConfirmationList{}).Pending {
 			add(row.ConfirmationID, row.Summary)
 		}
-	case p.Name == "question_id":
+	case "question_id":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.QuestionList{}).Pending {
 			add(row.QuestionID, row.Message)
 		}
-	case p.Name == "path":
+	case "path":
 		for _, row := range queryOrEmpty(ctx, daemon, &messages.DebugTree{}).Actors {
 			add(row.Path, row.Kind)
 		}
 	default:
 		return fixedChoices(p)
 	}
-	return values
+	// The unnamed workspace has nothing to complete.
+	return slices.DeleteFunc(values, func(value cobra.Completion) bool { return strings.HasPrefix(value, "\t") })
 }
 
 // fixedChoices lists the values that do not depend on the daemon.

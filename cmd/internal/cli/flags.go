@@ -65,7 +65,9 @@ func addFlags(m members, flags []*paramFlag) error {
 
 // Flags gives a command the flags for the named parameters of a start. The function that it returns makes the request
 // for a program from them.
-func Flags(cmd *cobra.Command, action *messages.Action, names ...string) func(program string) (messages.Envelope, error) {
+func Flags(
+	cmd *cobra.Command, action *messages.Action, names ...string,
+) func(program string) (messages.Envelope, error) {
 	flags := slices.DeleteFunc(flagsOf(action), func(f *paramFlag) bool {
 		return !slices.Contains(names, cmp.Or(f.parent, f.param.Name))
 	})

@@ -112,6 +112,11 @@ func (p *printer) showTerminalRan(ran *messages.TerminalRan) {
 	if ran.OmittedBytes > 0 && !ran.Unrecorded {
 		p.noteHistory(ran.RunID)
 	}
+	p.noteOutcome(ran)
+}
+
+// noteOutcome says how a run stands, unless it has simply succeeded.
+func (p *printer) noteOutcome(ran *messages.TerminalRan) {
 	status := exitText(messages.Status{ExitCode: ran.ExitCode})
 	if ran.Limit != "" {
 		p.note("it %s", ran.Explain())

@@ -363,7 +363,8 @@ func TestAHoldExpires(t *testing.T) {
 	const heldWrite = `{"type":"terminal.write","require_confirmation":true,"id":"t","data":"touch made\n"}`
 	for _, line := range []string{heldStart, heldWrite} {
 		began := time.Now()
-		const expired = `{"ok":false,"error":{"code":"denied","message":"nobody answered confirmation … within 200 ms"}}`
+		const expired = `{"ok":false,"error":{"code":"denied",` +
+			`"message":"nobody answered confirmation … within 200 ms"}}`
 		id := like(t, conn.ask(line), expired)[0]
 		if waited := time.Since(began); waited < 200*time.Millisecond {
 			t.Errorf("it expired after %v", waited)

@@ -278,7 +278,7 @@ func TestExecGivesATerminalWhereItHasOne(t *testing.T) {
 	}
 	begin("echo piped | X sh -c './sudo; cat'", "password for ada")
 	finish(run{Data: password + "\n"}, "done 0", `\n`+accepted+`\npiped\n`)
-	d.expectNowhere(password)
+	d.expectPasswordNowhere()
 
 	begin(`X sh -c 'trap "stty size; exit" WINCH; stty size; while :; do sleep 0.02; done'`, `24 80\s`)
 	must(d, &messages.TerminalResize{Terminal: terminal(s.id), Rows: 30, Cols: 100})

@@ -98,7 +98,7 @@ func buildSetting(key string) string {
 // child process reads, and records only what happens during a test.
 var dependOnSources = sync.OnceValue(func() error {
 	return walkProject(func(path string) (err error) {
-		if strings.HasSuffix(path, ".go") || strings.HasPrefix(path, "cmd/internal/") { // Some files there are embedded.
+		if filepath.Ext(path) != "" && filepath.Dir(path) != "docs" { // Not only Go: some files are embedded.
 			_, err = os.Stat(filepath.Join(moduleRoot, path))
 		}
 		return err

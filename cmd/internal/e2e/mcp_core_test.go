@@ -158,7 +158,7 @@ func TestCoreLeadsASecretToThePerson(t *testing.T) {
 	await(t, "the question", func() bool { return len(d.questions()) == 1 })
 	a.expect("status", `{}`, "…\n--- waiting for the user …\na question in main: \"I need root\"\n…")
 	must(d, answerOf(d.questions()[0], password))
-	d.expectNowhere(password, a.expect("run", `{}`, "reason=done exit_code=0\n--- output\n…"+accepted))
+	d.expectPasswordNowhere(a.expect("run", `{}`, "reason=done exit_code=0\n--- output\n…"+accepted))
 }
 
 func TestCoreServesAndTellsOnceOfWhatHappensMeanwhile(t *testing.T) {

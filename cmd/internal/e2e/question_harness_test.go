@@ -72,8 +72,8 @@ func answerOf(q messages.QuestionRow, data string) *messages.QuestionAnswer {
 	return &messages.QuestionAnswer{Question: messages.Question{QuestionID: q.QuestionID}, Data: &data}
 }
 
-// expectNowhere looks for a secret in the replies of the daemon, its files, its log, and the memfds of its children.
-func (d *daemon) expectNowhere(secret string, replies ...any) {
+// expectPasswordNowhere looks in the daemon's replies, its files, its log, and the memfds of its children.
+func (d *daemon) expectPasswordNowhere(replies ...any) {
 	d.t.Helper()
 	places := map[string]string{"a reply": string(messages.AppendLine(nil, replies))}
 	for _, row := range must(d, &messages.TerminalList{All: true}).Sessions {
@@ -96,9 +96,9 @@ func (d *daemon) expectNowhere(secret string, replies ...any) {
 	}
 	places["a memfd"] = memfds
 	// Records hold bytes as base64, in which the secret has one of three forms, by where it begins.
-	forms := []string{secret}
+	forms := []string{password}
 	for skip := range 3 {
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(secret[skip:skip+9])))
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(password[skip:skip+9])))
 	}
 	for place, text := range places {
 		for _, form := range forms {

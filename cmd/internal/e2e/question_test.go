@@ -46,7 +46,7 @@ func TestAQuestionIsListedAnnouncedAndAudited(t *testing.T) {
 	closed.Event, closed.Outcome = messages.QuestionClosed, "answered"
 	expectEvents(t, next, asked, closed)
 	expectWithin(t, d.readFile("audit.jsonl"), `"action":"question.answer","target":"`+q.QuestionID+`"`)
-	d.expectNowhere(password, reply, mustFail(d, messages.Exited, answerOf(q, password)), d.questions())
+	d.expectPasswordNowhere(reply, mustFail(d, messages.Exited, answerOf(q, password)), d.questions())
 	mustFail(d, messages.NotFound, answerOf(messages.QuestionRow{QuestionID: "qst_1"}, "x"))
 }
 
@@ -60,7 +60,7 @@ func TestAPasswordThatIsTypedKeyByKeyIsSavedNowhere(t *testing.T) {
 		d.write("t", string(key))
 	}
 	expectSame(t, next().Outcome, "typed")
-	d.expectNowhere(password)
+	d.expectPasswordNowhere()
 	d.write("t", "\n")
 	// However long the search has taken, the only other result is the same prompt again.
 	reply := waiting.must()
@@ -71,7 +71,7 @@ func TestAPasswordThatIsTypedKeyByKeyIsSavedNowhere(t *testing.T) {
 
 	d.prompted(d.path("sudo"))
 	expectWithin(t, must(d, &run{Terminal: terminal("t"), Data: password + "\n"}).Output, accepted)
-	d.expectNowhere(password)
+	d.expectPasswordNowhere()
 }
 
 func TestAQuestionOutlivesItsCallAndTheWorker(t *testing.T) {
@@ -256,7 +256,7 @@ func TestAnswerAnswersAndDeclinesOnATerminal(t *testing.T) {
 	w.shows(`^Answer:\nSent.\nstatus 0\nrestored`)
 	reply := waiting.must()
 	expectWithin(t, reply.Output, accepted)
-	d.expectNowhere(password, reply)
+	d.expectPasswordNowhere(reply)
 
 	d.prompted(`read -p "Name? "`)
 	waiting, _ = d.ask("t", "Who are you?")

@@ -108,7 +108,7 @@ func TestAttachShowsAHoldAndDropsWhatIsTypedBehindADenial(t *testing.T) {
 	must(d, deny)
 	d.awaitScreen(viewer, "was denied: not there; what you typed after it was dropped")
 	d.write(viewer, "\x15after\n")
-	d.awaitScreen("work", `\Aready\nafter$`)
+	d.awaitScreen("work", `\A(ready)\nafter$`)
 }
 
 func TestAHeldStartNamesItsFolder(t *testing.T) {

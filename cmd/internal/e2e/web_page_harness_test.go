@@ -144,7 +144,7 @@ func (p *tab) click(selector, text string) {
 func (p *tab) press(keys string, modifiers ...chromedp.Modifier) {
 	p.t.Helper()
 	for _, key := range keys {
-		// A key's text goes with its press, as on a keyboard. Sent alone, it would arrive though the page cancels the press.
+		// A key's text goes with its press. Sent alone, it would arrive even if the page cancelled the press.
 		events := kb.Encode(key)
 		if len(events) == 3 && len(modifiers) == 0 {
 			events[0].Text = events[1].Text

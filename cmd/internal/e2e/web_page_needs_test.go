@@ -36,7 +36,7 @@ func TestWebPageAnswersAPasswordThatIsThenNowhere(t *testing.T) {
 	_, _ = waiting.wait() // It was lost with the worker.
 	reply := must(d, &run{Terminal: terminal("t")})
 	expectSame(t, reply.Output, "\n"+accepted+"\n")
-	d.expectNowhere(password, reply, evaluate[string](p, "document.body.outerHTML + JSON.stringify(localStorage)"))
+	d.expectPasswordNowhere(reply, evaluate[string](p, "document.body.outerHTML + JSON.stringify(localStorage)"))
 }
 
 func TestWebPageWarnsOfAnEchoAndDeclinesWithAReason(t *testing.T) {
@@ -48,8 +48,8 @@ func TestWebPageWarnsOfAnEchoAndDeclinesWithAReason(t *testing.T) {
 	p := d.browse("/")
 	p.shows(".question .notice", "the agent will see it")
 	p.click("button", "Decline")
-	p.press("use the default\r")
-	if _, err := waiting.wait(); !errors.Is(err, messages.Denied) || !strings.HasSuffix(err.Error(), "use the default") {
+	p.press("the default\r")
+	if _, err := waiting.wait(); !errors.Is(err, messages.Denied) || !strings.HasSuffix(err.Error(), "the default") {
 		t.Errorf("the run got %v", err)
 	}
 

@@ -172,7 +172,8 @@ func (d *daemon) everyView() (paths []string) {
 	dir := d.path(strings.ReplaceAll(markup, "/", ""))
 	d.writeFile(dir+"/x", "")
 	d.client.Origin = messages.Origin{Workspace: "shop", Client: markup}
-	place := messages.Environment{Cwd: dir, Args: []string{"-c", `printf '\033]0;%s\007%s? ' "$0" "$0"; read _`, markup}}
+	const titleAndPrompt = `printf '\033]0;%s\007%s? ' "$0" "$0"; read _`
+	place := messages.Environment{Cwd: dir, Args: []string{"-c", titleAndPrompt, markup}}
 	id := must(d, &messages.TerminalCreate{Command: "sh", Name: "t", Environment: place}).ID
 	d.awaitTerminal(id, messages.TerminalWait{Pattern: `\? `})
 	d.ask(id, markup+"\u202e")
@@ -207,7 +208,8 @@ func TestWebPageKeepsMarkupAsTextInEveryViewAndFitsAPhone(t *testing.T) {
 		p.visit(p.origin + path)
 		p.shows("main", "<img src=/x onerror=document.title=1><b>&amp;</b>")
 		p.lacks(".loading")
-		found := evaluate[[]int](p, "[document.querySelectorAll('main img, b').length, document.documentElement.scrollWidth]")
+		found := evaluate[[]int](p,
+			"[document.querySelectorAll('main img, b').length, document.documentElement.scrollWidth]")
 		if found[0] > 0 || found[1] > 375 {
 			t.Errorf("%s has %d elements that it should not, and is %d wide", path, found[0], found[1])
 		}
@@ -226,8 +228,8 @@ func TestWebPageThatIsReadOnlyChangesNothing(t *testing.T) {
 		p.lacks("main input, main button:not(.quiet)")
 	}
 	expectWithin(t, evaluate[string](p, `(await import('/page/link.js'))
-		.call('confirmation.confirm', { confirmation_id: %s }).catch((error) => error.code)`, d.nextHold().ConfirmationID),
-		"forbidden")
+		.call('confirmation.confirm', { confirmation_id: %s }).catch((error) => error.code)`,
+		d.nextHold().ConfirmationID), "forbidden")
 }
 
 func TestWebPageRefusesStrangers(t *testing.T) {

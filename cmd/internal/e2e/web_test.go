@@ -87,13 +87,12 @@ func (s *site) dial(cookie, key, origin string) (status int, ask func(request st
 		options.Subprotocols = []string{key}
 	}
 	socket, response, err := websocket.Dial(s.d.ctx(), s.origin+"/socket", options)
-	if response == nil {
-		s.d.t.Fatal(err)
+	if err != nil && response != nil {
+		return response.StatusCode, nil
 	}
-	if err == nil {
-		s.d.t.Cleanup(func() { _ = socket.CloseNow() })
-	}
-	return response.StatusCode, func(request string) string {
+	check(s.d.t, err)
+	s.d.t.Cleanup(func() { _ = socket.CloseNow() })
+	return http.StatusSwitchingProtocols, func(request string) string {
 		check(s.d.t, socket.Write(s.d.ctx(), websocket.MessageText, fmt.Appendf(nil, `{"id":1,"request":%s}`, request)))
 		for {
 			_, message, err := socket.Read(s.d.ctx())
@@ -187,7 +186,8 @@ func TestWebPassesOnOnlyWhatThePageNeeds(t *testing.T) {
 		`"terminal.write","id":"t","data":"x"`, `"terminal.take","id":"t"`, `"terminal.kill","id":"t"`,
 		`"service.stop","name":"web"`, `"service.restart","name":"web"`, `"workspace.stop","name":""`,
 		`"confirmation.confirm","confirmation_id":"c"`, `"confirmation.deny","confirmation_id":"c"`,
-		`"question.answer","question_id":"q","data":""`, `"question.decline","question_id":"q"`, `"process.stop","pid":7`,
+		`"question.answer","question_id":"q","data":""`, `"question.decline","question_id":"q"`,
+		`"process.stop","pid":7`,
 	} {
 		expectErrorLine(t, askReadOnly(`{"type":`+request+`}`), messages.Forbidden, "read-only")
 	}

@@ -34,7 +34,8 @@ func Command() *cobra.Command {
 			if newServer == nil {
 				return cli.Usagef("--tools takes core or full, not %.64q", tools)
 			}
-			if strings.EqualFold(tools, "core") && !cmd.Flag("workspace").Changed && os.Getenv(messages.WorkspaceVar) == "" {
+			named := cmd.Flag("workspace").Changed || os.Getenv(messages.WorkspaceVar) != ""
+			if strings.EqualFold(tools, "core") && !named {
 				_ = cmd.Flags().Set("workspace", ".") // The flag takes any text.
 			}
 			d, err := newDaemon(cmd, remote)

@@ -79,7 +79,8 @@ func (g *guard) protect(next http.Handler) http.Handler {
 // exchangeToken passes the key in the URL's fragment, which a browser sends to no server, and which the page removes.
 func (g *guard) exchangeToken(w http.ResponseWriter, r *http.Request, secure bool) {
 	http.SetCookie(w, &http.Cookie{
-		Name: g.cookieName, Value: g.cookie, Path: "/", HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: secure,
+		Name: g.cookieName, Value: g.cookie, Path: "/",
+		HttpOnly: true, SameSite: http.SameSiteStrictMode, Secure: secure,
 	})
 	query := r.URL.Query()
 	query.Del("token")

@@ -75,7 +75,7 @@ func Command() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "a loopback `address`, or only a port; 0 picks a free one")
 	cmd.Flags().BoolVar(&s.ReadOnly, "read-only", false, "refuse every change, answers and approvals too")
-	cmd.Flags().StringArrayVar(&origins, "origin", nil, "also admit the page at this `URL` of a reverse proxy or a tunnel")
+	cmd.Flags().StringArrayVar(&origins, "origin", nil, "admit the page at this `URL` of a reverse proxy or tunnel")
 	return cmd
 }
 
