@@ -42,11 +42,14 @@ test:
 browser:
 	go test $(RACE) -vet=off -tags browser -parallel 2 -timeout 15m ./cmd/internal/e2e -run '^TestWebPage' $(ARGS)
 
-# The Python and TypeScript modules, against a daemon and under mypy, ruff and tsc.
-clients: bin/clients/node_modules bin/clients/python
+# The Python and TypeScript modules, against a daemon and under mypy, ruff and tsc, and real MCP clients.
+clients: bin/clients/node_modules bin/clients/python bin/real/node_modules
 	go test $(RACE) -vet=off -tags clients ./cmd/internal/e2e -parallel 4 -run '^TestClient(SDK|Real)' $(ARGS)
 
 bin/clients/node_modules: $(wildcard cmd/internal/e2e/testdata/sdk/tools/*)
+	$(NPM_INSTALL)
+
+bin/real/node_modules: $(wildcard cmd/internal/e2e/testdata/real/package*.json)
 	$(NPM_INSTALL)
 
 # conda-forge also has the oldest Python that the module supports. Without micromamba, the tests use the system's.
