@@ -76,6 +76,14 @@ func TestExecSaysWhyItCannot(t *testing.T) {
 		messages.InvalidParams, "not started by process.exec")
 }
 
+func TestExecStartsNoDaemonAtASocketThatItIsKeptFrom(t *testing.T) {
+	t.Parallel()
+	needsRoot(t)
+	d := startDaemon(t)
+	got := d.sh(need(t, "setpriv") + " --reuid 65534 deskbrid exec --cwd / true")
+	expectSame(t, got, outcome{"", "deskbrid: no daemon answers at " + d.socket + ": permission denied\n", 125})
+}
+
 func TestExecIsInTheHistoryAndTheWorkspaceOfADaemonThatItStarts(t *testing.T) {
 	t.Parallel()
 	d := newDaemon(t)

@@ -86,6 +86,8 @@ func (u *use) summarize(a *answer, ran *messages.TerminalRan) {
 	if ran.ExitCode != nil {
 		a.add("exit_code", *ran.ExitCode)
 		a.known.runs = []messages.RunID{ran.RunID}
+	} else {
+		a.known.running = ran.RunID
 	}
 	if ran.ExitCode != nil || ran.Reason == messages.ReasonInput || ran.QuestionID != "" {
 		a.known.topics = []topic{aboutTerminalNow(u.Terminal)}

@@ -72,6 +72,8 @@ func aboutTerminalNow(name string) topic {
 type known struct {
 	runs   []messages.RunID // have ended
 	topics []topic
+	// running is a run that it says goes on. If that has just ended, the next result says so.
+	running messages.RunID
 }
 
 func knowing(topics ...topic) known { return known{topics: topics} }
@@ -116,7 +118,8 @@ func (n *news) take(ctx context.Context, caller any, k known) []string {
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	delete(n.awaited, caller)
+	n.awaited[caller] = func(f fact) bool { return k.running != "" && f.run == k.running }
+	defer delete(n.awaited, caller)
 	if errors.Is(ctx.Err(), context.Canceled) { // The result of a cancelled call reaches nobody.
 		return nil
 	}

@@ -22,7 +22,8 @@ import (
 
 // Start returns once a daemon listens at the socket, and reports whether it had to start one.
 func Start(ctx context.Context, socket string) (started bool, err error) {
-	if err := probe(ctx, socket); !errors.Is(err, client.ErrNoDaemon) {
+	// A daemon may well be running at a socket that a sandbox or another user's folder keeps us from.
+	if err := probe(ctx, socket); !errors.Is(err, client.ErrNoDaemon) || errors.Is(err, os.ErrPermission) {
 		return false, err
 	}
 	if err = startDetached(socket); err == nil {
