@@ -15,9 +15,12 @@ PROGRAMS := deskbrid deskbrid-ctl
 STAMP := $(if $(VERSION),-X github.com/deskbrid/deskbrid/cmd/internal/version.version=$(VERSION))
 # git refuses to read a clone that another user owns, which must not stop the build.
 GO_BUILD := CGO_ENABLED=0 go build -trimpath -buildvcs=$(if $(shell git rev-parse HEAD 2>/dev/null),auto,false)
+# Tests compile as build does, and so share its cache. Many of them wait for a child, so more run at once than there
+# may be cores.
+TEST_FLAGS := -vet=off -parallel 4 -timeout 30m
+GO_TEST := CGO_ENABLED=0 GOFLAGS="$$(go env GOFLAGS) -trimpath" go test $(TEST_FLAGS)
 # The race detector needs a C compiler. Its checks of pointers leave out SQLite, which is translated from C.
-RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race -gcflags='modernc.org/...=-d=checkptr=0',\
-	$(warning no C compiler: testing without -race))
+RACE_TEST := go test $(TEST_FLAGS) -race -gcflags='modernc.org/...=-d=checkptr=0'
 
 LINT_VERSION := 2.15.0
 LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LINT_VERSION) && command -v golangci-lint),\
@@ -25,8 +28,8 @@ LINT := $(or $(shell golangci-lint version --short 2>/dev/null | grep -qxF $(LIN
 
 NPM_INSTALL = install -D -m 644 -t $(@D) $^ && cd $(@D) && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
-.PHONY: build run test corpus relays guest browser clients corpus-tools check vet lint lint-page linter
-.PHONY: install uninstall dist bench soak demo clean
+.PHONY: build run test test-all race browser clients corpus relays guest client-tools corpus-tools
+.PHONY: check vet lint lint-page linter install uninstall dist bench soak demo clean
 
 build:
 	$(GO_BUILD) -ldflags '$(STAMP)' -o bin/ ./cmd/...
@@ -34,17 +37,27 @@ build:
 run: build
 	exec bin/deskbrid daemon $(ARGS)
 
-# Many tests spend their time waiting for a child, so more run at once than there may be cores.
+# docs/testing.md says what each of these needs.
 test:
-	go test $(RACE) -vet=off -parallel 4 -timeout 40m ./... $(ARGS)
+	$(GO_TEST) ./... $(ARGS)
 
-# The page, in a headless Chromium.
+test-all: race corpus guest relays
+
+CLIENT_TOOLS := bin/clients/node_modules bin/clients/python bin/real/node_modules
+# The tests again under the race detector, in fewer shells, and with those that need a browser or real clients. It leaves
+# out the packages that start no goroutine, and the tests that mostly compile.
+race: $(CLIENT_TOOLS)
+	$(RACE_TEST) -tags browser,clients -skip 'TestInstall|32Bit|TestBench' \
+		$$(go list ./... | grep -Ev '/(e2e|text|screen)$$') ./cmd/internal/e2e $(ARGS)
+
+# These two are parts of race.
 browser:
-	go test $(RACE) -vet=off -tags browser -parallel 2 -timeout 15m ./cmd/internal/e2e -run '^TestWebPage' $(ARGS)
+	$(RACE_TEST) -tags browser,clients ./cmd/internal/e2e -run '^TestWebPage' $(ARGS)
 
-# The Python and TypeScript modules, against a daemon and under mypy, ruff and tsc, and real MCP clients.
-clients: bin/clients/node_modules bin/clients/python bin/real/node_modules
-	go test $(RACE) -vet=off -tags clients ./cmd/internal/e2e -parallel 4 -run '^TestClient(SDK|Real)' $(ARGS)
+clients: $(CLIENT_TOOLS)
+	$(RACE_TEST) -tags browser,clients ./cmd/internal/e2e -run '^TestClient(SDK|Real)' $(ARGS)
+
+client-tools: $(CLIENT_TOOLS)
 
 bin/clients/node_modules: $(wildcard cmd/internal/e2e/testdata/sdk/tools/*)
 	$(NPM_INSTALL)

@@ -34,7 +34,7 @@ type Slot int
 const (
 	SlotState   Slot = iota // the actor's saved state
 	SlotScreen              // a terminal's last snapshot
-	SlotRun                 // a terminal's command in flight
+	SlotRun                 // a terminal's command in flight, or whether a process.exec has lost its client
 	SlotInput               // what was typed last
 	SlotHistory             // the runs that the history has yet to store
 	slotTurns               // the order of the two streams

@@ -31,6 +31,10 @@ type execClient struct {
 
 func newExecClient(a *actor) *execClient {
 	c := &execClient{actor: a}
+	if a.self.Handle.Ledger.Recall(host.SlotRun, &c.gone); c.gone {
+		c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
+		return c
+	}
 	// Nothing that the client has yet to pull was freed, and its next pull says where it is.
 	for _, stream := range a.self.Handle.Streams {
 		stream.Pace(0)
@@ -64,6 +68,7 @@ func (c *execClient) leave() {
 	if c.life.CatchUp(); !c.life.Exited() {
 		c.stop()
 	}
+	c.self.Handle.Ledger.Save(host.SlotRun, c.gone)
 }
 
 func (c *execClient) stop() {

@@ -16,9 +16,15 @@ import (
 )
 
 // A setting is a shell, and after an @ what stands between it and the daemon: a host that hides things, or a relay.
-var settings = flag.String("settings",
-	"bash,zsh,dash,fish,ksh,mksh,ash,bash@gvisor,zsh@gvisor,dash@gvisor,fish@yama,bash@script",
+var settings = flag.String("settings", defaultSettings(),
 	"the shells for the tests of terminal.run, each alone or with @yama, @gvisor, @script, @slow, @ssh, @sudo or @su")
+
+func defaultSettings() string {
+	if underRace() { // A daemon is then slow, and these take the paths that differ in what runs concurrently.
+		return "bash,zsh@gvisor,bash@script"
+	}
+	return "bash,zsh,dash,fish,ksh,mksh,ash,bash@gvisor,zsh@gvisor,dash@gvisor,fish@yama,bash@script"
+}
 
 var asIs = flag.Bool("as-is", false, "have the tests of terminal.run keep root's privileges")
 

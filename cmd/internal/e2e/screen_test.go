@@ -37,6 +37,7 @@ func TestScreenReply(t *testing.T) {
 		{Row: 1, Len: 4, Bold: true, Fg: messages.PaletteColor(1)},
 		{Row: 2, Len: 4, Inverse: true, Fg: messages.PaletteColor(0), Bg: messages.RGBColor(1, 2, 3)},
 	}
+	want.ScrollbackStyles = []messages.Span{}
 	expectSame(t, *must(d, wholeScreen(id)), want)
 	expectWithin(t, d.raw().ask(`{"type":"terminal.screen","styles":true,"id":"`+id+`"}`),
 		`{"row":2,"col":0,"len":4,"fg":0,"bg":"#010203","inverse":true}`)

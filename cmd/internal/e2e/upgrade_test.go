@@ -127,7 +127,7 @@ func TestUpgradeFromTheReleaseKeepsProcessesAndServices(t *testing.T) {
 	expectSame(t, must(d, &messages.ProcessWait{Process: process(stubborn)}).Signal, "KILL")
 
 	listed := must(d, &messages.ServiceList{}).Services
-	before.MemoryBytes = listed[0].MemoryBytes // The release did not report it.
+	before.MemoryBytes, before.Cwd = listed[0].MemoryBytes, d.home // The release did not report these.
 	expectSame(t, listed, []messages.ServiceRow{*before})
 	after := must(d, &messages.ServiceRestart{Service: web})
 	expectSame(t, []any{after.State, after.Restarts, alive(*before.Pid)}, []any{messages.ServiceReady, 1, false})

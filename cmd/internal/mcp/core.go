@@ -164,7 +164,7 @@ func (t coreTool) handler(c *core) sdk.ToolHandler {
 		if ctx.Err() == nil {
 			c.reportOrphans(a)
 		}
-		a.news = append(a.news, c.daemon.news.take(ctx, u, a.known)...)
+		a.news = append(a.news, c.daemon.news.take(ctx, u, a.known, err)...)
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: a.String()}}, IsError: a.failed}, nil
 	}
 }

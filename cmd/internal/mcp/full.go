@@ -45,7 +45,7 @@ func (t *tool) handler(s *server) sdk.ToolHandler {
 		}
 		s.daemon.news.reserve(c, t.subject(decode[object](request.Params.Arguments)))
 		reply, err := c.run(ctx, request.Params.Arguments)
-		c.news = s.daemon.news.take(ctx, c, c.known(reply))
+		c.news = s.daemon.news.take(ctx, c, c.known(reply), err)
 		if err != nil {
 			return c.failure(err), nil
 		}
@@ -71,6 +71,8 @@ func (c *call) known(reply object) (k known) {
 	}
 	if reply.has("exit_code") {
 		k.runs = []messages.RunID{decode[messages.RunID](reply["run_id"])}
+	} else if reply.has("reason") {
+		k.running = decode[messages.RunID](reply["run_id"])
 	}
 	reason := decode[messages.Reason](reply["reason"])
 	switch group := c.action.Group(); {

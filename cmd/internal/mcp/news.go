@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/remote"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -86,17 +87,28 @@ func newNews(c *client.Client) *news {
 	return &news{client: c, shown: map[messages.RunID]bool{}, awaited: map[any]topic{}}
 }
 
-// begin notes what was so before the first call, which is no news. A nil news has none.
-func (n *news) begin(ctx context.Context) {
+// begin notes what was so before the first call, which is no news. A nil news has none. It fails only if the host
+// cannot be reached, so that one call makes only one attempt to log in.
+func (n *news) begin(ctx context.Context) error {
 	if n == nil {
-		return
+		return nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, newsWait)
+	defer cancel()
 	n.mu.Lock()
-	first := n.told == nil
-	n.mu.Unlock()
-	if first {
-		n.take(ctx, nil, knowing(anything))
+	defer n.mu.Unlock()
+	if n.told != nil {
+		return nil
 	}
+	switch facts, err := n.gather(ctx); {
+	case err == nil:
+		n.compare(facts, nil)
+	case errors.Is(err, client.ErrNoDaemon):
+		n.told, n.since = map[string]fact{}, time.Now().Truncate(time.Millisecond)
+	case errors.Is(err, remote.ErrUnreachable):
+		return err
+	}
+	return nil
 }
 
 // reserve keeps a topic out of other results until this caller takes its news.
@@ -109,8 +121,8 @@ func (n *news) reserve(caller any, about topic) {
 	n.awaited[caller] = about
 }
 
-// take returns a sentence for each new fact.
-func (n *news) take(ctx context.Context, caller any, k known) []string {
+// take returns a sentence for each new fact. The failure, which may be nil, is the call's own.
+func (n *news) take(ctx context.Context, caller any, k known, failure error) []string {
 	if n == nil {
 		return nil
 	}
@@ -120,16 +132,14 @@ func (n *news) take(ctx context.Context, caller any, k known) []string {
 	defer n.mu.Unlock()
 	n.awaited[caller] = func(f fact) bool { return k.running != "" && f.run == k.running }
 	defer delete(n.awaited, caller)
-	if errors.Is(ctx.Err(), context.Canceled) { // The result of a cancelled call reaches nobody.
+	// The result of a cancelled call reaches nobody.
+	if errors.Is(ctx.Err(), context.Canceled) || errors.Is(failure, remote.ErrUnreachable) {
 		return nil
 	}
 	for _, run := range k.runs {
 		n.shown[run] = run != ""
 	}
 	facts, err := n.gather(ctx)
-	if errors.Is(err, client.ErrNoDaemon) && n.told == nil {
-		n.told, n.since = map[string]fact{}, time.Now().Truncate(time.Millisecond)
-	}
 	if err != nil {
 		return nil
 	}

@@ -46,8 +46,7 @@ func (s *server) begin(ctx context.Context, request *sdk.CallToolRequest) (end f
 	if token := request.Params.GetProgressToken(); token != nil {
 		go reportProgress(ctx, request.Session, token)
 	}
-	s.daemon.news.begin(ctx)
-	return end, nil
+	return end, s.daemon.news.begin(ctx)
 }
 
 // reportProgress counts seconds, since nobody knows how much of a command is done.

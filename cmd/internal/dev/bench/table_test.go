@@ -12,11 +12,11 @@ func TestLineJudgesTheRatioOfMedians(t *testing.T) {
 		want  string
 	}{
 		{echoRow, samples{ours: {30e-6, 900e-6, 20e-6}, tmux: {60e-6, 100e-6, 40e-6}, barePTY: {1e-5, 1e-5, 1e-5}},
-			"| 30.0 µs | 60.0 µs | 10.0 µs |  | 0.50 (0.50–9.00) | 0.8 of tmux | yes |"},
-		{runRow, samples{ours: {3e-3}, "os/exec": {2e-3}},
-			"| 3.00 ms |  |  | 2.00 ms | 1.50 | 1.3 of os/exec | **no** |"},
+			"| 30.0 µs | 60.0 µs | 10.0 µs |  | 0.50 (0.50–9.00) | 1 of tmux | yes |"},
+		{runRow, samples{ours: {4e-3}, "os/exec": {2e-3}},
+			"| 4.00 ms |  |  | 2.00 ms | 2.00 | 1.9 of os/exec | **no** |"},
 		{scrollbackRow, samples{ours: {300 << 10, 302 << 10}}, "| 301 KiB |  |  |  |  | 300 KiB | **no** |"},
-		{echoRow, samples{ours: {30e-6}}, "| 30.0 µs |  |  |  |  | 0.8 of tmux |  |"},
+		{echoRow, samples{ours: {30e-6}}, "| 30.0 µs |  |  |  |  | 1 of tmux |  |"},
 	} {
 		if got := c.row.line(c.taken); !strings.HasSuffix(got, c.want) {
 			t.Errorf("got %s\nwant … %s", got, c.want)

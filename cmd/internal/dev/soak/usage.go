@@ -2,6 +2,7 @@ package soak
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/deskbrid/deskbrid/cmd/internal/dev/testdaemon"
@@ -49,6 +50,7 @@ func (u usage) checkMemoryGrowth(afterFirstLap usage) error {
 func (u *user) measureAtRest(base *usage) usage {
 	u.scene = "rest"
 	u.stopAll()
+	u.awaitExecsGivenUp()
 	u.resetServices()
 	u.fillToLimit(processKind)
 	u.fillToLimit(terminalKind)
@@ -76,6 +78,19 @@ func (u *user) stopAll() {
 			"at rest it counts %d connections, %d processes, %d terminals and %d services",
 			info.Connections, info.Processes, info.Terminals, info.Services)
 	}))
+}
+
+// awaitExecsGivenUp waits out the time for which a new worker keeps the record of a process.exec for its client.
+func (u *user) awaitExecsGivenUp() {
+	isReconnect := func(t messages.Timer) bool { return t.Name == "reconnect" }
+	for _, row := range must(u, &messages.DebugTree{}).Actors {
+		inspect := &messages.DebugInspect{Actor: messages.Actor{Path: row.Path}}
+		u.check(testdaemon.Await(u.ctx, func() error {
+			detail, err := askWithRetry(u, inspect, messages.NotFound)
+			waits := err == nil && slices.ContainsFunc(detail.Timers, isReconnect)
+			return errorUnless(!waits, "%s still waits for its client", row.Path)
+		}))
+	}
 }
 
 // resetServices leaves the same ended services behind, whichever of them the clients have used.
