@@ -20,7 +20,11 @@ import (
 
 func main() {
 	root := cli.NewRoot("deskbrid", "Run processes and terminals for AI agents")
-	if len(os.Args) < 2 || !cli.AddNamedAction(root, os.Args[1]) {
+	// Building every subcommand would take a third of a call's time, so the frequent calls get only their own.
+	switch {
+	case len(os.Args) > 1 && os.Args[1] == "exec":
+		root.AddCommand(exec.Command())
+	case len(os.Args) < 2 || !cli.AddNamedAction(root, os.Args[1]):
 		addCommands(root)
 	}
 	os.Exit(cli.Execute(root))

@@ -6,7 +6,7 @@ import (
 )
 
 // lazyRegexp compiles a pattern when it is first used. The command line is in the same program, and would otherwise
-// spend a tenth of each call on patterns that only the daemon needs.
+// compile them all at each call.
 func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }

@@ -37,8 +37,7 @@ func AddActions(root *cobra.Command) {
 	}
 }
 
-// AddNamedAction gives root only the subcommand for the action of that name, and reports whether there is one. Building
-// the others would take a third of the call's time.
+// AddNamedAction gives root only the subcommand for the action of that name, and reports whether there is one.
 func AddNamedAction(root *cobra.Command, name string) bool {
 	action, err := messages.Lookup(name)
 	if err == nil {
