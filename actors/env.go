@@ -123,9 +123,9 @@ func (e *Env) Prepare(
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
 		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
-	client := new(messages.Peer)
+	owner := new(messages.Peer)
 	build := func(n *Node) Behavior {
-		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Client: client}
+		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Owner: owner}
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}

@@ -180,6 +180,8 @@ func (t *table) end(e *entry) {
 	}
 	e.ended = true
 	t.count(e.spec.Workspace, -1, +1)
+	// A client that never pulls must not use up the descriptors.
+	e.pinned = e.pinned && len(t.byKey)-t.running-len(t.ended) <= t.limits.daemon
 	t.keepRecord(e)
 }
 

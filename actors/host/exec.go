@@ -1,12 +1,6 @@
 package host
 
-import (
-	"errors"
-
-	"golang.org/x/sys/unix"
-
-	"github.com/deskbrid/deskbrid/messages"
-)
+import "github.com/deskbrid/deskbrid/messages"
 
 // Inherits is the ability of a keeper that knows Command.OnlyEnv, Umask and TTYAt.
 const Inherits Ability = "inherit"
@@ -67,49 +61,6 @@ func (e *Exec) apply(cmd *Command, o *opener, keepersUmask int) {
 	if cmd.TTYAt != 0 || e.Umask != nil && *e.Umask != keepersUmask {
 		cmd.Needs = append(cmd.Needs, Inherits)
 	}
-}
-
-// ownUmask returns this process's. A file that another thread makes meanwhile is private.
-func ownUmask() int {
-	mask := unix.Umask(0o077)
-	unix.Umask(mask)
-	return mask
-}
-
-// ShellStatus returns what a shell's status is after this failure to start a program, or 0 if a shell has none for it.
-func ShellStatus(err error) int {
-	switch {
-	case errors.Is(err, errNoProgram), errors.Is(err, unix.ENOENT):
-		return 127
-	case errors.Is(err, errNotExecutable), errors.Is(err, unix.ENOEXEC), errors.Is(err, unix.EACCES):
-		return 126
-	}
-	return 0
-}
-
-// PaceWindow is how far a child's output may get ahead of the reader that paces it.
-const PaceWindow = 256 << 10
-
-// Pace has the stream keep every byte from an offset on, and make the child wait when there are too many.
-// It reports false if earlier bytes were given up already.
-func (s *Stream) Pace(offset int64) bool {
-	if s.pacedFrom != nil && offset < *s.pacedFrom {
-		return false
-	}
-	s.pacedFrom = &offset
-	return true
-}
-
-// Unpace undoes Pace.
-func (s *Stream) Unpace() { s.pacedFrom = nil }
-
-// Full reports whether the child has to wait for the reader that paces it.
-func (s *Stream) Full() bool { return s.pacedFrom != nil && s.End()-*s.pacedFrom >= PaceWindow }
-
-// Break closes the stream in the keeper too, so that the child's next write fails.
-func (s *Stream) Break() {
-	s.Close()
-	s.handle.flushReleased()
 }
 
 // CloseTerminal ends the stream that is on a terminal, if one is.

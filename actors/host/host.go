@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/actors/host/cgroup"
 	"github.com/deskbrid/deskbrid/actors/host/proc"
@@ -197,4 +198,11 @@ func (h *Host) remove(handle *Handle) {
 	if h.leaders[handle.Pid] == handle {
 		delete(h.leaders, handle.Pid)
 	}
+}
+
+// ownUmask reads the umask, which only setting it can do. A file that is made meanwhile is private.
+func ownUmask() int {
+	mask := unix.Umask(0o077)
+	unix.Umask(mask)
+	return mask
 }

@@ -159,3 +159,14 @@ type spawnError struct {
 
 func (e spawnError) Error() string   { return e.reply.Error() }
 func (e spawnError) Unwrap() []error { return []error{e.reply, e.cause} }
+
+// ShellStatus returns what a shell's status is after this failure to start a program, or 0 if a shell has none for it.
+func ShellStatus(err error) int {
+	switch {
+	case errors.Is(err, errNoProgram), errors.Is(err, unix.ENOENT):
+		return 127
+	case errors.Is(err, errNotExecutable), errors.Is(err, unix.ENOEXEC), errors.Is(err, unix.EACCES):
+		return 126
+	}
+	return 0
+}

@@ -263,3 +263,28 @@ func (s *Stream) Close() {
 	}
 	s.handle.release(fileMaster, fileSlave, fileStage, fileSink[0])
 }
+
+// PaceWindow is how far a child's output may get ahead of the reader that paces it.
+const PaceWindow = 256 << 10
+
+// Pace has the stream keep every byte from an offset on, and make the child wait when there are too many.
+// It reports false if earlier bytes were given up already.
+func (s *Stream) Pace(offset int64) bool {
+	if s.pacedFrom != nil && offset < *s.pacedFrom {
+		return false
+	}
+	s.pacedFrom = &offset
+	return true
+}
+
+// Unpace undoes Pace.
+func (s *Stream) Unpace() { s.pacedFrom = nil }
+
+// Full reports whether the child has to wait for the reader that paces it.
+func (s *Stream) Full() bool { return s.pacedFrom != nil && s.End()-*s.pacedFrom >= PaceWindow }
+
+// Break closes the stream in the keeper too, so that the child's next write fails.
+func (s *Stream) Break() {
+	s.Close()
+	s.handle.flushReleased()
+}

@@ -35,9 +35,9 @@ type Self struct {
 	Tape   *history.Tape // nil unless its runs are recorded
 	// Fresh says that the child has just been started. Otherwise an earlier actor may have left records in the ledger.
 	Fresh bool
-	// Client points to the connection that has taken a terminal over or that a process.exec belongs to, or to nil.
+	// Owner points to the connection that has the child to itself, after terminal.take or process.exec, or to nil.
 	// The actor that replaces this one after a panic gets the same pointer.
-	Client *messages.Peer
+	Owner *messages.Peer
 
 	commandLine string
 }

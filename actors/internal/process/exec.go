@@ -22,16 +22,17 @@ const reconnectTime = 10 * time.Second
 // its output, and is stopped if the client leaves first.
 type execClient struct {
 	*actor
-	watch    *node.Task // for its leaving, or for its failure to come back
+	watch    *node.Task // fires when the client disconnects, or fails to reconnect in time
 	gone     bool       // it has left for good
 	signaled bool       // it has passed on a signal that asks the process to end
-	ends     []int64    // of the streams, once the process has exited
-	pulled   [2]bool    // each stream to its end
+	ends     []int64    // the length of each stream at the exit
+	pulled   [2]bool    // the streams that the client has read to their end
 }
 
 func newExecClient(a *actor) *execClient {
 	c := &execClient{actor: a}
-	if a.self.Handle.Ledger.Recall(host.SlotRun, &c.gone); c.gone {
+	a.self.Handle.Ledger.Recall(host.SlotRun, &c.gone)
+	if c.gone {
 		c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
 		return c
 	}
@@ -39,12 +40,12 @@ func newExecClient(a *actor) *execClient {
 	for _, stream := range a.self.Handle.Streams {
 		stream.Pace(0)
 	}
-	c.attach(*a.self.Client)
+	c.attach(*a.self.Owner)
 	return c
 }
 
 func (c *execClient) attach(peer messages.Peer) {
-	*c.self.Client = peer
+	*c.self.Owner = peer
 	c.watch.Cancel()
 	if peer == nil {
 		c.watch = c.self.Node.After(reconnectTime, "reconnect", c.leave)
@@ -65,7 +66,8 @@ func (c *execClient) leave() {
 		stream.Unpace()
 	}
 	c.output.Trim()
-	if c.life.CatchUp(); !c.life.Exited() {
+	c.life.CatchUp()
+	if !c.life.Exited() {
 		c.stop()
 	}
 	c.self.Handle.Ledger.Save(host.SlotRun, c.gone)
@@ -80,9 +82,9 @@ func (c *execClient) admit(call *messages.Call) bool {
 	switch pid := c.self.Handle.Pid; {
 	case c.gone:
 		call.Fail(messages.Exited.Errorf("process %d was given up, because its client had left", pid))
-	case *c.self.Client == nil:
+	case *c.self.Owner == nil:
 		c.attach(call.Peer)
-	case *c.self.Client != call.Peer:
+	case *c.self.Owner != call.Peer:
 		call.Fail(messages.Busy.Errorf("process %d belongs to another connection", pid))
 	}
 	return !call.Answered()

@@ -16,15 +16,15 @@ import (
 // of the record. The answer never is.
 type question struct {
 	Row  messages.QuestionRow `json:"Row"`
-	Site site                 `json:"Site"`
+	Site promptIdentity       `json:"Site"`
 
-	asker     messages.Peer  // nil after a crash
-	answer    *messages.Call // a question.answer that waits for a probe
-	doubtedAt time.Time      // since when probes have not found the program at this prompt
+	asker        messages.Peer  // nil after a crash
+	answer       *messages.Call // a question.answer that waits for a probe
+	missingSince time.Time      // since when probes have not found the program at this prompt
 }
 
-// A site is what must stay the same for an answer to reach the prompt that the person saw.
-type site struct {
+// A promptIdentity is what must stay the same for an answer to reach the prompt that the person saw.
+type promptIdentity struct {
 	PID     int    `json:"PID"`
 	Started uint64 `json:"Started"`
 	Stack   uint64 `json:"Stack"`
@@ -47,9 +47,12 @@ const (
 // patienceForPrompt is how long a program has to show that it waits for input, once a caller has asked about it.
 const patienceForPrompt = 2 * time.Second
 
-func (m *Machine) siteOf(p proc.Program) site {
+// promptGoneAfter is how long a program may be away from its prompt before the question about that closes.
+const promptGoneAfter = time.Second
+
+func (m *Machine) identityOf(p proc.Program) promptIdentity {
 	s, t := m.host.Screen(), m.observer.Terminal()
-	here := site{PID: p.PID, Started: p.Started, Stack: p.Stack, Prompt: messages.Clip(s.CursorLine(), maxShownCommand)}
+	here := promptIdentity{PID: p.PID, Started: p.Started, Stack: p.Stack, Prompt: messages.Clip(s.CursorLine(), maxShownCommand)}
 	// In raw mode the echo is up to the program, so only a prompt for a secret is taken to have none.
 	here.Echo = t.Lflag&unix.ECHO != 0 || !m.AtSecret(t)
 	if row, _, _ := s.Cursor(); row > 0 {
@@ -60,7 +63,7 @@ func (m *Machine) siteOf(p proc.Program) site {
 }
 
 // is reports whether both are the same prompt. A resize may have wrapped the row above it anew.
-func (s site) is(other site) bool {
+func (s promptIdentity) is(other promptIdentity) bool {
 	if s.Cols != other.Cols {
 		s.Above, s.Cols = other.Above, other.Cols
 	}
@@ -76,8 +79,8 @@ func (m *Machine) atShellPrompt(result probeResult) bool {
 	return result.atPrompt && !m.Shell.waitsElsewhere(result.shell)
 }
 
-// tryToAsk opens a caller's question once the program waits. A caller may see a prompt where the verdict sees only a
-// program that listens.
+// tryToAsk opens a caller's question once the program waits. A caller may also ask about a program that only reads its
+// terminal, with no prompt that can be recognized.
 func (m *Machine) tryToAsk(w *waiter, result probeResult) {
 	switch {
 	case result.asking, m.takesAnswer(result) && result.quiet && result.silence >= doubtPeriod:
@@ -88,7 +91,7 @@ func (m *Machine) tryToAsk(w *waiter, result probeResult) {
 }
 
 func (m *Machine) ask(w *waiter, p proc.Program) {
-	here := m.siteOf(p)
+	here := m.identityOf(p)
 	m.sent(w)
 	if q := m.Question; q != nil && q.Row.Message == w.AskUser && q.Site.is(here) {
 		q.asker = w.call.Peer // A caller that repeats itself must not take the form away from a person.
@@ -126,16 +129,16 @@ func (m *Machine) checkQuestion(result probeResult) {
 	q := m.Question
 	waits := m.takesAnswer(result)
 	switch {
-	case waits && q.Site.is(m.siteOf(result.Program)):
-		q.doubtedAt = time.Time{}
+	case waits && q.Site.is(m.identityOf(result.Program)):
+		q.missingSince = time.Time{}
 		if q.answer != nil && result.caughtUp {
 			m.typeAnswer(q)
 		}
 	case waits && result.quiet, m.atShellPrompt(result),
-		!q.doubtedAt.IsZero() && time.Since(q.doubtedAt) >= hookTimeout:
+		!q.missingSince.IsZero() && time.Since(q.missingSince) >= promptGoneAfter:
 		m.closeQuestion(closedGone)
 	default: // It may only be redrawing its prompt.
-		q.doubtedAt = cmp.Or(q.doubtedAt, time.Now())
+		q.missingSince = cmp.Or(q.missingSince, time.Now())
 		m.watchAt = time.Now().Add(maxProbeInterval)
 	}
 }

@@ -20,7 +20,7 @@ const (
 	// maxWatchedTimer is the longest timer that is given the chance to show that it draws something.
 	maxWatchedTimer = time.Second
 
-	// repeatAfter is how long a caller waits for a change before it gets the same question again.
+	// repeatAfter is how long a caller waits for a change before it gets the same prompt again.
 	repeatAfter = 5 * time.Second
 )
 

@@ -181,7 +181,7 @@ func (m *Machine) expire() {
 	}
 }
 
-// reportInput answers the callers who wait for a question. One who has had this question already waits for a
+// reportInput answers the callers who wait for a prompt. One who has been told of this prompt already waits for a
 // change first, or a caller that only repeats its call would spin.
 func (m *Machine) reportInput(q inputFlags) {
 	if m.awaitsPerson() {

@@ -147,7 +147,7 @@ func TestExecMakesItsCommandWaitAndLosesNoByteToACrash(t *testing.T) {
 
 func TestExecOutlastsAnUpgradeAndThenTheDaemon(t *testing.T) {
 	t.Parallel()
-	d := startDaemon(t)
+	d := startDaemon(t, withConfig("process.max_tracked = 1"))
 	open := d.newGate()
 	s := d.exec("echo $$ >pid; echo begun; read _ <gate; seq 50000")
 	s.expectLine(t, "begun")
@@ -156,12 +156,7 @@ func TestExecOutlastsAnUpgradeAndThenTheDaemon(t *testing.T) {
 	must(d, &messages.DaemonRestart{})
 	open()
 	must(d, &messages.ProcessWait{Process: process(pid)})
-	// Its reader has yet to take this much, so it can only have read it from the daemon ahead of that.
-	await(t, "it to fetch the rest", func() bool {
-		var read int
-		_, _ = fmt.Sscanf(d.readFile(fmt.Sprintf("/proc/%d/io", s.Process.Pid)), "rchar: %d", &read)
-		return read > len(seqOutput(50000))*4/3
-	})
+	d.awaitDropped(pid) // So it has pulled everything, though its reader has yet to take most of that.
 	must(d, &messages.DaemonStop{})
 	rest, status := s.finish(t)
 	expectSame(t, []any{rest == seqOutput(50000), status}, []any{true, 0})
@@ -182,9 +177,15 @@ func TestExecKeepsItsRecordUntilAllHasBeenPulled(t *testing.T) {
 	expectSame(t, *pulled, messages.Pulled{Data: []byte("Linux\n"), EOF: true})
 	_, err = client.Do(d.ctx(), conn, &messages.ProcessPull{Process: ended.Process, Stream: "stderr"})
 	check(t, err)
-	await(t, "its record to make way", func() bool {
+	d.awaitDropped(started.Pid)
+}
+
+// awaitDropped runs other processes until the record of an ended one has made way for theirs.
+func (d *daemon) awaitDropped(pid int) {
+	d.t.Helper()
+	await(d.t, "the record to make way", func() bool {
 		d.record("true")
-		_, err := try(d, ended)
+		_, err := try(d, &messages.ProcessWait{Process: process(pid)})
 		return errors.Is(err, messages.NotFound)
 	})
 }

@@ -226,11 +226,15 @@ func TestCoreTellsWhatNoResultSaysAndNothingThatOneDoes(t *testing.T) {
 	a.expect("screen", `{}`, "cursor=row1,col6\n--- screen\nSure?")
 	a.expect("run", `{"data":"\n"}`, "reason=done exit_code=0…")
 
-	results := make([]string, 6)
+	results, ctx := make([]string, 6), d.ctx()
 	var calls sync.WaitGroup
 	for i := range results {
 		line := "touch $$.pid; until test $(ls *.pid | wc -l) = 6; do sleep 0.01; done; false"
-		calls.Go(func() { results[i] = a.call("run", command(line, fmt.Sprintf(`"terminal":"t%d"`, i))) })
+		calls.Go(func() {
+			if result, err := a.try(ctx, "run", command(line, fmt.Sprintf(`"terminal":"t%d"`, i))); err == nil {
+				results[i] = result.Content[0].(*mcp.TextContent).Text
+			}
+		})
 	}
 	calls.Wait()
 	expectSame(t, slices.Compact(results), []string{"reason=done exit_code=1"})
@@ -294,7 +298,7 @@ func TestCoreServersShareAWorkspaceAndTouchNoOther(t *testing.T) {
 	}
 	second.expect("run", command("who=second"), "reason=done exit_code=0")
 	first.expect("run", command("echo [$who]; who=first"), "reason=done exit_code=0…\n[]")
-	must(d, &messages.DaemonRestart{})
+	d.killWorker()
 	second.expect("run", command("echo $who"), "…\nsecond")
 	first.expect("run", command("echo $who"), "…\nfirst")
 	check(t, first.Close())
@@ -329,14 +333,36 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 	a.expect("run", `{}`, "error denied: …not there…")
 
 	must(d, denyOf(hold("two")))
-	await(t, "the denial to arrive", func() bool {
-		return strings.Contains(a.call("run", command("true")), "The earlier run in this terminal gave: denied")
-	})
+	a.expect("run", command("touch two; (exit 7)"), "error busy: …The earlier run in this terminal gave: denied…")
 
 	a.expect("run", command("touch three", `"timeout":45000`), "reason=timeout\nnote: It is held…") // within patience
 	a.expect("run", `{"keys":["C-c"]}`, "withdrawn")
 	await(t, "the hold to end", func() bool { return len(d.pending()) == 0 })
 	a.expect("run", command("ls"), "reason=done exit_code=0\n--- output\none")
+}
+
+func TestCoreTypesAgainOnceAHeldRunIsConfirmed(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withConfig(guarded))
+	a := d.coreAgent()
+	a.expect("run", command("touch made; sleep 300"), "reason=timeout\nnote: It is held…")
+	must(d, confirmOf(d.nextHold().ConfirmationID))
+	await(t, "the command to begin", func() bool { return d.exists("shop/made") })
+	a.expect("run", `{"keys":["C-c"]}`, "reason=done exit_code=130…")
+}
+
+func TestTheEndOfAnOldProcessIsNews(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t)
+	a, open := d.coreAgent(), d.newGate()
+	pid := d.in("shop").startScript("read _ <gate")
+	a.expect("status", `{}`, "…")
+	for range 50 {
+		d.in("shop").record("true")
+	}
+	open()
+	must(d, &messages.ProcessWait{Process: process(pid)})
+	a.expect("run", command("true"), "reason=done exit_code=0\nmeanwhile: …gate…has ended with 0…")
 }
 
 func TestALongCallReportsProgressAndCanBeCancelled(t *testing.T) {

@@ -97,7 +97,7 @@ func run(cmd *cobra.Command, request messages.Envelope) (status int, err error) 
 	if err := s.start(ctx, request); err != nil {
 		return 0, err
 	}
-	return s.relay(ctx)
+	return s.forward(ctx)
 }
 
 func connect(ctx context.Context, daemon *client.Client, startDaemon cli.Starter) (*client.Conn, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,9 +36,10 @@ func (s *session) start(ctx context.Context, request messages.Envelope) error {
 		// With our own stdin, the command takes only as much of it as it reads. If this fails, so does the call.
 		_ = s.conn.PassFile(unix.Stdin)
 	}
-	slow := time.AfterFunc(time.Second, func() { s.noteHold(ctx) })
+	slow := time.AfterFunc(time.Second, func() { s.noteHold(ctx, r.Command) })
 	started, err := client.Decode[messages.Executed](s.conn.Call(ctx, request))
-	if slow.Stop(); err != nil {
+	slow.Stop()
+	if err != nil {
 		return err
 	}
 	s.process.Pid = started.Pid
@@ -48,10 +50,10 @@ func (s *session) start(ctx context.Context, request messages.Envelope) error {
 	return nil
 }
 
-func (s *session) noteHold(ctx context.Context) {
+func (s *session) noteHold(ctx context.Context, program string) {
 	held, err := client.Do(ctx, s.daemon, &messages.ConfirmationList{})
 	if err == nil && slices.ContainsFunc(held.Pending, func(row messages.ConfirmationRow) bool {
-		return row.Action == "process.exec"
+		return row.Action == "process.exec" && strings.Contains(row.Summary, program)
 	}) {
 		note("waiting for a person to confirm this command, in 'deskbrid-ctl web' or 'deskbrid-ctl top'")
 	}
@@ -65,7 +67,7 @@ func (s *session) current() *client.Conn {
 
 func (s *session) close() { s.current().Close() }
 
-// Call implements client.Caller. It repeats an interrupted request on a new connection, unless that is input.
+// Call implements client.Caller. It repeats an interrupted request on a new connection, if that can do no harm.
 func (s *session) Call(ctx context.Context, request messages.Envelope) ([]byte, error) {
 	for {
 		conn := s.current()
@@ -76,10 +78,21 @@ func (s *session) Call(ctx context.Context, request messages.Envelope) ([]byte, 
 		if err := s.reconnect(ctx, conn); err != nil {
 			return nil, fmt.Errorf("lost the command: %w", err)
 		}
-		if _, isInput := request.Request.(*messages.ProcessWrite); isInput {
+		if !repeatable(request.Request) {
 			return nil, err
 		}
 	}
+}
+
+// repeatable is false for most signals, since many programs take a second INT or TERM for "skip the clean-up".
+func repeatable(request messages.Request) bool {
+	switch r := request.(type) {
+	case *messages.ProcessWrite:
+		return false
+	case *messages.ProcessControl:
+		return slices.Contains([]messages.Signal{"", "STOP", "CONT", "WINCH"}, r.Signal)
+	}
+	return true
 }
 
 func (s *session) reconnect(ctx context.Context, lost *client.Conn) error {

@@ -28,7 +28,7 @@ func catchSignals() chan os.Signal {
 	return caught
 }
 
-// passSignals ends with the command. A signal may then end this process, which a reader could otherwise hold for ever.
+// passSignals stops catching signals when the command exits, so that one can end exec while its output is not read.
 func (s *session) passSignals(ctx context.Context, caught chan os.Signal, exited <-chan struct{}) {
 	defer signal.Stop(caught)
 	for {
@@ -41,7 +41,7 @@ func (s *session) passSignals(ctx context.Context, caught chan os.Signal, exited
 	}
 }
 
-// passSignal ignores a failure, because the calls that wait for the command meet the same.
+// passSignal ignores a failure, because the wait and the pulls that are pending report the same one.
 func (s *session) passSignal(ctx context.Context, caught syscall.Signal) {
 	request := s.state()
 	request.Signal = messages.SignalOf(caught)

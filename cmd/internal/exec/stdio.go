@@ -15,7 +15,7 @@ import (
 type stdio struct {
 	merge bool
 	tty   *messages.ExecTTY // nil if neither output is on a terminal
-	// screen is the descriptor of the output that is.
+	// screen is stdout or stderr, whichever is on a terminal.
 	screen int
 	// input is what to read for the command. It is nil if the daemon takes none.
 	input *os.File
@@ -24,7 +24,7 @@ type stdio struct {
 	background bool
 }
 
-// examine gives the command a terminal wherever this process has one. The keyboard is relayed only where nobody else
+// examine gives the command a terminal wherever this process has one. The keyboard is passed on only where nobody else
 // is likely to read it: in the foreground, not in front of a pager, and not beside another exec that has it.
 func examine(remote bool) stdio {
 	out, errOut := statOf(os.Stdout), statOf(os.Stderr)

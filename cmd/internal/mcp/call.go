@@ -60,9 +60,9 @@ func (c *call) run(ctx context.Context, arguments json.RawMessage) (object, erro
 
 // prepare turns a tool's arguments into a valid request.
 func (c *call) prepare(arguments json.RawMessage) error {
-	var given object
-	if len(arguments) > 0 && json.Unmarshal(arguments, &given) != nil {
-		return messages.InvalidParams.Errorf("the arguments must be an object")
+	given, err := argumentsOf(arguments)
+	if err != nil {
+		return err
 	}
 	for _, reserved := range []string{"type", "request_id", "workspace", "client"} {
 		if given.has(reserved) {
@@ -86,7 +86,7 @@ func (c *call) prepare(arguments json.RawMessage) error {
 		return messages.InvalidParams.Errorf(
 			`parameter "max_bytes" must be at most %d; use grep, or read in pieces`, maxOutput)
 	}
-	_, err := messages.Decode(encode(c.request))
+	_, err = messages.Decode(encode(c.request))
 	return err
 }
 

@@ -21,8 +21,12 @@ Never run a command again to see more of what it printed: output searches all of
 Never ask for a password in the chat: use ask_user.
 Use serve for servers and watchers. Results tell you when something else has failed, ended or begun to ask.`
 
-// maxWait leaves room for what a call does besides waiting, within the 50 s after which clients begin to give up.
-const maxWait messages.Millis = 45_000
+const (
+	// maxCall is a little less than the 50 s after which clients begin to give up.
+	maxCall = 49500 * time.Millisecond
+	// maxWait leaves room for what a call does besides waiting.
+	maxWait messages.Millis = 45_000
+)
 
 // arguments has the parameters of all the core tools. An empty one counts as absent, since some models give them all.
 type arguments struct {
@@ -49,7 +53,7 @@ type coreTool struct {
 	name, doc string
 	params    []messages.Param
 	readOnly  bool
-	run       func(*use, context.Context) (*answer, error)
+	run       func(*coreCall, context.Context) (*coreResult, error)
 }
 
 func coreTools(mainTerminal string) []coreTool {
@@ -63,7 +67,7 @@ func coreTools(mainTerminal string) []coreTool {
 	service := text("name", "the service")
 	service.Required = true
 	return []coreTool{{
-		name: "run", run: (*use).run,
+		name: "run", run: (*coreCall).run,
 		doc: "Run a command in a bash that keeps its folder and variables. Returns when it is done or asks for " +
 			"input. Answer with data or keys. With no command, data, keys or ask_user, it waits on. A timeout leaves " +
 			"the command running. A new terminal name opens another shell, in the project's folder.",
@@ -78,11 +82,11 @@ func coreTools(mainTerminal string) []coreTool {
 			param("assume_shell", messages.KindBoolean, "the prompt is a shell's, behind ssh, docker exec or sudo -s"),
 		},
 	}, {
-		name: "screen", run: (*use).screen, readOnly: true,
+		name: "screen", run: (*coreCall).screen, readOnly: true,
 		doc:    "Show a terminal's screen, for editors and menus. Highlighted text is in «».",
 		params: []messages.Param{terminal, text("pattern", "a regexp: first wait until the screen matches"), timeout},
 	}, {
-		name: "serve", run: (*use).serve,
+		name: "serve", run: (*coreCall).serve,
 		doc: "Start a server or watcher in the project's folder, in place of any of that name, and wait up to 30 s " +
 			"until it is ready. It is not restarted if it dies.",
 		params: []messages.Param{
@@ -91,7 +95,7 @@ func coreTools(mainTerminal string) []coreTool {
 			text("pattern", "without port: a regexp; it is ready when its output matches"),
 		},
 	}, {
-		name: "output", run: (*use).output, readOnly: true,
+		name: "output", run: (*coreCall).output, readOnly: true,
 		doc: "Search or page through all that a run or a service has printed. By default, its end.",
 		params: []messages.Param{
 			text("run_id", "from a result or from status"), text("service", "in place of run_id"),
@@ -100,10 +104,10 @@ func coreTools(mainTerminal string) []coreTool {
 			number("offset", "the byte to start at; 0 is the first, and a negative one counts from the end"),
 		},
 	}, {
-		name: "status", run: (*use).status, readOnly: true,
+		name: "status", run: (*coreCall).status, readOnly: true,
 		doc: "List this project's terminals, services, ports and recent runs, and what waits for the user.",
 	}, {
-		name: "stop", run: (*use).stop,
+		name: "stop", run: (*coreCall).stop,
 		doc: "End a terminal, a service, or all of this project's, with everything that they started.",
 		params: []messages.Param{
 			text("terminal", "its name"), text("service", "its name"), param("all", messages.KindBoolean, ""),
@@ -115,13 +119,13 @@ func coreTools(mainTerminal string) []coreTool {
 type core struct {
 	*server
 	mu      sync.Mutex
-	orphans []*job
+	pending []*job
 	folders map[string]string // where each terminal that has been used is, as the model last heard
 	advised map[string]bool
 }
 
-// use is one call of a core tool.
-type use struct {
+// coreCall is one call of a core tool.
+type coreCall struct {
 	*core
 	arguments
 	tool   string
@@ -151,28 +155,30 @@ func (c *core) mainTerminal() string {
 
 func (t coreTool) handler(c *core) sdk.ToolHandler {
 	return func(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
-		u := &use{core: c, tool: t.name, client: clientName(request), began: time.Now()}
+		u := &coreCall{core: c, tool: t.name, client: clientName(request), began: time.Now()}
 		end, err := c.begin(ctx, request)
 		defer end()
-		var a *answer
+		var r *coreResult
 		if err = cmp.Or(err, t.parse(request.Params.Arguments, &u.arguments)); err == nil {
-			a, err = u.await(ctx, t)
+			r, err = u.await(ctx, t)
 		}
 		if err != nil {
-			a = failed(err)
+			r = failed(err)
 		}
 		if ctx.Err() == nil {
-			c.reportOrphans(a)
+			c.reportFinished(r)
 		}
-		a.news = append(a.news, c.daemon.news.take(ctx, u, a.known, err)...)
-		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: a.String()}}, IsError: a.failed}, nil
+		ctx, cancel := context.WithDeadline(ctx, u.began.Add(maxCall))
+		defer cancel()
+		r.news = append(r.news, c.daemon.news.take(ctx, u, r.reported, err)...)
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: r.String()}}, IsError: r.failed}, nil
 	}
 }
 
 func (t coreTool) parse(raw json.RawMessage, into *arguments) error {
-	var given object
-	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
-		return messages.InvalidParams.Errorf("the arguments must be an object")
+	given, err := argumentsOf(raw)
+	if err != nil {
+		return err
 	}
 	var names []string
 	for _, p := range t.params {
@@ -188,6 +194,9 @@ func (t coreTool) parse(raw json.RawMessage, into *arguments) error {
 		}
 	}
 	into.Timeout = new(min(*cmp.Or(into.Timeout, new(messages.Millis(defaultWait))), maxWait))
+	if *into.Timeout < 0 {
+		return messages.InvalidParams.Errorf(`parameter "timeout" must not be negative`)
+	}
 	if err := into.Pattern.Check(); err != nil {
 		return messages.InvalidParams.Errorf(`parameter "pattern" %v`, err)
 	}
@@ -195,14 +204,14 @@ func (t coreTool) parse(raw json.RawMessage, into *arguments) error {
 }
 
 // own returns the name by which the daemon finds a terminal or a service only in this workspace.
-func (u *use) own(name string) string { return messages.FullName(u.daemon.workspace(), name) }
+func (u *coreCall) own(name string) string { return messages.FullName(u.daemon.workspace(), name) }
 
-func (u *use) narrowed() messages.Narrowed {
+func (u *coreCall) narrowed() messages.Narrowed {
 	return messages.Narrowed{InWorkspace: new(u.daemon.workspace())}
 }
 
 // ask makes a request as the full set's tool for it would.
-func ask[R any](ctx context.Context, u *use, request messages.RequestFor[R]) (*R, error) {
+func ask[R any](ctx context.Context, u *coreCall, request messages.RequestFor[R]) (*R, error) {
 	origin := messages.Origin{Workspace: u.daemon.workspace(), Client: u.client}
 	line := messages.AppendRequest(nil, messages.Envelope{Request: request, Origin: origin})
 	c := &call{tool: newTool(messages.ActionOf(request)), daemon: u.daemon, request: decode[object](line)}

@@ -7,7 +7,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-func (u *use) output(ctx context.Context) (*answer, error) {
+func (u *coreCall) output(ctx context.Context) (*coreResult, error) {
 	if (u.RunID == "") == (u.Service == "") {
 		return nil, messages.InvalidParams.Errorf(`give either "run_id" or "service"; status lists both`)
 	}
@@ -33,7 +33,7 @@ func (u *use) output(ctx context.Context) (*answer, error) {
 }
 
 // firstByte is the offset to read from: by default the start for a search, and else the last page.
-func (u *use) firstByte(size int) int64 {
+func (u *coreCall) firstByte(size int) int64 {
 	if u.Offset == nil && u.Grep == "" {
 		return -int64(size)
 	}
@@ -41,7 +41,7 @@ func (u *use) firstByte(size int) int64 {
 }
 
 // readPage reads a service's buffer if the history does not have its run.
-func (u *use) readPage(ctx context.Context, run messages.RunID, from int64, size int) (*messages.Output, error) {
+func (u *coreCall) readPage(ctx context.Context, run messages.RunID, from int64, size int) (*messages.Output, error) {
 	filter := messages.Filter{Grep: u.Grep, Context: u.Context}
 	if run != "" {
 		return ask(ctx, u, &messages.HistoryRead{RunID: run, Offset: from, MaxBytes: size, Filter: filter})
@@ -55,30 +55,31 @@ func (u *use) readPage(ctx context.Context, run messages.RunID, from int64, size
 	})
 }
 
-func (u *use) describePage(ctx context.Context, run messages.RunID, page *messages.Output, size int) *answer {
-	a, total := &answer{}, page.NextOffset
+func (u *coreCall) describePage(ctx context.Context, run messages.RunID, page *messages.Output, size int) *coreResult {
+	r, total := &coreResult{}, page.NextOffset
 	list, err := ask(ctx, u, &messages.HistoryList{RunID: cmp.Or(run, "none")})
 	if err == nil && len(list.Runs) > 0 {
 		row := list.Runs[0]
-		if total = row.OutputBytes; row.ExitCode != nil {
-			a.add("exit_code", *row.ExitCode)
-			a.known = known{runs: []messages.RunID{run}, topics: []topic{aboutService(u.Service)}}
+		total = row.OutputBytes
+		if row.ExitCode != nil {
+			r.add("exit_code", *row.ExitCode)
+			r.reported = reported{runs: []messages.RunID{run}, topics: []topic{aboutService(u.Service)}}
 		}
 	}
-	a.add("next_offset", page.NextOffset)
-	a.add("size", total)
+	r.add("next_offset", page.NextOffset)
+	r.add("size", total)
 	switch {
 	case page.NextOffset < total && !page.EOF:
-		a.notef("For more, make this call with offset %d.", page.NextOffset)
+		r.notef("For more, make this call with offset %d.", page.NextOffset)
 	case u.firstByte(size) < 0 && u.Grep == "" && page.NextOffset > int64(size):
-		a.notef("This is the end. For what came before, give grep, or offset %d.",
+		r.notef("This is the end. For what came before, give grep, or offset %d.",
 			max(0, page.NextOffset-2*int64(size)))
 	case page.Data == "" && u.Grep != "":
-		a.notef("No line matches.")
+		r.notef("No line matches.")
 	}
 	if page.Dropped > 0 {
-		a.notef("%d bytes here were not kept.", page.Dropped)
+		r.notef("%d bytes here were not kept.", page.Dropped)
 	}
-	a.section("output", page.Data)
-	return a
+	r.section("output", page.Data)
+	return r
 }

@@ -9,19 +9,19 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-func (u *use) screen(ctx context.Context) (*answer, error) {
-	a, terminal := &answer{}, messages.Terminal{ID: u.own(u.Terminal)}
+func (u *coreCall) screen(ctx context.Context) (*coreResult, error) {
+	r, terminal := &coreResult{}, messages.Terminal{ID: u.own(u.Terminal)}
 	if u.Pattern != "" {
 		waited, err := ask(ctx, u, &messages.TerminalWait{Terminal: terminal, Screen: u.Pattern, Timeout: u.Timeout})
 		if err != nil {
 			return nil, err
 		}
-		a.add("reason", waited.Reason)
+		r.add("reason", waited.Reason)
 		if waited.ExitCode != nil {
-			a.add("exit_code", *waited.ExitCode)
+			r.add("exit_code", *waited.ExitCode)
 		}
 		if waited.Reason == messages.ReasonTimeout {
-			a.notef("The pattern has not shown. To wait on, make this call again.")
+			r.notef("The pattern has not shown. To wait on, make this call again.")
 		}
 	}
 	screen, err := ask(ctx, u, &messages.TerminalScreen{Terminal: terminal, Styles: true})
@@ -29,19 +29,19 @@ func (u *use) screen(ctx context.Context) (*answer, error) {
 		return nil, err
 	}
 	if screen.Exited {
-		a.notef("The terminal has ended.")
+		r.notef("The terminal has ended.")
 	}
-	a.known = knowing(func(f fact) bool { return f.asks && aboutTerminal(u.Terminal)(f) })
-	showScreen(a, screen)
-	return a, nil
+	r.reported = reporting(func(f fact) bool { return f.asks && aboutTerminal(u.Terminal)(f) })
+	showScreen(r, screen)
+	return r, nil
 }
 
-func showScreen(a *answer, screen *messages.Screen) {
+func showScreen(r *coreResult, screen *messages.Screen) {
 	cursor := "hidden"
 	if screen.Cursor.Visible { // Editors count from 1, and so do models.
 		cursor = fmt.Sprintf("row%d,col%d", screen.Cursor.Row+1, screen.Cursor.Col+1)
 	}
-	a.add("cursor", cursor)
+	r.add("cursor", cursor)
 	lines := slices.Clone(screen.Lines)
 	for _, span := range slices.Backward(highlights(screen.Styles)) {
 		line := lines[span.Row]
@@ -50,7 +50,7 @@ func showScreen(a *answer, screen *messages.Screen) {
 			lines[span.Row] = line[:from] + "«" + text + "»" + line[from+len(text):]
 		}
 	}
-	a.section("screen", strings.Join(lines, "\n"))
+	r.section("screen", strings.Join(lines, "\n"))
 }
 
 // highlights returns the runs of cells that are inverse or on a colour, joined where they touch. A colour that is on

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // startCheck is how long a service that gives no sign of being ready must live to count as started.
 const startCheck messages.Millis = 1000
 
-func (u *use) serve(ctx context.Context) (*answer, error) {
+func (u *coreCall) serve(ctx context.Context) (*coreResult, error) {
 	if u.Name == "" {
 		return nil, messages.InvalidParams.Errorf(`parameter "name" is required`)
 	}
@@ -38,7 +39,7 @@ func (u *use) serve(ctx context.Context) (*answer, error) {
 	return u.describeService(ctx, row), nil
 }
 
-func (u *use) findService(ctx context.Context, name string) (*messages.ServiceRow, error) {
+func (u *coreCall) findService(ctx context.Context, name string) (*messages.ServiceRow, error) {
 	list, err := ask(ctx, u, &messages.ServiceList{Narrowed: u.narrowed()})
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func (u *use) findService(ctx context.Context, name string) (*messages.ServiceRo
 	return nil, messages.NotFound.Errorf("there is no service %.64q; serve with a command starts one", name)
 }
 
-func (u *use) startService(ctx context.Context, old *messages.ServiceRow) (*messages.ServiceRow, error) {
+func (u *coreCall) startService(ctx context.Context, old *messages.ServiceRow) (*messages.ServiceRow, error) {
 	// A model that learns of a crash at once mends it sooner than restarts would.
 	start := &messages.ServiceStart{
 		Service: messages.Service{Name: u.Name}, Command: u.Command, Environment: messages.Environment{Shell: true},
@@ -76,7 +77,7 @@ func (u *use) startService(ctx context.Context, old *messages.ServiceRow) (*mess
 }
 
 // awaitChange returns the service's row once it has left a state, or at the timeout.
-func (u *use) awaitChange(ctx context.Context, from messages.ServiceState) (*messages.ServiceRow, error) {
+func (u *coreCall) awaitChange(ctx context.Context, from messages.ServiceState) (*messages.ServiceRow, error) {
 	waiting, cancel := context.WithTimeout(ctx, u.timeLeft().Duration())
 	defer cancel()
 	changes, err := u.daemon.client.Subscribe(ctx, messages.ServiceChanged)
@@ -94,7 +95,7 @@ func (u *use) awaitChange(ctx context.Context, from messages.ServiceState) (*mes
 }
 
 // checkStart gives a service that counts as ready at once the time to fail, or to open its ports.
-func (u *use) checkStart(ctx context.Context, row *messages.ServiceRow) (*messages.ServiceRow, error) {
+func (u *coreCall) checkStart(ctx context.Context, row *messages.ServiceRow) (*messages.ServiceRow, error) {
 	process := messages.Process{Pid: *row.Pid}
 	waited, err := ask(ctx, u, &messages.ProcessWait{Process: process, Timeout: new(startCheck)})
 	if err != nil {
@@ -106,37 +107,38 @@ func (u *use) checkStart(ctx context.Context, row *messages.ServiceRow) (*messag
 	return u.findService(ctx, u.Name)
 }
 
-func (u *use) describeService(ctx context.Context, row *messages.ServiceRow) *answer {
-	a, tail := &answer{}, int64(maxText/2)
+func (u *coreCall) describeService(ctx context.Context, row *messages.ServiceRow) *coreResult {
+	r, tail := &coreResult{}, int64(maxText/2)
 	// If the service has ended since this row, that is news.
-	a.known = knowing(func(f fact) bool { return f.service == u.Name && (row.State.Ended() || !f.ended) })
+	r.reported = reporting(func(f fact) bool { return f.service == u.Name && (row.State.Ended() || !f.ended) })
 	switch row.State {
 	case messages.ServiceReady:
-		a.add("reason", "ready")
-		a.add("ports", row.Ports)
+		r.add("reason", "ready")
+		r.add("ports", row.Ports)
 		tail = 512
 	case messages.ServiceStarting:
-		a.add("reason", messages.ReasonTimeout)
-		a.add("ports", row.Ports)
-		a.notef("It runs, but is not ready. To wait on, call serve with only its name.")
+		r.add("reason", messages.ReasonTimeout)
+		r.add("ports", row.Ports)
+		r.notef("It runs, but is not ready. To wait on, call serve with only its name.")
 	default:
-		a.add("reason", row.State)
+		r.add("reason", row.State)
 		if row.ExitCode != nil {
-			a.add("exit_code", *row.ExitCode)
+			r.add("exit_code", *row.ExitCode)
 		}
-		a.notef("It has ended: %s.", row.EndReason)
+		r.notef("It has ended: %s.", cmp.Or(row.EndReason, "somebody stopped it"))
 	}
-	end := &use{core: u.core, client: u.client, arguments: arguments{Service: u.Name}}
+	end := &coreCall{core: u.core, client: u.client, arguments: arguments{Service: u.Name}}
 	if page, err := end.readPage(ctx, row.RunID, -tail, int(tail)); err == nil {
 		if page.NextOffset > tail {
-			a.notef(`This is only the end: output {"service":%q} has more.`, u.Name)
-			_, page.Data, _ = strings.Cut(page.Data, "\n")
+			r.notef(`This is only the end: output {"service":%q} has more.`, u.Name)
+			_, wholeLines, _ := strings.Cut(page.Data, "\n")
+			page.Data = cmp.Or(wholeLines, page.Data)
 		}
-		a.section("output", page.Data)
+		r.section("output", page.Data)
 	}
-	return a
+	return r
 }
 
-func (u *use) timeLeft() *messages.Millis {
+func (u *coreCall) timeLeft() *messages.Millis {
 	return new(messages.MillisOf(max(time.Second, u.Timeout.Duration()-time.Since(u.began))))
 }

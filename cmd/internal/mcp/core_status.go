@@ -11,7 +11,7 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-func (u *use) status(ctx context.Context) (*answer, error) {
+func (u *coreCall) status(ctx context.Context) (*coreResult, error) {
 	const recentRuns = 8
 	terminals, err := ask(ctx, u, &messages.TerminalList{Narrowed: u.narrowed()})
 	if err != nil {
@@ -27,31 +27,31 @@ func (u *use) status(ctx context.Context) (*answer, error) {
 	held, _ := ask(ctx, u, &messages.ConfirmationList{Narrowed: u.narrowed()})
 	history, _ := ask(ctx, u, &messages.HistoryList{Narrowed: u.narrowed(), MaxRuns: recentRuns})
 
-	a := &answer{rest: "stop what you no longer need, and call status again"}
-	a.known = knowing(func(f fact) bool {
+	r := &coreResult{rest: "stop what you no longer need, and call status again"}
+	r.reported = reporting(func(f fact) bool {
 		return f.asks || slices.ContainsFunc(services.Services, func(row messages.ServiceRow) bool {
 			return row.Name == f.service
 		})
 	})
 	for _, row := range orEmpty(history).Runs {
 		if row.ExitCode != nil {
-			a.known.runs = append(a.known.runs, row.RunID)
+			r.reported.runs = append(r.reported.runs, row.RunID)
 		}
 	}
-	a.add("workspace", u.daemon.workspace())
+	r.add("workspace", u.daemon.workspace())
 	for _, row := range orEmpty(workspaces).Workspaces {
-		a.add("ports", row.Ports)
+		r.add("ports", row.Ports)
 	}
-	a.section("waiting for the user in "+u.daemon.tool("deskbrid-ctl web"),
+	r.section("waiting for the user in "+u.daemon.commandLine("deskbrid-ctl web"),
 		rows(orEmpty(questions).Pending, func(q messages.QuestionRow) string {
-			return fmt.Sprintf("a question in %s: %q", cmp.Or(q.Name, q.ID), brief(q.Message))
+			return fmt.Sprintf("a question in %s: %q", cmp.Or(q.Name, q.ID), clipShort(q.Message))
 		})+rows(orEmpty(held).Pending, func(c messages.ConfirmationRow) string {
-			return fmt.Sprintf("a confirmation of %q", brief(c.Summary))
+			return fmt.Sprintf("a confirmation of %q", clipShort(c.Summary))
 		}))
-	a.section("terminals", rows(terminals.Sessions, terminalLine))
-	a.section("services", rows(services.Services, serviceLine))
-	a.section("recent runs", rows(orEmpty(history).Runs, runLine))
-	return a, nil
+	r.section("terminals", rows(terminals.Sessions, terminalLine))
+	r.section("services", rows(services.Services, serviceLine))
+	r.section("recent runs", rows(orEmpty(history).Runs, runLine))
+	return r, nil
 }
 
 func rows[R any](list []R, line func(R) string) string {
@@ -65,36 +65,37 @@ func rows[R any](list []R, line func(R) string) string {
 }
 
 // line begins a row with its name, and ends it with the ports that it has.
-func line(name string, ports []int, fill func(*answer)) string {
-	a := &answer{head: name}
-	if fill(a); len(ports) > 0 {
-		a.add("ports", ports)
+func line(name string, ports []int, fill func(*coreResult)) string {
+	r := &coreResult{head: name}
+	fill(r)
+	if len(ports) > 0 {
+		r.add("ports", ports)
 	}
-	return a.head
+	return r.head
 }
 
 func terminalLine(row messages.TerminalRow) string {
-	return line(cmp.Or(row.Name, row.ID), row.Ports, func(a *answer) {
-		a.add("state", row.State)
-		a.add("cwd", row.Cwd)
+	return line(cmp.Or(row.Name, row.ID), row.Ports, func(r *coreResult) {
+		r.add("state", row.State)
+		r.add("cwd", row.Cwd)
 		if last := row.LastRun; last != nil && last.ExitCode == nil {
-			a.add("command", last.Command)
+			r.add("command", last.Command)
 		}
 		if row.Prompt != nil {
-			a.add("prompt", *row.Prompt)
+			r.add("prompt", *row.Prompt)
 		}
 		if row.Taken {
-			a.add("taken_by", "user")
+			r.add("taken_by", "user")
 		}
 	})
 }
 
 func serviceLine(row messages.ServiceRow) string {
-	return line(row.Name, row.Ports, func(a *answer) {
-		a.add("state", row.State)
-		a.add("command", row.Command)
+	return line(row.Name, row.Ports, func(r *coreResult) {
+		r.add("state", row.State)
+		r.add("command", row.Command)
 		if row.EndReason != "" {
-			a.add("why", row.EndReason)
+			r.add("why", row.EndReason)
 		}
 	})
 }
@@ -103,13 +104,13 @@ func runLine(row messages.RunRow) string {
 	if row.Kind == messages.TerminalKind {
 		return ""
 	}
-	return line(string(row.RunID), nil, func(a *answer) {
+	return line(string(row.RunID), nil, func(r *coreResult) {
 		if row.ExitCode != nil {
-			a.add("exit_code", *row.ExitCode)
+			r.add("exit_code", *row.ExitCode)
 		} else {
-			a.add("state", row.State)
+			r.add("state", row.State)
 		}
-		a.add("age", time.Since(row.StartedAt).Round(time.Second).String())
-		a.add("command", row.Command)
+		r.add("age", time.Since(row.StartedAt).Round(time.Second).String())
+		r.add("command", row.Command)
 	})
 }

@@ -6,14 +6,14 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-func (u *use) stop(ctx context.Context) (a *answer, err error) {
-	a = &answer{head: "reason=stopped", known: knowing(u.isAbout)}
+func (u *coreCall) stop(ctx context.Context) (r *coreResult, err error) {
+	r = &coreResult{head: "reason=stopped", reported: reporting(u.isAbout)}
 	var unseen string
 	switch {
 	case u.All && u.Terminal+u.Service == "":
 		var stopped *messages.WorkspaceStopped
 		stopped, err = ask(ctx, u, &messages.WorkspaceStop{Name: new(u.daemon.workspace())})
-		a.add("processes", orEmpty(stopped).Stopped)
+		r.add("processes", orEmpty(stopped).Stopped)
 		unseen = orEmpty(stopped).Unseen
 	case u.All || (u.Terminal == "") == (u.Service == ""):
 		err = messages.InvalidParams.Errorf(`give exactly one of "terminal", "service" and "all"`)
@@ -25,7 +25,7 @@ func (u *use) stop(ctx context.Context) (a *answer, err error) {
 		_, err = ask(ctx, u, &messages.ServiceStop{Service: messages.Service{Name: u.own(u.Service)}})
 	}
 	if unseen != "" {
-		a.notef("%s", unseen)
+		r.notef("%s", unseen)
 	}
-	return a, err
+	return r, err
 }

@@ -55,11 +55,11 @@ func newDaemon(cmd *cobra.Command, forwarded bool) (*daemon, error) {
 	return d, nil
 }
 
-// tool returns the command with which a person opens one of the other tools on this daemon.
-func (d *daemon) tool(command string) string { return "`" + command + d.flags + "`" }
+// commandLine returns the command with which a person opens one of the other tools on this daemon.
+func (d *daemon) commandLine(command string) string { return "`" + command + d.flags + "`" }
 
 func (d *daemon) whereToAnswer() string {
-	return d.tool("deskbrid answer") + " or " + d.tool("deskbrid-ctl web")
+	return d.commandLine("deskbrid answer") + " or " + d.commandLine("deskbrid-ctl web")
 }
 
 // ensureRunning returns once a daemon answers, and reports whether it had to start one.

@@ -45,7 +45,7 @@ func (t *tool) handler(s *server) sdk.ToolHandler {
 		}
 		s.daemon.news.reserve(c, t.subject(decode[object](request.Params.Arguments)))
 		reply, err := c.run(ctx, request.Params.Arguments)
-		c.news = s.daemon.news.take(ctx, c, c.known(reply), err)
+		c.news = s.daemon.news.take(ctx, c, c.reported(reply), err)
 		if err != nil {
 			return c.failure(err), nil
 		}
@@ -64,8 +64,8 @@ func (t *tool) subject(arguments object) topic {
 	return aboutTerminal(decode[string](arguments["id"]))
 }
 
-// known says what the reply, which is nil after a failure, tells the model by itself.
-func (c *call) known(reply object) (k known) {
+// reported says what the reply, which is nil after a failure, tells the model by itself.
+func (c *call) reported(reply object) (k reported) {
 	if reply == nil {
 		return k
 	}

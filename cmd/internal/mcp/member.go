@@ -27,7 +27,7 @@ type membership struct {
 	// remote says that the connection can drop while the server lives. It then asks for the stop only as it leaves.
 	remote bool
 
-	// number tells this member from the others. It is 0 until it has joined, and then stays.
+	// number tells this member from the others. It is 0 until it has joined.
 	number atomic.Int64
 
 	mu   sync.Mutex
@@ -52,7 +52,7 @@ func (m *membership) join(ctx context.Context) {
 		conn.Close()
 		return
 	}
-	m.number.CompareAndSwap(0, int64(joined.Number))
+	m.number.Store(int64(joined.Number))
 	m.conn = conn
 	go m.rejoin(conn)
 }

@@ -16,9 +16,9 @@ import (
 )
 
 const (
-	// newsWait is the most that looking for news may add to a call. What it misses is news for the next.
-	newsWait = time.Second
-	maxNews  = 5
+	// lookupWait is the most that a look at the lists may add to a call. News that it misses is for the next.
+	lookupWait = 5 * time.Second
+	maxNews    = 5
 )
 
 // news tells the model once of each thing in its workspace that has failed, ended or begun to ask. It compares lists
@@ -36,7 +36,8 @@ type news struct {
 	since time.Time
 }
 
-// fact is a state of affairs. Its key changes when the same thing happens again. Without a text it is no news.
+// A fact is one thing that is true of a service, a terminal or a run. Its text, if it has one, is reported when its key
+// is first seen.
 type fact struct {
 	key, text string
 	gone      string // the news when it no longer holds
@@ -69,15 +70,15 @@ func aboutTerminalNow(name string) topic {
 	return func(f fact) bool { return f.run == "" && aboutTerminal(name)(f) }
 }
 
-// known is what a result tells the model by itself.
-type known struct {
+// reported is what a result tells the model by itself.
+type reported struct {
 	runs   []messages.RunID // have ended
 	topics []topic
 	// running is a run that it says goes on. If that has just ended, the next result says so.
 	running messages.RunID
 }
 
-func knowing(topics ...topic) known { return known{topics: topics} }
+func reporting(topics ...topic) reported { return reported{topics: topics} }
 
 func (f fact) isIn(topics []topic) bool {
 	return slices.ContainsFunc(topics, func(selects topic) bool { return selects(f) })
@@ -93,7 +94,7 @@ func (n *news) begin(ctx context.Context) error {
 	if n == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, newsWait)
+	ctx, cancel := context.WithTimeout(ctx, lookupWait)
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -122,11 +123,11 @@ func (n *news) reserve(caller any, about topic) {
 }
 
 // take returns a sentence for each new fact. The failure, which may be nil, is the call's own.
-func (n *news) take(ctx context.Context, caller any, k known, failure error) []string {
+func (n *news) take(ctx context.Context, caller any, k reported, failure error) []string {
 	if n == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, newsWait)
+	ctx, cancel := context.WithTimeout(ctx, lookupWait)
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -137,7 +138,9 @@ func (n *news) take(ctx context.Context, caller any, k known, failure error) []s
 		return nil
 	}
 	for _, run := range k.runs {
-		n.shown[run] = run != ""
+		if run != "" {
+			n.shown[run] = true
+		}
 	}
 	facts, err := n.gather(ctx)
 	if err != nil {
@@ -199,19 +202,40 @@ func (n *news) gather(ctx context.Context) (facts []fact, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without the history there is no news of processes.
-	history, _ := client.Retry(ctx, n.client, &messages.HistoryList{Narrowed: own})
+	runs, err := n.runs(ctx, own)
 	for _, row := range services.Services {
 		facts = append(facts, serviceFacts(row)...)
 	}
 	for _, row := range terminals.Sessions {
 		facts = append(facts, terminalFacts(row)...)
 	}
-	for _, row := range orEmpty(history).Runs {
+	for _, row := range runs {
 		facts = append(facts, n.runFacts(row)...)
 	}
-	return facts, ctx.Err()
+	return facts, err
 }
+
+// runs returns the newest runs, and the older ones that were still running at the last call.
+func (n *news) runs(ctx context.Context, own messages.Narrowed) ([]messages.RunRow, error) {
+	newest, err := client.Retry(ctx, n.client, &messages.HistoryList{Narrowed: own})
+	if errors.Is(err, messages.Unsupported) { // Without the history there is no news of processes.
+		return nil, nil
+	}
+	runs := orEmpty(newest).Runs
+	for _, f := range n.told {
+		listed := slices.ContainsFunc(runs, func(row messages.RunRow) bool { return row.RunID == f.run })
+		if err == nil && !listed && f.key == runningKey(f.run) {
+			var older *messages.Runs
+			older, err = client.Retry(ctx, n.client, &messages.HistoryList{RunID: f.run})
+			runs = append(runs, orEmpty(older).Runs...)
+		}
+	}
+	return runs, err
+}
+
+func runningKey(run messages.RunID) string { return keyOf("running", run) }
+
+func keyOf(parts ...any) string { return fmt.Sprintf("%#v", parts) }
 
 func serviceFacts(row messages.ServiceRow) []fact {
 	// A service that somebody stops has no reason for its end, and one whose daemon was stopped has no row.
@@ -221,8 +245,8 @@ func serviceFacts(row messages.ServiceRow) []fact {
 	case f.ended && row.EndReason == "":
 		return nil
 	case f.ended:
-		f.key = fmt.Sprint("service ", row.Name, row.RunID, row.Restarts)
-		f.text = fmt.Sprintf("The service %s has %s: %s.", row.Name, row.State, brief(row.EndReason))
+		f.key = keyOf("service", row.Name, row.RunID, row.Restarts)
+		f.text = fmt.Sprintf("The service %s has %s: %s.", row.Name, row.State, clipShort(row.EndReason))
 		alive.gone = ""
 	case row.ExitCode == nil:
 		return []fact{alive}
@@ -231,7 +255,7 @@ func serviceFacts(row messages.ServiceRow) []fact {
 		if row.State == messages.ServiceBackoff { // It is the same news once it is running again.
 			restarts++
 		}
-		f.key = fmt.Sprint("restart ", row.Name, restarts)
+		f.key = keyOf("restart", row.Name, restarts)
 		f.text = fmt.Sprintf("The service %s exited with %d, and is started again.", row.Name, *row.ExitCode)
 	}
 	return []fact{f, alive}
@@ -244,14 +268,14 @@ func terminalFacts(row messages.TerminalRow) (facts []fact) {
 	}
 	last := orEmpty(row.LastRun)
 	if last.ExitCode != nil {
-		add(cmp.Or(string(last.RunID), fmt.Sprint(row.ID, last.Command, *last.ExitCode)), last.RunID,
-			"%q has ended with %d.", brief(last.Command), *last.ExitCode)
+		add(cmp.Or(string(last.RunID), keyOf(row.ID, last.Command, *last.ExitCode)), last.RunID,
+			"%q has ended with %d.", clipShort(last.Command), *last.ExitCode)
 	}
 	switch {
 	case row.Exited && row.ExitCode != nil && last.ExitCode == nil:
-		add(row.ID, "", "%q has ended with %d.", brief(row.Command), *row.ExitCode)
+		add(row.ID, "", "%q has ended with %d.", clipShort(row.Command), *row.ExitCode)
 	case row.State == messages.StateInput && row.Prompt != nil:
-		add(fmt.Sprint(row.ID, last.RunID, *row.Prompt), "", "a program waits for input at %q.", brief(*row.Prompt))
+		add(keyOf(row.ID, last.RunID, *row.Prompt), "", "a program waits for input at %q.", clipShort(*row.Prompt))
 		facts[len(facts)-1].asks = true
 	}
 	return facts
@@ -262,17 +286,17 @@ func terminalFacts(row messages.TerminalRow) (facts []fact) {
 func (n *news) runFacts(row messages.RunRow) []fact {
 	f := fact{key: string(row.RunID), run: row.RunID, terminal: [2]string{"", row.Name}}
 	f.process = row.Kind == messages.ProcessKind
-	running := "running " + f.key
+	running := runningKey(row.RunID)
 	switch {
 	case !f.process && row.Kind != messages.CommandKind, row.StartedAt.Before(n.since):
 		return nil
 	case row.State == messages.RunRunning:
 		f.key = running
 	case row.ExitCode != nil && (*row.ExitCode != 0 || n.hasTold(running)):
-		f.text = fmt.Sprintf("%q has ended with %d; its run_id is %s.", brief(row.Command), *row.ExitCode, row.RunID)
+		f.text = fmt.Sprintf("%q has ended with %d; its run_id is %s.", clipShort(row.Command), *row.ExitCode, row.RunID)
 	}
 	return []fact{f}
 }
 
-// brief keeps a command or a prompt from taking over a result.
-func brief(text string) string { return messages.Clip(text, 120) }
+// clipShort keeps a command or a prompt from taking over a result.
+func clipShort(text string) string { return messages.Clip(text, 120) }

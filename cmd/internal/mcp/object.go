@@ -12,6 +12,13 @@ import (
 // given, and nothing is lost from the reply.
 type object map[string]json.RawMessage
 
+func argumentsOf(raw json.RawMessage) (given object, err error) {
+	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
+		return nil, messages.InvalidParams.Errorf("the arguments must be an object")
+	}
+	return given, nil
+}
+
 func (o object) has(name string) bool { return o[name] != nil && string(o[name]) != "null" }
 
 func encode(v any) json.RawMessage { return bytes.TrimSpace(messages.AppendLine(nil, v)) }

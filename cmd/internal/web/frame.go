@@ -73,7 +73,8 @@ type cutter struct {
 func (c *cutter) cutTo(col int, style piece) {
 	var ascii strings.Builder
 	add := func(text string, cells int) {
-		if style.Text, style.Cells = text, cells; text != "" {
+		style.Text, style.Cells = text, cells
+		if text != "" {
 			c.pieces = append(c.pieces, style)
 		}
 	}

@@ -108,7 +108,8 @@ func (s *session) notify(ctx context.Context, changes <-chan struct{}) {
 		case <-pings:
 			within, cancel := context.WithTimeout(ctx, pingEvery)
 			err := s.socket.Ping(within)
-			if cancel(); err != nil {
+			cancel()
+			if err != nil {
 				return
 			}
 		case <-ctx.Done():
@@ -132,8 +133,8 @@ func (s *session) read(ctx context.Context) {
 			continue
 		}
 		go func() {
-			defer s.cancel(message.ID)
 			reply, err := s.call(ctx, callCtx, message)
+			s.cancel(message.ID)
 			if err != nil {
 				reply = failureLine(err)
 			}
@@ -161,8 +162,8 @@ func (s *session) cancel(id int64) {
 	}
 }
 
-// call makes one request for the page. Cancelling a call hangs up its connection, so those on the session's own last
-// as long as the session does.
+// call makes one request for the page. Cancelling a call closes its connection, so the calls on the session's own
+// connection use sessionCtx, and cannot be cancelled singly.
 func (s *session) call(sessionCtx, ctx context.Context, message fromPage) ([]byte, error) {
 	env, err := messages.Decode(message.Request)
 	if err != nil {

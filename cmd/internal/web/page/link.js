@@ -3,7 +3,7 @@
 /** @import { Replies } from './types.js' */
 
 /** A Failure is an error reply. */
-export class Failure extends Error {
+class Failure extends Error {
 	/** @param {{code: string, message: string}} error */
 	constructor({ code, message }) {
 		super(message);

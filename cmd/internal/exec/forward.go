@@ -19,8 +19,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// relay joins the command to this process until it has ended, and all of its output has been written.
-func (s *session) relay(ctx context.Context) (status int, err error) {
+// forward joins the command to this process until it has ended, and all of its output has been written.
+func (s *session) forward(ctx context.Context) (status int, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	check := func(err error) {
@@ -28,9 +28,10 @@ func (s *session) relay(ctx context.Context) (status int, err error) {
 			abort(err)
 		}
 	}
-	restore := s.enterRawMode()
+	// No signal may end this process while the terminal is in raw mode.
 	exited := make(chan struct{})
 	go s.passSignals(ctx, catchSignals(), exited)
+	restore := s.enterRawMode()
 	if s.input != nil {
 		go func() { check(s.copyInput(ctx)) }()
 	}
@@ -39,9 +40,9 @@ func (s *session) relay(ctx context.Context) (status int, err error) {
 	output.Go(func() { check(s.copyOutput(ctx, 1, exited)) })
 	waited, err := client.Do(ctx, s, &messages.ProcessWait{Process: s.process})
 	check(err)
+	restore()
 	close(exited)
 	output.Wait()
-	restore()
 	switch {
 	case ctx.Err() != nil:
 		return 0, context.Cause(ctx)
