@@ -101,6 +101,11 @@ func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
 		const command = "sleep 0.2; echo DONE"
 		for round := range 3 {
 			s.awaitScreen(s.id, `ready>\s*\z`)
+			// ksh prints its prompt before it turns the kernel's echo off, and would echo a line twice in between.
+			shell := process(must(s.daemon, &messages.TerminalList{ID: s.id}).Sessions[0].Pid)
+			await(s.t, "the shell to read", func() bool {
+				return must(s.daemon, &messages.ProcessInfo{Process: shell}).State == "sleeping"
+			})
 			began := time.Now()
 			if round < 2 {
 				s.write(s.id, command+"\n")
