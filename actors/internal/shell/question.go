@@ -52,7 +52,9 @@ const promptGoneAfter = time.Second
 
 func (m *Machine) identityOf(p proc.Program) promptIdentity {
 	s, t := m.host.Screen(), m.observer.Terminal()
-	here := promptIdentity{PID: p.PID, Started: p.Started, Stack: p.Stack, Prompt: messages.Clip(s.CursorLine(), maxShownCommand)}
+	here := promptIdentity{
+		PID: p.PID, Started: p.Started, Stack: p.Stack, Prompt: messages.Clip(s.CursorLine(), maxShownCommand),
+	}
 	// In raw mode the echo is up to the program, so only a prompt for a secret is taken to have none.
 	here.Echo = t.Lflag&unix.ECHO != 0 || !m.AtSecret(t)
 	if row, _, _ := s.Cursor(); row > 0 {

@@ -80,7 +80,9 @@ func TestRunDrivesATerminalsOwnREPL(t *testing.T) {
 	s.expect(run{Data: "6 * 7\n"}, "input >>>", `(?s).*6 \* 7\n42\n>>> `)
 	s.refuses(run{Command: "ls"}, messages.Busy, "python3")
 	s.refuses(run{Data: "1\n", KillAfter: 100}, messages.InvalidParams, "kill_after")
-	s.expect(run{Data: "import time; print('a' * 3); time.sleep(60)\n", Pattern: "aaa"}, "pattern aaa", anything)
+	// Python notices a signal that comes just before a sleep only when that ends, so the sleeps are short.
+	const sleeps = "import time; print('a' * 3); [time.sleep(0.1) for _ in range(600)]\n"
+	s.expect(run{Data: sleeps, Pattern: "aaa"}, "pattern aaa", anything)
 	s.expect(pressing("C-c"), "input >>>", `(?s).*KeyboardInterrupt\n>>> `)
 	s.expect(run{Timeout: millis(100)}, "input >>>", "")
 	s.expect(run{Data: "exit(5)\n"}, "exit 5", `exit\(5\)\n`)

@@ -293,7 +293,8 @@ func (n *news) runFacts(row messages.RunRow) []fact {
 	case row.State == messages.RunRunning:
 		f.key = running
 	case row.ExitCode != nil && (*row.ExitCode != 0 || n.hasTold(running)):
-		f.text = fmt.Sprintf("%q has ended with %d; its run_id is %s.", clipShort(row.Command), *row.ExitCode, row.RunID)
+		f.text = fmt.Sprintf("%q has ended with %d; its run_id is %s.",
+			clipShort(row.Command), *row.ExitCode, row.RunID)
 	}
 	return []fact{f}
 }

@@ -135,8 +135,9 @@ func (u *user) awaitStableUsage(base *usage) (now usage) {
 		info, before := must(u, &messages.DaemonInfo{}), now
 		strays, err := u.daemon.Strays(info.Pid, info.WorkerPid)
 		u.check(err)
+		actors := must(u, &messages.DebugTree{}).Actors
 		now = usage{
-			actors: len(must(u, &messages.DebugTree{}).Actors), goroutines: info.Goroutines,
+			actors: len(actors), goroutines: info.Goroutines,
 			keeper: u.processUsage(info.Pid), worker: u.processUsage(info.WorkerPid),
 		}
 		switch {
@@ -146,7 +147,8 @@ func (u *user) awaitStableUsage(base *usage) (now usage) {
 			stable := now.within(before) && before.within(now)
 			return errorUnless(stable, "at rest it keeps changing, from %v to %v", before, now)
 		}
-		return errorUnless(now.within(*base), "it began with %v, and now has %v", base, now)
+		return errorUnless(now.within(*base), "it began with %v, and now has %v; its actors are\n%s",
+			base, now, messages.AppendLine(nil, actors))
 	}))
 	return now
 }
