@@ -123,9 +123,10 @@ func (e *Env) Prepare(
 		Config: e.Config, Patterns: e.patterns, Host: e.Host,
 		Approvals: e.Confirmations, Events: e.Events, Processes: e.Processes, Supervisor: supervisor,
 	}
-	owner := new(messages.Peer)
+	self := &child.Self{Env: env, Handle: handle, Spec: spec, Tape: tape}
 	build := func(n *Node) Behavior {
-		self := &child.Self{Env: env, Node: n, Handle: handle, Spec: spec, Tape: tape, Fresh: fresh, Owner: owner}
+		self = new(*self) // A goroutine of the last actor may still read the old one.
+		self.Node, self.Fresh = n, fresh
 		fresh = false // Any later build follows a panic.
 		return newBehavior(self)
 	}

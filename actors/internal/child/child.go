@@ -35,9 +35,13 @@ type Self struct {
 	Tape   *history.Tape // nil unless its runs are recorded
 	// Fresh says that the child has just been started. Otherwise an earlier actor may have left records in the ledger.
 	Fresh bool
-	// Owner points to the connection that has the child to itself, after terminal.take or process.exec, or to nil.
-	// The actor that replaces this one after a panic gets the same pointer.
-	Owner *messages.Peer
+
+	// The actor that replaces this one after a panic gets these two as they were. A new worker does not.
+
+	// Owner is the connection that has the child to itself, after terminal.take or process.exec, or nil.
+	Owner messages.Peer
+	// Retired says that its record is dropped, so the actor stops once it has nothing left to do.
+	Retired bool
 
 	commandLine string
 }

@@ -40,12 +40,12 @@ func newExecClient(a *actor) *execClient {
 	for _, stream := range a.self.Handle.Streams {
 		stream.Pace(0)
 	}
-	c.attach(*a.self.Owner)
+	c.attach(a.self.Owner)
 	return c
 }
 
 func (c *execClient) attach(peer messages.Peer) {
-	*c.self.Owner = peer
+	c.self.Owner = peer
 	c.watch.Cancel()
 	if peer == nil {
 		c.watch = c.self.Node.After(reconnectTime, "reconnect", c.leave)
@@ -82,9 +82,9 @@ func (c *execClient) admit(call *messages.Call) bool {
 	switch pid := c.self.Handle.Pid; {
 	case c.gone:
 		call.Fail(messages.Exited.Errorf("process %d was given up, because its client had left", pid))
-	case *c.self.Owner == nil:
+	case c.self.Owner == nil:
 		c.attach(call.Peer)
-	case *c.self.Owner != call.Peer:
+	case c.self.Owner != call.Peer:
 		call.Fail(messages.Busy.Errorf("process %d belongs to another connection", pid))
 	}
 	return !call.Answered()

@@ -69,8 +69,6 @@ type Lifecycle struct {
 
 	state  state
 	record record
-	// retired says that no more requests will come, so the actor closes once it has nothing left to do.
-	retired bool
 	// shuttingDown says that the daemon is sending TERM to everything itself.
 	shuttingDown bool
 
@@ -100,7 +98,7 @@ func (l *Lifecycle) restore() {
 	if !self.Fresh {
 		h.Ledger.Recall(host.SlotState, &l.record)
 	}
-	l.retired = h.Stranger || l.record.Forgotten // A stranger's actor serves one request.
+	self.Retired = self.Retired || h.Stranger || l.record.Forgotten // A stranger's actor serves one request.
 	if l.record.Order != nil {
 		l.resumeStop()
 	}
@@ -165,7 +163,7 @@ func (l *Lifecycle) Receive(msg any) {
 			l.beginStop(l.politeOrder(), l.self.Grace(nil))
 		}
 	case child.Retire:
-		l.retired = true
+		l.self.Retired = true
 	}
 }
 
@@ -185,7 +183,7 @@ func (l *Lifecycle) CatchUp() {
 // CloseIfDone stops the actor once it is retired and has nothing left to do.
 func (l *Lifecycle) CloseIfDone() {
 	served := l.state == running && l.self.Handle.Stranger && l.waiters.Empty()
-	if l.retired && !l.self.Node.HasLanes() && (l.state == exited && !l.waiters.Unfinished() || served) {
+	if l.self.Retired && !l.self.Node.HasLanes() && (l.state == exited && !l.waiters.Unfinished() || served) {
 		l.state = closed
 		l.self.Node.Stop()
 	}

@@ -57,5 +57,5 @@ func (s *stdin) Wrote(call *messages.Call, data []byte, whole bool) {
 // typedByPerson reports whether the input is keys from the terminal of a process.exec. They may be a password, so they
 // are neither matched nor saved.
 func (s *stdin) typedByPerson(call *messages.Call) bool {
-	return s.self.Handle.Keyboard && call.Peer == *s.self.Owner
+	return s.self.Handle.Keyboard && call.Peer == s.self.Owner
 }

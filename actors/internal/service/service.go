@@ -31,8 +31,6 @@ type actor struct {
 	spawnFailure error
 	// notReady is how the last GET of ready.path went.
 	notReady string
-	// retired is true while the actor stays only to answer the calls that it has.
-	retired bool
 }
 
 // New returns the actor's behavior.
@@ -91,7 +89,7 @@ func (a *actor) Receive(msg any) {
 			a.enter(messages.ServiceStopped)
 		}
 	case child.Retire:
-		a.retired = true
+		a.self.Retired = true
 	}
 	a.waiters.TryAll()
 }
@@ -99,8 +97,8 @@ func (a *actor) Receive(msg any) {
 func (a *actor) AfterMessage() {
 	a.isNew = false
 	a.output.Arm(false)
-	if a.retired && !a.waiters.Unfinished() && !a.self.Node.HasLanes() {
-		a.retired = false
+	if a.self.Retired && !a.waiters.Unfinished() && !a.self.Node.HasLanes() {
+		a.self.Retired = false
 		a.self.Node.Stop()
 	}
 }

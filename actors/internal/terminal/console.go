@@ -69,7 +69,7 @@ func (c *console) Publish(activity messages.Activity) {
 	c.self.Publish(messages.Event{
 		Event: messages.TerminalChanged, ID: h.Key, Pid: h.Pid, Name: c.self.Spec.Name,
 		State: messages.ServiceState(activity.State), Prompt: activity.Prompt, Secret: activity.Secret,
-		LastRun: activity.LastRun, Usage: activity.Usage, Taken: *c.self.Owner != nil,
+		LastRun: activity.LastRun, Usage: activity.Usage, Taken: c.self.Owner != nil,
 	})
 }
 
@@ -90,7 +90,7 @@ func (c *console) PublishQuestion(row messages.QuestionRow, outcome string) {
 
 func (c *console) tellSummary() {
 	summary := child.Summary{
-		Size: c.display.size, Activity: c.activity, Question: c.question, Taken: *c.self.Owner != nil,
+		Size: c.display.size, Activity: c.activity, Question: c.question, Taken: c.self.Owner != nil,
 	}
 	c.self.TellSupervisor(child.Changed{Key: c.self.Handle.Key, Summary: summary})
 }

@@ -34,8 +34,8 @@ func (a *actor) release(call *messages.Call) {
 }
 
 func (a *actor) setTaker(peer messages.Peer) {
-	changed := *a.self.Owner != peer
-	*a.self.Owner = peer
+	changed := a.self.Owner != peer
+	a.self.Owner = peer
 	a.takerLeft.Cancel()
 	a.takerLeft = nil
 	if peer != nil {
@@ -48,7 +48,7 @@ func (a *actor) setTaker(peer messages.Peer) {
 
 // checkTaker refuses a call that would disturb another connection which has the keyboard.
 func (k *keyboard) checkTaker(call *messages.Call) error {
-	taker := *k.self.Owner
+	taker := k.self.Owner
 	if taker == nil || taker == call.Peer || taker.Gone() {
 		return nil
 	}

@@ -62,7 +62,7 @@ func New(self *child.Self) node.Behavior {
 			self.Node.LogError(err).Send()
 		}
 		a.endUntypedRun()
-		a.setTaker(*self.Owner)
+		a.setTaker(self.Owner)
 	}
 	a.shell.Tick() // This sets its first alarm.
 	a.cursor = a.output.Follow(child.Consumer{

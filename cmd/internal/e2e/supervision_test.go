@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/deskbrid/deskbrid/messages"
@@ -170,4 +171,18 @@ func TestNameThatIsUsedAgainMeansTheRunningActor(t *testing.T) {
 	got := d.sh("deskbrid-ctl inspect t")
 	expectSame(t, got.status, 0)
 	expectWithin(t, got.stdout, running.ID)
+}
+
+func TestAnActorWhoseRecordWasDroppedStillStopsAfterACrash(t *testing.T) {
+	t.Parallel()
+	d := startDaemon(t, withFaults(), withConfig("process.max_tracked = 1"))
+	pid := d.startScript(`trap "" TERM; sleep 300 & echo $! >pid`)
+	must(d, &messages.ProcessWait{Process: process(pid)})
+	stop := begin(d, &messages.ProcessStop{Process: process(pid), Stop: messages.Stop{Timeout: new(longWait)}})
+	d.awaitActor(pid, "stopping", func(a *messages.ActorDetail) bool { return a.State == "stopping" })
+	d.awaitDropped(pid)
+	d.panicActor(pid)
+	d.signalOwn(d.pidsIn("pid", 1)[0], syscall.SIGKILL)
+	stop.must()
+	await(t, "only the newest record to have an actor", func() bool { return len(d.actorsOfKind("process")) == 1 })
 }
