@@ -215,6 +215,7 @@ func (k *keeper) hold(f frame) frame {
 		h.Files.CloseAll()
 		return result(f.Seq, err)
 	}
+	k.forget(h.Key) // A service can reuse the key of a dropped run before the order to forget that has come.
 	k.holdings[h.Key] = h
 	return reply
 }

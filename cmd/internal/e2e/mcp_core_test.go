@@ -333,7 +333,7 @@ func TestCoreRequestThatIsHeldOutlivesItsCall(t *testing.T) {
 	a.expect("run", `{}`, "error denied: …not there…")
 
 	must(d, denyOf(hold("two")))
-	a.expect("run", command("touch two; (exit 7)"), "error busy: …The earlier run in this terminal gave: denied…")
+	a.expect("run", command("true"), "error busy: …The earlier run in this terminal gave: denied…")
 
 	a.expect("run", command("touch three", `"timeout":45000`), "reason=timeout\nnote: It is held…") // within patience
 	a.expect("run", `{"keys":["C-c"]}`, "withdrawn")
