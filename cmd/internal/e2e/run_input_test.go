@@ -95,6 +95,15 @@ func TestRunWaitsForAPatternAndKeepsOutputAtATimeout(t *testing.T) {
 	})
 }
 
+// awaitReading returns once the shell blocks, which is a little after it has printed its prompt.
+func (s *liveShell) awaitReading() {
+	s.t.Helper()
+	shell := process(must(s.daemon, &messages.TerminalList{ID: s.id}).Sessions[0].Pid)
+	await(s.t, "the shell to read", func() bool {
+		return must(s.daemon, &messages.ProcessInfo{Process: shell}).State == "sleeping"
+	})
+}
+
 func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
 	inEachShell(t, func(s *liveShell) {
 		s.open("").usable()
@@ -102,10 +111,7 @@ func TestRunThenWaitDoesNotMatchTheEcho(t *testing.T) {
 		for round := range 3 {
 			s.awaitScreen(s.id, `ready>\s*\z`)
 			// ksh prints its prompt before it turns the kernel's echo off, and would echo a line twice in between.
-			shell := process(must(s.daemon, &messages.TerminalList{ID: s.id}).Sessions[0].Pid)
-			await(s.t, "the shell to read", func() bool {
-				return must(s.daemon, &messages.ProcessInfo{Process: shell}).State == "sleeping"
-			})
+			s.awaitReading()
 			began := time.Now()
 			if round < 2 {
 				s.write(s.id, command+"\n")
