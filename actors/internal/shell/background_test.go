@@ -23,3 +23,21 @@ func TestAZshPromptIsNoBackgroundOutputHoweverItArrives(t *testing.T) {
 		})
 	}
 }
+
+func TestABashPromptIsNoBackgroundOutputWhenTheDaemonLagsBehind(t *testing.T) {
+	const output = "hook\r\n\x1b[?2004hready> "
+	for cut := range len(output) {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(idle)
+			h.behind = true
+			h.print(output[:cut])
+			h.behind = false
+			h.print(output[cut:])
+			h.closeGap()
+			if h.Background != "hook\n" {
+				t.Errorf("cut after %q: got %q", output[:cut], h.Background)
+			}
+		})
+	}
+}

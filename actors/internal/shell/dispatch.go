@@ -22,8 +22,9 @@ func (m *Machine) surelyAtPrompt() bool {
 	if _, col, _ := m.host.Screen().Cursor(); !m.promptDrawn || col == 0 {
 		return false
 	}
+	// The settings are those of now, so they say nothing of a screen that is behind: it may end in a hook's output.
 	t := m.observer.Terminal()
-	return t.Group == m.Shell.Group && m.Shell.Kind.editing(t)
+	return t.Group == m.Shell.Group && m.Shell.Kind.editing(t) && m.host.OutputDrained()
 }
 
 // dispatch decides, from what is in the foreground, whether to type the first caller's command or input, refuse

@@ -49,7 +49,8 @@ func newFakeHost() *fakeHost {
 
 func (h *fakeHost) Terminal() Terminal               { return h.terminal }
 func (h *fakeHost) Screen() *screen.Screen           { return h.screen }
-func (h *fakeHost) Drained() (bool, bool)            { return true, !h.behind }
+func (h *fakeHost) InputDrained() bool               { return true }
+func (h *fakeHost) OutputDrained() bool              { return !h.behind }
 func (h *fakeHost) Kept(from, to int64) []byte       { return h.stream[from:to] }
 func (h *fakeHost) OwnHistory() bool                 { return false }
 func (h *fakeHost) DiscardInput()                    {}

@@ -85,7 +85,7 @@ func (m *Machine) probeIfDue() {
 		return
 	}
 	// Until a program has read what was typed, the kernel may still show it blocked.
-	m.inputWasRead, _ = m.host.Drained()
+	m.inputWasRead = m.host.InputDrained()
 	m.probing, m.stale = true, false
 	if m.watching() { // If input makes this probe stale, the next one must not follow at once.
 		m.watchAt, m.stirredAt = time.Now().Add(watchDelay), time.Time{}
@@ -104,7 +104,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	m.probeAt, m.probeInterval = now.Add(m.probeInterval), min(2*m.probeInterval, maxProbeInterval)
 	m.lastSeen = fg
 
-	input, output := m.host.Drained()
+	input, output := m.host.InputDrained(), m.host.OutputDrained()
 	if fg.Activity == proc.Reading && (!input || !m.inputWasRead) {
 		fg.Activity = proc.Working
 	}

@@ -26,9 +26,10 @@ type Host interface {
 	Runs
 	// Screen returns the emulator, which has had all that was given to Output.
 	Screen() *screen.Screen
-	// Drained reports whether programs have read all that was typed, and whether Output has had all
-	// that they printed.
-	Drained() (input, output bool)
+	// InputDrained reports whether programs have read all that was typed.
+	InputDrained() bool
+	// OutputDrained reports whether Output has had all that they printed.
+	OutputDrained() bool
 	// Kept returns as much as the stream still has of the output between two offsets.
 	Kept(from, to int64) []byte
 	// OwnHistory reports whether the terminal was created with a history file, which its shells then keep.

@@ -34,10 +34,14 @@ func (c *console) Send(r *messages.TerminalRun) ([]byte, error) { return c.keybo
 
 func (c *console) TypeAnswer(line string) ([]byte, error) { return c.keyboard.typeAnswer(line) }
 
-func (c *console) Drained() (input, output bool) {
-	h, queue := c.self.Handle, c.keyboard.input
-	input = len(queue.Injected) == 0 && !queue.Blocked() && h.PTY.Unread() == 0
-	return input, c.display.shown == h.Streams[0].End() && !h.PTY.HasOutput()
+func (c *console) InputDrained() bool {
+	queue := c.keyboard.input
+	return len(queue.Injected) == 0 && !queue.Blocked() && c.self.Handle.PTY.Unread() == 0
+}
+
+func (c *console) OutputDrained() bool {
+	h := c.self.Handle
+	return c.display.shown == h.Streams[0].End() && !h.PTY.HasOutput()
 }
 
 func (c *console) Kept(from, to int64) (kept []byte) {
