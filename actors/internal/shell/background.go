@@ -18,6 +18,8 @@ type gap struct {
 	PromptEnd int64 `json:"PromptEnd,omitempty"`
 	// OnlyPrompt says that the gap follows a handshake, whose prompt repeats what hooks have already printed.
 	OnlyPrompt bool `json:"OnlyPrompt,omitempty"`
+
+	earlierEnd int64 // what PromptEnd was before it last moved
 }
 
 // pasteOn turns bracketed paste on. Readline prints it before the prompt, and zsh after.
@@ -35,12 +37,20 @@ func (m *Machine) notePromptEnd(soonAfterLast bool) {
 		mayGoOn := g.PromptEnd >= m.promptFrom && !m.External.PartialLine && m.Offset-m.promptFrom < maxPrompt &&
 			(soonAfterLast || bytes.HasSuffix(m.sincePromptMark(), lastLine(m.lastPrompt)))
 		if (g.PromptEnd == 0 || mayGoOn) && m.markedPromptShows() {
-			g.PromptEnd = m.Offset
+			g.earlierEnd, g.PromptEnd = g.PromptEnd, m.Offset
 		}
 	case g.PromptEnd == 0:
 		if _, col, _ := m.host.Screen().Cursor(); col > 0 && m.surelyAtPrompt() {
 			g.PromptEnd = m.Offset
 		}
+	}
+}
+
+// retractPromptEnd is called before new output. The kernel passes on a line's text and its end one after the other,
+// so what seemed to complete the prompt may turn out to be a line that a hook or a job was printing.
+func (m *Machine) retractPromptEnd(p []byte) {
+	if g := m.Gap; g != nil && g.PromptEnd == m.Offset && !m.External.EnteredLine && bytes.HasPrefix(p, []byte("\r\n")) {
+		g.PromptEnd = g.earlierEnd
 	}
 }
 

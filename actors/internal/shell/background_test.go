@@ -41,3 +41,27 @@ func TestABashPromptIsNoBackgroundOutputWhenTheDaemonLagsBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestALineIsBackgroundOutputThoughItsEndComesLate(t *testing.T) {
+	for _, c := range []struct {
+		shell  shellProcess
+		pieces []string
+	}{
+		{shellProcess{Kind: posix}, []string{"line", "\r\ntop", "\r\n$ "}},
+		{shellProcess{Kind: bash, Editor: true}, []string{"line", "\r\n\x1b[?2004htop", "\r\n$ "}},
+		{shellProcess{Kind: posix, ID: "id"}, []string{markOpen + "id;p;0;/\a", "top", "\r\n$ ", "line", "\r\n"}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(idle)
+			h.Shell.Kind, h.Shell.Editor, h.Shell.ID, h.Shell.PromptRows = c.shell.Kind, c.shell.Editor, c.shell.ID, 1
+			for _, piece := range c.pieces {
+				h.print(piece)
+			}
+			h.closeGap()
+			if h.Background != "line\n" {
+				t.Errorf("%q gave %q", c.pieces, h.Background)
+			}
+		})
+	}
+}

@@ -28,6 +28,7 @@ func (m *Machine) Output(p []byte, offset int64) {
 	if len(m.partial) > 0 {
 		p = append(m.partial, p...)
 	}
+	m.retractPromptEnd(p)
 	for {
 		before, mark, size := cutMark(p)
 		p = p[len(before)+size:]
