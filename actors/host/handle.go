@@ -243,9 +243,6 @@ func (h *Handle) Discard() {
 	}
 	h.Ledger.close()
 	h.files.CloseAll()
-	if h.held {
-		h.host.keeper.Forget(h.Key)
-	}
 }
 
 // warn logs a failure that there is no request to report to, such as a lack of memory for the ledger.

@@ -31,7 +31,7 @@ type Keeper interface {
 	Hold(h Holding, cmd *Command) (pid, pidfd int, err error)
 	// Release closes the keeper's copies of some of a holding's files.
 	Release(key string, names ...string)
-	// Forget drops a holding.
+	// Forget drops a holding. It does not block, and takes effect before any later Hold.
 	Forget(key string)
 	// Probe asks which process is blocked on a terminal. Under Yama, only an ancestor such as the keeper may look.
 	Probe(tty uint64, pgrp int) (proc.Foreground, error)
@@ -191,12 +191,19 @@ func (h *Host) add(handle *Handle) {
 	h.handles[handle.Key] = handle
 }
 
+// remove drops a handle here and in the keeper, unless a newer one has taken over its key.
 func (h *Host) remove(handle *Handle) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.handles, handle.Key)
 	if h.leaders[handle.Pid] == handle {
 		delete(h.leaders, handle.Pid)
+	}
+	if current := h.handles[handle.Key]; current != nil && current != handle {
+		return
+	}
+	delete(h.handles, handle.Key)
+	if handle.held {
+		h.keeper.Forget(handle.Key)
 	}
 }
 

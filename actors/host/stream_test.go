@@ -18,6 +18,7 @@ type shelf struct {
 	Keeper
 	t       *testing.T
 	holding Holding
+	forgets int
 }
 
 func (s *shelf) copyOf(h Holding) Holding {
@@ -35,7 +36,7 @@ func (s *shelf) Hold(h Holding, _ *Command) (pid, pidfd int, err error) {
 	return 0, 0, nil
 }
 
-func (*shelf) Forget(string) {}
+func (s *shelf) Forget(string) { s.forgets++ }
 
 func succeed(t *testing.T, err error) {
 	t.Helper()
@@ -237,5 +238,27 @@ func TestOutputWaitsWhileThereIsNoMemoryForIt(t *testing.T) {
 		}
 		handle.Discard()
 		keeper.holding.Files.CloseAll()
+	}
+}
+
+func TestDiscardingAHandleSparesANewerOneWithItsKey(t *testing.T) {
+	keeper := &shelf{t: t}
+	host, err := New(keeper, proc.Family{}, zerolog.New(zerolog.NewTestWriter(t)))
+	succeed(t, err)
+	defer host.Close()
+	open := func() *Handle {
+		handle, err := host.Open(Plan{Key: "run"})
+		succeed(t, err)
+		keeper.holding.Files.CloseAll()
+		return handle
+	}
+	older, newer := open(), open()
+	older.Discard()
+	if host.handles["run"] != newer || keeper.forgets != 0 {
+		t.Error("the newer handle was dropped with the older")
+	}
+	newer.Discard()
+	if host.handles["run"] != nil || keeper.forgets != 1 {
+		t.Error("the newer handle was not dropped")
 	}
 }

@@ -194,6 +194,7 @@ func (k *keeper) probe(f frame) frame {
 
 func (k *keeper) hold(f frame) frame {
 	h, reply := &f.Holding, result(f.Seq, nil)
+	k.forget(h.Key) // A service can reuse the key of a dropped run before that run has been forgotten.
 	var err error
 	if !f.complete() || usesReservedDescriptors(h.Files) {
 		err = unix.EMFILE
@@ -215,7 +216,6 @@ func (k *keeper) hold(f frame) frame {
 		h.Files.CloseAll()
 		return result(f.Seq, err)
 	}
-	k.forget(h.Key) // A service can reuse the key of a dropped run before the order to forget that has come.
 	k.holdings[h.Key] = h
 	return reply
 }

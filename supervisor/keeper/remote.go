@@ -40,6 +40,8 @@ type Remote struct {
 	mu      sync.Mutex
 	seq     uint64
 	waiting map[uint64]chan frame // nil once the keeper is gone
+	queued  []frame               // by tellLater
+	sending sync.Mutex            // keeps those frames in order
 }
 
 // Order is why a worker must end.
@@ -150,6 +152,26 @@ func (r *Remote) Listen(reaped func(key string, exit host.Exit), order func(Orde
 // that.
 func (r *Remote) tell(f frame) { _ = r.link.send(f) }
 
+// tellLater sends a frame from a goroutine, so that no actor waits for a busy keeper.
+func (r *Remote) tellLater(f frame) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queued = append(r.queued, f)
+	go r.flush()
+}
+
+func (r *Remote) flush() {
+	r.sending.Lock()
+	defer r.sending.Unlock()
+	r.mu.Lock()
+	queued := r.queued
+	r.queued = nil
+	r.mu.Unlock()
+	for _, f := range queued {
+		r.tell(f)
+	}
+}
+
 func (r *Remote) ask(f frame) (frame, error) {
 	waiter := make(chan frame, 1)
 	r.mu.Lock()
@@ -203,6 +225,7 @@ func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err er
 			}
 		}
 	}
+	r.flush() // The key may have been used before, and a late order to forget it would kill the new child.
 	reply, err := r.ask(frame{Op: opHold, Holding: h, Command: cmd})
 	if err == nil && !reply.complete() {
 		r.Forget(h.Key)
@@ -211,14 +234,13 @@ func (r *Remote) Hold(h host.Holding, cmd *host.Command) (pid, pidfd int, err er
 	return reply.Pid, reply.Files[host.FilePidfd], err
 }
 
-// Release implements host.Keeper. Like Forget, it sends from a goroutine, so that no actor waits for a busy
-// keeper.
+// Release implements host.Keeper.
 func (r *Remote) Release(key string, names ...string) {
-	go r.tell(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
+	r.tellLater(frame{Op: opRelease, Holding: host.Holding{Key: key}, Names: names})
 }
 
 // Forget implements host.Keeper.
-func (r *Remote) Forget(key string) { go r.tell(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
+func (r *Remote) Forget(key string) { r.tellLater(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
 
 // Probe implements host.Keeper.
 func (r *Remote) Probe(tty uint64, pgrp int) (proc.Foreground, error) {
