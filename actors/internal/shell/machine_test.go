@@ -403,3 +403,34 @@ func TestALimitThatIsHitBeforeTheStartMarkIsReadIsTheCommands(t *testing.T) {
 		}
 	})
 }
+
+func TestATimerGetsItsChanceToDrawOnABusyMachine(t *testing.T) {
+	const timer, delay = 700 * time.Millisecond, 200 * time.Millisecond
+	ticking := proc.Foreground{
+		Activity: proc.Reading, Program: proc.Program{PID: programPid}, Besides: proc.Besides{Peer: true, Timer: timer},
+	}
+	for name, wait := range map[string]func(h *fakeHost){
+		"the program is slow to set it": func(h *fakeHost) {
+			h.see(lineModes, proc.Foreground{Activity: proc.Working}, delay)
+			h.see(lineModes, ticking, timer)
+		},
+		"a probe is slow to answer": func(h *fakeHost) {
+			h.see(lineModes, ticking, timer-delay)
+			h.pass(maxProbeInterval)
+			time.Sleep(2 * delay)
+			h.Probed(ticking)
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			h := newFakeHost()
+			h.reach(running)
+			h.print("Step: 1")
+			wait(h)
+			early := len(h.replies)
+			h.see(lineModes, ticking, timer)
+			if early > 0 || len(h.replies) != 1 {
+				t.Errorf("%s: the replies are %q, of which %d came early", name, h.replies, early)
+			}
+		})
+	}
+}

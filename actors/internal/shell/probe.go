@@ -14,8 +14,10 @@ type schedule struct {
 	probeAt       time.Time
 	probeInterval time.Duration // doubles while nothing happens
 	probing       bool
-	stale         bool // something has been typed, or the state has changed, since the probe was sent
-	inputWasRead  bool // all input had been read when the probe was sent
+	probedAt      time.Time // when the last probe was sent
+	asleepAt      time.Time // when a probe first found the foreground asleep, since the last input or output
+	stale         bool      // something has been typed, or the state has changed, since the probe was sent
+	inputWasRead  bool      // all input had been read when the probe was sent
 	alarm         time.Time
 	flushedOffset int64 // at a prompt, the offset by which all earlier output has surely arrived
 }
@@ -86,7 +88,7 @@ func (m *Machine) probeIfDue() {
 	}
 	// Until a program has read what was typed, the kernel may still show it blocked.
 	m.inputWasRead = m.host.InputDrained()
-	m.probing, m.stale = true, false
+	m.probing, m.stale, m.probedAt = true, false, time.Now()
 	if m.watching() { // If input makes this probe stale, the next one must not follow at once.
 		m.watchAt, m.stirredAt = time.Now().Add(watchDelay), time.Time{}
 	}
@@ -108,7 +110,11 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	if fg.Activity == proc.Reading && (!input || !m.inputWasRead) {
 		fg.Activity = proc.Working
 	}
-	silence := min(now.Sub(m.lastOutput), now.Sub(m.lastInput))
+	// On a busy machine the answer may be old, so it vouches only for the silence before the probe was sent.
+	silence := max(0, m.silenceAt(m.probedAt))
+	if fg.Activity != proc.Working && m.silenceAt(m.asleepAt) <= 0 {
+		m.asleepAt = now
+	}
 	result = probeResult{Foreground: fg, silence: silence, quiet: input && output && silence >= quietPeriod}
 	result.shell, result.atPrompt = m.findShell(result, t)
 	if !result.atPrompt {
@@ -124,10 +130,15 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 		midUpdate := m.host.Screen().Withheld() > 0
 		result.asking = result.verdict.asks && result.quiet && silence >= result.verdict.after && !midUpdate
 		if left := max(quietPeriod, result.verdict.after) - silence; left > 0 {
-			m.probeBy(now.Add(left))
+			m.probeBy(m.probedAt.Add(left))
 		}
 	}
 	return result, true
+}
+
+// silenceAt returns how long after the last input or output a moment is. It is negative for one before that.
+func (m *Machine) silenceAt(t time.Time) time.Duration {
+	return min(t.Sub(m.lastOutput), t.Sub(m.lastInput))
 }
 
 // setAlarm asks for a Tick by the time that the next thing is due.

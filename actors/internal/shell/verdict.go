@@ -34,27 +34,27 @@ type verdict struct {
 // judge decides whether the foreground asks for input. The kernel's word comes first. The screen is looked at only
 // if the kernel shows a reader that has other things to wait for, or if it cannot show the reader.
 func (m *Machine) judge(fg proc.Foreground, t Terminal) verdict {
-	raw, fresh := t.Lflag&unix.ICANON == 0, m.lastOutput.After(m.lastInput)
+	raw := t.Lflag&unix.ICANON == 0
 	// Whoever takes a terminal over from a program that waits for it turns echo off.
 	hidden := fg.Activity == proc.Hidden || fg.Activity == proc.Elsewhere && fg.Delegating && t.Lflag&unix.ECHO == 0
 	switch {
 	case fg.Activity == proc.Reading && (fg.Besides == proc.Besides{} || t.atPassword()):
 		return verdict{asks: true, after: quietPeriod}
 	case fg.Activity == proc.Reading:
-		return judgeListener(fg.Besides, lookAt(m.host.Screen(), raw, m.echoLines < 0), fresh)
+		return m.judgeListener(fg.Besides, raw)
 	case fg.Activity == proc.Hidden && t.atPassword():
 		return verdict{asks: true, after: quietPeriod, guessed: true}
 	case !hidden:
 		return verdict{}
 	}
-	v := judgeListener(proc.Besides{}, lookAt(m.host.Screen(), raw, m.echoLines < 0), fresh)
+	v := m.judgeListener(proc.Besides{}, raw)
 	v.after, v.guessed = max(v.after, framePeriod), true
 	return v
 }
 
-// judgeListener decides for a program that may be working while it reads. If fresh, it has printed since it was last
-// given input.
-func judgeListener(besides proc.Besides, seen look, fresh bool) verdict {
+// judgeListener decides for a program that may be working while it reads.
+func (m *Machine) judgeListener(besides proc.Besides, raw bool) verdict {
+	seen := lookAt(m.host.Screen(), raw, m.echoLines < 0)
 	v, watched := verdict{asks: true, after: quietPeriod}, framePeriod
 	switch {
 	case seen == looksIdle:
@@ -65,13 +65,14 @@ func judgeListener(besides proc.Besides, seen look, fresh bool) verdict {
 		return verdict{}
 	case seen == looksUnclear:
 		v.after, watched = doubtPeriod, maxWatchedTimer
-	case !fresh:
+	case !m.lastOutput.After(m.lastInput):
 		v.after = doubtPeriod // The prompt is the one that was just answered, unless the input was ignored.
 	case seen == looksQuestion || besides.Running:
 		v.after = framePeriod
 	}
-	if besides.Timer <= watched {
-		v.after = max(v.after, besides.Timer+quietPeriod)
+	if 0 < besides.Timer && besides.Timer <= watched {
+		// The program may have set its timer a good while after it printed, but no later than it was seen asleep.
+		v.after = max(v.after, m.silenceAt(m.asleepAt)+besides.Timer+quietPeriod)
 	}
 	return v
 }
