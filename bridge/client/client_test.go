@@ -263,3 +263,23 @@ func TestWhoIsTrusted(t *testing.T) {
 		}
 	}
 }
+
+func TestCloseHangsUpThoughAChildHasACopyOfTheSocket(t *testing.T) {
+	accepted := make(chan net.Conn, 1)
+	conn := connect(t, serve(t, func(conn net.Conn, env messages.Envelope) bool {
+		accepted <- conn
+		return echoID(conn, env)
+	}))
+	if _, err := Do(deadline(t), conn, read("a")); err != nil {
+		t.Fatal(err)
+	}
+	copied, err := conn.socket.File()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer copied.Close()
+	conn.Close()
+	if _, err := (<-accepted).Write([]byte("\n")); err == nil {
+		t.Error("the daemon can still write")
+	}
+}

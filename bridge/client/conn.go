@@ -265,6 +265,9 @@ func (c *Conn) hangUp() {
 }
 
 func (c *Conn) fail(err error) {
+	// A child that this program is starting has a copy of the socket until its exec. Closing ours alone would leave
+	// the daemon to spend output on a read that nobody awaits.
+	_, _ = c.socket.CloseWrite(), c.socket.CloseRead() // They fail only if it is closed already.
 	c.socket.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -93,6 +93,11 @@ func (d *daemon) rawAt(socket string) *rawConn {
 	return &rawConn{conn, d, bufio.NewReader(conn)}
 }
 
+// Close hangs up at once, even if a child that another test is starting still has a copy of the socket.
+func (c *rawConn) Close() error {
+	return errors.Join(c.CloseWrite(), c.CloseRead(), c.UnixConn.Close())
+}
+
 // send writes each line and a newline.
 func (c *rawConn) send(lines ...string) {
 	c.d.t.Helper()
