@@ -178,7 +178,7 @@ func TestWebPageStaysLiveWhenAPhoneIsTurned(t *testing.T) {
 		d.writeFile(file, "later\n")
 		p.shows(selector, "later")
 	}
-	const script = "seq 200; until cat %s 2>/dev/null; do %s; sleep 0.05; done; exec sleep 300"
+	const script = "seq 200; until grep -s later %s; do %s; sleep 0.05; done; exec sleep 300"
 	turn("/terminal?id="+d.createScripted("t", fmt.Sprintf(script, "a", "echo 200 $((n += 1))")), ".rows", "a")
 	must(d, serviceOf("api", fmt.Sprintf(script, "b", ":")))
 	turn("/service?name=/api", "service-log", "b")
