@@ -78,10 +78,10 @@ SANDBOX_TEST := CORPUS="$$PWD/bin/corpus" E2E_BIN="$${E2E_BIN:-$$PWD/bin}" CGO_E
 corpus: $(if $(E2E_BIN),,build) corpus-tools
 	$(SANDBOX_TEST) -v -run TestCorpus $(ARGS)
 
-# The tests of terminal.run again, through the sshd, sudo and su of the corpus's sandbox.
+# The tests of terminal.run again, through the sshd, sudo and su of the corpus's sandbox, and on hosts that hide things.
 relays: $(if $(E2E_BIN),,build)
 	$(SANDBOX_TEST) -parallel 4 -run '^TestRun[A-Z]' -skip 'Demo|32Bit' \
-		-settings bash@ssh,fish@ssh,zsh@sudo,dash@su $(ARGS)
+		-settings bash@ssh,fish@ssh,zsh@sudo,dash@su,dash@gvisor,fish@yama $(ARGS)
 
 # The tests of limits again, in an emulated machine in which the daemon is given a cgroup.
 GUEST_DATA := cmd/internal/e2e/testdata/guest

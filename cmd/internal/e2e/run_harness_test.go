@@ -244,6 +244,12 @@ func (s *liveShell) usable() {
 	s.expect(run{Command: "echo still here; (exit 7) && :"}, "done 7", "still here\n")
 }
 
+// stream returns all that the terminal has printed, as it was printed.
+func (s *liveShell) stream() string {
+	read := messages.Read{Offset: new(int64(0)), Format: messages.Raw}
+	return must(s.daemon, &messages.TerminalRead{Terminal: terminal(s.id), Read: read}).Data
+}
+
 // actor returns the terminal's row in debug.tree.
 func (s *liveShell) actor() messages.ActorRow {
 	s.t.Helper()

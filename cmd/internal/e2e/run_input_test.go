@@ -77,7 +77,7 @@ func TestRunWaitsForAPatternAndKeepsOutputAtATimeout(t *testing.T) {
 		s.expect(run{Pattern: "DONE|tick", Timeout: millis(50)}, "timeout", "")
 		s.refuses(run{Command: "true"}, messages.Busy, "foreground")
 		s.release()
-		s.awaitScreen(s.id, "^DONE$")
+		await(s.t, "the line and its end", func() bool { return strings.HasSuffix(s.stream(), "DONE\r\n") })
 		s.expect(run{Pattern: "^DO.E$"}, "pattern DONE", "DONE\n")
 		s.expect(run{Timeout: millis(0)}, "timeout", "")
 		s.release()

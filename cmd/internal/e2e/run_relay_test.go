@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -71,7 +72,8 @@ func TestRunBehindARelayNeedsTheFlagOnce(t *testing.T) {
 		s.prints("echo $level", "inner\n")
 		expectSame(s.t, s.expect(run{Command: "exit 4"}, "done 4", anything).Cwd, s.dir)
 		s.prints("echo $? $level", "4 outer\n")
-		expectSame(s.t, strings.Contains(s.screen(s.id), "__dk") || strings.Contains(s.screen(s.id), "7717"), false)
+		// The number alone can be part of the home's random name, which the prompt shows.
+		expectSame(s.t, regexp.MustCompile(`__dk|\]7717|7717;`).FindString(s.screen(s.id)), "")
 	})
 }
 
@@ -81,10 +83,6 @@ func TestRunTypesNoCommandWhereTheFlagIsWrong(t *testing.T) {
 		s.take(to)
 		s.assume()
 		wrong := run{Command: "never-typed", AssumeShell: true}
-		stream := func() string {
-			read := messages.Read{Offset: new(int64(0)), Format: messages.Raw}
-			return must(s.daemon, &messages.TerminalRead{Terminal: terminal(s.id), Read: read}).Data
-		}
 
 		repls := map[string]string{"python3 -q": "SyntaxError"}
 		if os.Getenv("CORPUS") != "" {
@@ -103,12 +101,12 @@ func TestRunTypesNoCommandWhereTheFlagIsWrong(t *testing.T) {
 		} {
 			s.expectUnseenReader(run{Command: program[0]}, anything)
 			s.awaitScreen(s.id, `^(~|notes|Password:)$`)
-			probes := strings.Count(stream(), "printf")
+			probes := strings.Count(s.stream(), "printf")
 			s.refuses(wrong, messages.Busy, "not typed")
 			s.expect(run{Data: program[1]}, "done 0", anything)
-			expectSame(s.t, strings.Count(stream(), "printf"), probes)
+			expectSame(s.t, strings.Count(s.stream(), "printf"), probes)
 		}
-		expectSame(s.t, strings.Contains(stream(), wrong.Command), false)
+		expectSame(s.t, strings.Contains(s.stream(), wrong.Command), false)
 	})
 }
 

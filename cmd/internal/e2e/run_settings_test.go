@@ -23,7 +23,7 @@ func defaultSettings() string {
 	if underRace() { // A daemon is then slow, and these take the paths that differ in what runs concurrently.
 		return "bash,zsh@gvisor,bash@script"
 	}
-	return "bash,zsh,dash,fish,ksh,mksh,ash,bash@gvisor,zsh@gvisor,dash@gvisor,fish@yama,bash@script"
+	return "bash,zsh,dash,fish,ksh,mksh,ash,bash@gvisor" // make relays has more.
 }
 
 var asIs = flag.Bool("as-is", false, "have the tests of terminal.run keep root's privileges")
