@@ -156,11 +156,11 @@ func (l *Lifecycle) Receive(msg any) {
 	case child.Shutdown:
 		l.shuttingDown = true
 		switch {
-		case l.self.Handle.PTY != nil: // An interactive shell ignores the TERM that everything gets.
-			l.beginStop(stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree}, l.self.Grace(nil))
 		case l.self.Spec.StopStyle != messages.StopStyle{} && !l.Exited():
 			l.shuttingDown = false
 			l.beginStop(l.politeOrder(), l.self.Grace(nil))
+		case l.self.Handle.PTY != nil: // An interactive shell ignores the TERM that everything gets.
+			l.beginStop(stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree}, l.self.Grace(nil))
 		}
 	case child.Retire:
 		l.self.Retired = true

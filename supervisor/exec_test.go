@@ -1,0 +1,23 @@
+package supervisor
+
+import (
+	"testing"
+
+	"github.com/deskbrid/deskbrid/actors/actortest"
+	"github.com/deskbrid/deskbrid/messages"
+)
+
+// execOnTerminal starts a sleeper with its stdout on a terminal, and returns its pid.
+func (tt *testTree) execOnTerminal(params string) int {
+	tt.t.Helper()
+	exec := tt.send("process.exec", `"command":"sleep","args":["300"],"tty":{"rows":24,"cols":80}%s`, params)
+	return result[messages.Executed](tt.t, exec).Pid
+}
+
+func TestShutdownSendsStopSignalToAnExecOnATerminal(t *testing.T) {
+	tt := newTestTree(t, nil)
+	pid := tt.execOnTerminal(`,"stop_signal":"USR1"`)
+	wait := tt.send("process.wait", `"pid":%d`, pid)
+	tt.expect(tt.send("daemon.stop", ""), "ok")
+	actortest.Expect(t, result[messages.Waited](t, wait).Signal, messages.Signal("USR1"))
+}
