@@ -21,3 +21,10 @@ func TestShutdownSendsStopSignalToAnExecOnATerminal(t *testing.T) {
 	tt.expect(tt.send("daemon.stop", ""), "ok")
 	actortest.Expect(t, result[messages.Waited](t, wait).Signal, messages.Signal("USR1"))
 }
+
+func TestBuffersOfAnExecOnATerminalKeepTheirNames(t *testing.T) {
+	tt := newTestTree(t, nil)
+	inspect := tt.send("debug.inspect", `"path":"%d"`, tt.execOnTerminal(""))
+	buffers := result[messages.ActorDetail](t, inspect).Buffers
+	actortest.Expect(t, []string{buffers[0].Name, buffers[1].Name}, []string{"stdout", "stderr"})
+}

@@ -173,7 +173,7 @@ func (o *Output) Trim() {
 func (o *Output) Buffers() (buffers []messages.Buffer) {
 	for i, stream := range o.handle.Streams {
 		name := StreamNames[i]
-		if o.handle.PTY != nil {
+		if len(o.handle.Streams) == 1 {
 			name = "output"
 		}
 		used := stream.End() - stream.Start()
