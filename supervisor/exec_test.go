@@ -28,3 +28,18 @@ func TestBuffersOfAnExecOnATerminalKeepTheirNames(t *testing.T) {
 	buffers := result[messages.ActorDetail](t, inspect).Buffers
 	actortest.Expect(t, []string{buffers[0].Name, buffers[1].Name}, []string{"stdout", "stderr"})
 }
+
+func TestUnpulledExecDoesNotUseUpItsWorkspacesShareOfRecords(t *testing.T) {
+	tt := newTestTree(t, func(c *messages.Config) { c.Process.MaxTracked = 2 })
+	run := func(workspace string) int {
+		return result[messages.Ran](t, tt.send("process.run", `"command":"true","workspace":%q`, workspace)).Pid
+	}
+	oldest := run("other")
+	run("other")
+	unpulled := result[messages.Executed](t, tt.send("process.exec", `"command":"true","workspace":"own"`)).Pid
+	tt.expect(tt.send("process.wait", `"pid":%d`, unpulled), "ok")
+	newest := run("own")
+	tt.expect(tt.send("process.wait", `"pid":%d`, newest), "ok")
+	tt.expect(tt.send("process.wait", `"pid":%d`, oldest), messages.NotFound)
+	tt.expect(tt.send("process.pull", `"pid":%d`, unpulled), "ok")
+}

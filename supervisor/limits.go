@@ -14,7 +14,7 @@ type limits struct {
 	noun, verb, daemonKey, workspaceKey string
 }
 
-// counts is how many of one workspace's children a table has.
+// counts is how many of one workspace's children a table has. Like table.ended, ended leaves out the pinned ones.
 type counts struct{ running, ended int }
 
 // count changes the numbers of a workspace's running and ended children.

@@ -179,9 +179,10 @@ func (t *table) end(e *entry) {
 		return
 	}
 	e.ended = true
-	t.count(e.spec.Workspace, -1, +1)
-	// A client that never pulls must not use up the descriptors.
-	e.pinned = e.pinned && len(t.byKey)-t.running-len(t.ended) <= t.limits.daemon
+	t.count(e.spec.Workspace, -1, 0)
+	// Pinned records have a limit too, or a client that never pulls would use up the descriptors.
+	endedAndPinned := len(t.byKey) - t.running - len(t.ended)
+	e.pinned = e.pinned && endedAndPinned <= t.limits.daemon
 	t.keepRecord(e)
 }
 
@@ -192,11 +193,13 @@ func (t *table) unpin(e *entry) {
 	}
 }
 
+// keepRecord adds an ended child to the records that make way for newer ones, unless it is pinned.
 func (t *table) keepRecord(e *entry) {
 	if !e.ended || e.pinned {
 		return
 	}
 	t.ended = append(t.ended, e)
+	t.count(e.spec.Workspace, 0, +1)
 	if len(t.ended) > t.limits.daemon {
 		t.dropOneRecord(e.spec.Workspace)
 	}
@@ -209,11 +212,12 @@ func (t *table) remove(e *entry) {
 	}
 	delete(t.byKey, e.key)
 	t.names.remove(e)
-	if e.ended {
+	switch {
+	case !e.ended:
+		t.count(e.spec.Workspace, -1, 0)
+	case !e.pinned:
 		t.ended = without(t.ended, e)
 		t.count(e.spec.Workspace, 0, -1)
-	} else {
-		t.count(e.spec.Workspace, -1, 0)
 	}
 	if e.child == nil {
 		return
