@@ -89,8 +89,8 @@ type Host struct {
 	keeper  Keeper
 	umask   int
 	poller  *poller
-	ports   portWatcher
-	limits  limitWatcher
+	ports   watchList[*portWatch]
+	limits  watchList[*Guard]
 	opening chan struct{} // a semaphore
 	log     zerolog.Logger
 

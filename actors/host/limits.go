@@ -2,10 +2,7 @@ package host
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host/cgroup"
@@ -147,45 +144,18 @@ func (g *Guard) Watch(notify func()) (cancel func() bool) {
 		return func() bool { return true } // The kernel kills all of it, and the exit says why.
 	}
 	own.meter = proc.NewMeter(h.Tree(), g.bounds)
-	return h.host.limits.add(&own, notify)
+	return h.host.limits.add(&own, notify, pollLimits)
 }
 
 // watchPeriod leaves time to act within 250 ms.
 const watchPeriod = 150 * time.Millisecond
 
-// limitWatcher checks every guarded tree in turn. Its goroutine runs only while there is one.
-type limitWatcher struct {
-	mu      sync.Mutex
-	guards  map[*Guard]func()
-	running bool
-}
-
-func (w *limitWatcher) add(g *Guard, notify func()) (cancel func() bool) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if !w.running {
-		w.running, w.guards = true, map[*Guard]func(){}
-		go w.run()
-	}
-	w.guards[g] = notify
-	return func() bool { return w.remove(g) != nil }
-}
-
-func (w *limitWatcher) remove(g *Guard) (notify func()) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	defer delete(w.guards, g)
-	return w.guards[g]
-}
-
-func (w *limitWatcher) run() {
+// pollLimits checks every guarded tree in turn.
+func pollLimits(list *watchList[*Guard]) {
 	ticker := time.NewTicker(watchPeriod)
 	defer ticker.Stop()
 	for range ticker.C {
-		w.mu.Lock()
-		guards := slices.Collect(maps.Keys(w.guards))
-		w.running = len(guards) > 0
-		w.mu.Unlock()
+		guards, _ := list.nextRound()
 		if len(guards) == 0 {
 			return
 		}
@@ -194,11 +164,9 @@ func (w *limitWatcher) run() {
 			ended := g.handle.Exit() != nil
 			switch {
 			case g.check(survey) != nil:
-				if notify := w.remove(g); notify != nil {
-					go notify()
-				}
+				list.fire(g)
 			case ended && g.meter.Empty():
-				w.remove(g)
+				list.remove(g)
 			}
 		}
 	}

@@ -1,9 +1,7 @@
 package host
 
 import (
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/deskbrid/deskbrid/actors/host/proc"
@@ -17,21 +15,11 @@ const (
 	searchAgainAfter = time.Second
 )
 
-// portWatcher polls for every wait for a port, with one look at the machine's listeners for all of them.
-// Its goroutine runs only while somebody waits.
-type portWatcher struct {
-	mu      sync.Mutex
-	watches map[*portWatch]struct{}
-	newest  time.Time // when the last watch was added
-	running bool
-}
-
 type portWatch struct {
-	tree   Tree
-	port   int
-	notify func()
+	tree Tree
+	port int
 
-	// These belong to the watcher's goroutine.
+	// These belong to the goroutine of pollPorts.
 	sockets  []int64
 	searched time.Time
 }
@@ -43,38 +31,20 @@ func Listens(tree Tree, port int) bool {
 
 // WatchPort calls notify in a new goroutine once a tree listens on a port, unless cancel is called first.
 func (h *Host) WatchPort(tree Tree, port int, notify func()) (cancel func() bool) {
-	p, w := &h.ports, &portWatch{tree: tree, port: port, notify: notify}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if !p.running {
-		p.running, p.watches = true, map[*portWatch]struct{}{}
-		go p.run()
-	}
-	p.watches[w], p.newest = struct{}{}, time.Now()
-	return func() bool { return p.remove(w) }
+	return h.ports.add(&portWatch{tree: tree, port: port}, notify, pollPorts)
 }
 
-func (p *portWatcher) remove(w *portWatch) (removed bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	_, removed = p.watches[w]
-	delete(p.watches, w)
-	return removed
-}
-
-func (p *portWatcher) run() {
+// pollPorts serves every wait for a port, with one look at the machine's listeners for all of them.
+func pollPorts(list *watchList[*portWatch]) {
 	for {
-		p.mu.Lock()
-		watches, age := slices.Collect(maps.Keys(p.watches)), time.Since(p.newest)
-		p.running = len(watches) > 0
-		p.mu.Unlock()
+		watches, age := list.nextRound()
 		if len(watches) == 0 {
 			return
 		}
 		survey := new(proc.Survey)
 		for _, w := range watches {
-			if w.listening(survey) && p.remove(w) {
-				go w.notify()
+			if w.listening(survey) {
+				list.fire(w)
 			}
 		}
 		time.Sleep(min(firstPortPoll+age/8, slowestPortPoll))
