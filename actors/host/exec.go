@@ -14,7 +14,7 @@ type Exec struct {
 // ttyStream returns which of the child's two streams is on its terminal, or nil if it has none.
 func (e *Exec) ttyStream() *int {
 	switch {
-	case e == nil || e.TTY == nil:
+	case e.TTY == nil:
 		return nil
 	case e.TTY.Stderr:
 		return new(1)

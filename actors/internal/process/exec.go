@@ -33,7 +33,7 @@ func newExecClient(a *actor) *execClient {
 	c := &execClient{actor: a}
 	a.self.Handle.Ledger.Recall(host.SlotRun, &c.gone)
 	if c.gone {
-		c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
+		c.unpin()
 		return c
 	}
 	// Nothing that the client has yet to pull was freed, and its next pull says where it is.
@@ -61,21 +61,20 @@ func (c *execClient) attach(peer messages.Peer) {
 // leave lets what an ended process left behind print freely. A process that still runs is stopped.
 func (c *execClient) leave() {
 	c.gone = true
-	c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
+	c.unpin()
 	for _, stream := range c.self.Handle.Streams {
 		stream.Unpace()
 	}
 	c.output.Trim()
 	c.life.CatchUp()
 	if !c.life.Exited() {
-		c.stop()
+		c.life.stopPolitely()
 	}
 	c.self.Handle.Ledger.Save(host.SlotRun, c.gone)
 }
 
-func (c *execClient) stop() {
-	c.life.beginStop(c.life.politeOrder(), c.self.Grace(nil))
-}
+// unpin lets the supervisor drop the process's record like any other.
+func (c *execClient) unpin() { c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key}) }
 
 // admit makes a call's connection the client, unless there is another. It reports whether the call may go on.
 func (c *execClient) admit(call *messages.Call) bool {
@@ -128,7 +127,7 @@ func (c *execClient) noteExit() {
 	}
 	h.CloseTerminal()
 	if c.signaled && *child.Status(h).ExitCode > 128 { // The signal killed it, so it has not cleaned up.
-		c.stop()
+		c.life.stopPolitely()
 	}
 	c.waiters.TryAll()
 }
@@ -157,7 +156,7 @@ func (c *execClient) pull(call *messages.Call, r *messages.ProcessPull) {
 		}
 		c.pulled[i] = reply.EOF
 		if c.pulled[0] && c.pulled[1] {
-			c.self.TellSupervisor(child.Unpin{Key: c.self.Handle.Key})
+			c.unpin()
 		}
 		return call.Answered()
 	}}, nil)

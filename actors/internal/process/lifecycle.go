@@ -158,7 +158,7 @@ func (l *Lifecycle) Receive(msg any) {
 		switch {
 		case l.self.Spec.StopStyle != messages.StopStyle{} && !l.Exited():
 			l.shuttingDown = false
-			l.beginStop(l.politeOrder(), l.self.Grace(nil))
+			l.stopPolitely()
 		case l.self.Handle.PTY != nil: // An interactive shell ignores the TERM that everything gets.
 			l.beginStop(stopOrder{Signal: unix.SIGHUP, Scope: messages.ScopeTree}, l.self.Grace(nil))
 		}
@@ -217,7 +217,7 @@ func (l *Lifecycle) exit() {
 		l.step()
 	case l.self.Spec.Service != "":
 		// What a run leaves behind would hold the port that the next run needs.
-		l.beginStop(l.politeOrder(), l.self.Grace(nil))
+		l.stopPolitely()
 	}
 }
 

@@ -55,9 +55,12 @@ func (l *Lifecycle) politeOrder() stopOrder {
 	return stopOrder{Signal: cmp.Or(l.self.Spec.StopSignal.Number(), unix.SIGTERM), Scope: messages.ScopeTree}
 }
 
+// stopPolitely begins that stop, with the default grace period.
+func (l *Lifecycle) stopPolitely() { l.beginStop(l.politeOrder(), l.self.Grace(nil)) }
+
 func (l *Lifecycle) killAfter() {
 	l.record.Killed = l.record.Killed || l.self.Handle.Exit() == nil
-	l.beginStop(l.politeOrder(), l.self.Grace(nil))
+	l.stopPolitely()
 }
 
 // beginStop starts a stop, or merges the order into the one under way.

@@ -11,8 +11,8 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
-// RowSize is about what a row and its index entries take, besides a command or data.
-const RowSize = 512
+// rowSize is about what a row and its index entries take, besides a command or data.
+const rowSize = 512
 
 // Batch is what one transaction writes.
 type Batch struct {
@@ -41,7 +41,7 @@ func (b *Batch) Put(r Run) {
 	if earlier, again := b.Runs[r.ID]; again {
 		r.Settled = r.Settled && earlier.Settled // The earlier one may be from a write that failed.
 	} else {
-		b.Size += len(r.Command) + 2*RowSize
+		b.Size += len(r.Command) + 2*rowSize
 	}
 	b.Runs[r.ID] = r
 }
@@ -56,7 +56,7 @@ func (b *Batch) Add(place Chunk, stream Stream, n int, at time.Time) []byte {
 	if c == nil || c.Run != place.Run || c.To != place.From || c.Size != place.Size || c.Len() == b.chunkSize {
 		b.closeChunk()
 		c = &Chunk{Tape: place.Tape, Run: place.Run, From: place.From, To: place.From, Size: place.Size, began: at}
-		b.chunks, b.last, b.Size = append(b.chunks, c), at, b.Size+RowSize
+		b.chunks, b.last, b.Size = append(b.chunks, c), at, b.Size+rowSize
 	}
 	n = min(n, b.chunkSize-c.Len())
 	delay := max(0, at.Sub(b.last).Truncate(time.Millisecond))

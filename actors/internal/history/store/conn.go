@@ -145,7 +145,7 @@ func (c *conn) transact(f func()) {
 
 // noteFreed counts what has just been deleted, and goes on in a new transaction before the journal grows too long.
 func (c *conn) noteFreed(bytes int) {
-	if c.freed += bytes + RowSize; c.freed >= c.transactionSize {
+	if c.freed += bytes + rowSize; c.freed >= c.transactionSize {
 		c.freed = 0
 		c.exec("COMMIT")
 		c.exec("BEGIN IMMEDIATE")
