@@ -63,10 +63,11 @@ func (ms *members) join(call *messages.Call, r *messages.WorkspaceJoin) (*messag
 	return &messages.Joined{Number: ms.byPeer[peer].number}, nil
 }
 
+// freeNumber returns the wanted number if no member of the workspace has it, and otherwise the lowest free one from 1.
 func (ms *members) freeNumber(workspace string, wanted int) int {
 	taken := map[int]bool{0: true}
 	for peer, m := range ms.byPeer {
-		// A server that replaces another at once may get here before the news that the other has gone.
+		// An MCP server that replaces another at once may get here before the news that the other has gone.
 		if m.origin.Workspace == workspace && !peer.Gone() {
 			taken[m.number] = true
 		}

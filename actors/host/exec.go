@@ -2,10 +2,10 @@ package host
 
 import "github.com/deskbrid/deskbrid/messages"
 
-// Inherits is the ability of a keeper that knows Command.OnlyEnv, Umask and TTYAt.
-const Inherits Ability = "inherit"
+// ExecOptions is the ability of a keeper that knows Command.OnlyEnv, Umask and TTYAt.
+const ExecOptions Ability = "inherit"
 
-// Exec is what a child takes over from a client that stands in for it.
+// Exec is what the child of a process.exec inherits from its client, so that it behaves as if the client ran it.
 type Exec struct {
 	*messages.ProcessExec
 	Stdin int // the client's own, or -1
@@ -59,7 +59,7 @@ func (e *Exec) apply(cmd *Command, o *opener, keepersUmask int) {
 	// An older keeper only adds its own variables, which does less harm than refusing every command would.
 	cmd.TTY, cmd.OnlyEnv, cmd.Umask = e.keyboard(), e.OnlyEnv, e.Umask
 	if cmd.TTYAt != 0 || e.Umask != nil && *e.Umask != keepersUmask {
-		cmd.Needs = append(cmd.Needs, Inherits)
+		cmd.Needs = append(cmd.Needs, ExecOptions)
 	}
 }
 

@@ -24,7 +24,7 @@ const (
 	fileStdin  = "stdin"
 )
 
-// The names of the files of stdout and stderr; a PTY has only the first stream.
+// The names of the files of stdout and stderr; a terminal has only the first stream.
 var (
 	fileStream = [2]string{"stream0", "stream1"}
 	fileSpare  = [2]string{"spare0", "spare1"} // only where holes cannot be punched

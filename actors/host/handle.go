@@ -27,8 +27,8 @@ type Label struct {
 	Workspace string             `json:"workspace,omitempty"`
 	StopStyle messages.StopStyle `json:"stop_style,omitzero"`
 
-	// TTYStream is set if there are two streams though there is a PTY, and says which is on it. Input then goes there
-	// only with Keyboard.
+	// TTYStream is set for a process.exec with a PTY. That child has two streams, and this is the index of the one on
+	// the PTY. Its input goes to the PTY only if Keyboard is set.
 	TTYStream *int `json:"tty_stream,omitempty"`
 	Keyboard  bool `json:"keyboard,omitempty"`
 }

@@ -58,7 +58,7 @@ type Command struct {
 	Tag proc.Tag `json:"tag,omitempty"`
 	// Cgroup is sent only to a keeper that has named Family.Cgroup.
 	Cgroup *cgroup.Plan `json:"cgroup,omitempty"`
-	// Only a keeper that Inherits knows these three.
+	// Only a keeper with the ability ExecOptions knows these three.
 	TTYAt   int  `json:"tty_at,omitempty"`
 	OnlyEnv bool `json:"only_env,omitempty"` // it gets none of the keeper's variables
 	Umask   *int `json:"umask,omitempty"`
@@ -207,7 +207,7 @@ func (h *Host) remove(handle *Handle) {
 	}
 }
 
-// ownUmask reads the umask, which only setting it can do. A file that is made meanwhile is private.
+// ownUmask returns the umask. The only call that reads it also sets it, so a file that is made meanwhile is private.
 func ownUmask() int {
 	mask := unix.Umask(0o077)
 	unix.Umask(mask)

@@ -14,7 +14,7 @@ import (
 
 // Plan describes a handle to make.
 type Plan struct {
-	Key  string // unique for the life of the keeper
+	Key  string // unique, except that a service may use the key of a dropped run again
 	Kind string
 	Spec any // becomes Label.Spec
 
@@ -28,7 +28,7 @@ type Plan struct {
 	Stdin   bool     // keep a pipe to its stdin
 	Data    *string  // the whole of its stdin
 	Sink    *Handle  // send its output to this handle's streams
-	Exec    *Exec    // in place of the last three
+	Exec    *Exec    // for a process.exec, which has none of Stdin, Data and Sink
 }
 
 // maxOpening is how many handles are made at one time. The keeper starts one child at a time anyway, and each

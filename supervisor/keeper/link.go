@@ -25,7 +25,7 @@ const linkVersion = 1
 
 // abilities lists what this keeper can do beyond the first version of the link. A keeper ignores the fields that it
 // does not know, so a worker must find the ability here before it relies on a new field or op.
-var abilities = []host.Ability{checksWorker, host.Inherits}
+var abilities = []host.Ability{checksWorker, host.ExecOptions}
 
 const (
 	checksWorker host.Ability = "watchdog" // a keeper's: it knows opCheck

@@ -109,8 +109,8 @@ func (o *Output) TakeAll() {
 	o.feed()
 }
 
-// fill fills each stream until it has grown by the budget, or a chunk was no larger than small. Only a drain,
-// for which that is 0, fills a stream that is full.
+// fill fills each stream until it has grown by the budget, or a chunk was no larger than small. It leaves a Full
+// stream alone, unless small is 0, which asks for everything that has been printed.
 func (o *Output) fill(budget int64, small int) (total int64) {
 	for _, stream := range o.handle.Streams {
 		from := stream.End()

@@ -58,7 +58,8 @@ func (c *execClient) attach(peer messages.Peer) {
 	})
 }
 
-// leave lets what an ended process left behind print freely. A process that still runs is stopped.
+// leave gives up on the client, and stops the process if it still runs. Output no longer waits to be pulled, so the
+// descendants of a process that has ended can go on printing.
 func (c *execClient) leave() {
 	c.gone = true
 	c.unpin()
