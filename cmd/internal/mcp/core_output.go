@@ -49,16 +49,22 @@ func (u *coreCall) readPage(ctx context.Context, run messages.RunID, from int64,
 	if u.Grep != "" && size == maxText { // Here max_bytes bounds what is searched.
 		size = messages.MaxBufferSize
 	}
+	return u.readBuffer(ctx, messages.Read{Offset: &from, MaxBytes: size, Format: messages.Text, Filter: filter})
+}
+
+func (u *coreCall) readBuffer(ctx context.Context, read messages.Read) (*messages.Output, error) {
 	return ask(ctx, u, &messages.ServiceRead{
-		Service: messages.Service{Name: u.own(u.Service)}, Streamed: messages.Streamed{Stream: "both"},
-		Read: messages.Read{Offset: &from, MaxBytes: size, Format: messages.Text, Filter: filter},
+		Service: messages.Service{Name: u.own(u.Service)}, Streamed: messages.Streamed{Stream: "both"}, Read: read,
 	})
 }
 
 func (u *coreCall) describePage(ctx context.Context, run messages.RunID, page *messages.Output, size int) *coreResult {
 	r, total := &coreResult{}, page.NextOffset
-	list, err := ask(ctx, u, &messages.HistoryList{RunID: cmp.Or(run, "none")})
-	if err == nil && len(list.Runs) > 0 {
+	if run == "" { // Only a read of its last byte tells how much a service's buffer has had.
+		if last, err := u.readBuffer(ctx, messages.Read{Offset: new(int64(-1)), Format: messages.Base64}); err == nil {
+			total = last.NextOffset
+		}
+	} else if list, err := ask(ctx, u, &messages.HistoryList{RunID: run}); err == nil && len(list.Runs) > 0 {
 		row := list.Runs[0]
 		total = row.OutputBytes
 		if row.ExitCode != nil {
