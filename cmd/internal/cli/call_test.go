@@ -34,6 +34,8 @@ func TestRepliesOnATerminal(t *testing.T) {
 		{"terminal.write w x", `{"ok":false,"error":{"code":"timeout","message":"stuck\u001b"},"written":7}`,
 			"deskbrid: stuck\\x1b (timeout; 7 bytes were written)\n"},
 		{"terminal.create", `{"ok":true,"id":"pty_1","pid":7}`, "id   pty_1\npid  7\n"},
+		{"daemon.info", `{"ok":true,"uptime_ms":1500}`, "uptime_ms  1500 (1.5s)\n"},
+		{"daemon.info", `{"ok":true,"uptime_ms":185200}`, "uptime_ms  185200 (3m05s)\n"},
 		{"process.run x", `{"ok":true,"exited":true,"exit_code":0,"stdout":"a\tb\n","stderr":"c\u0007"}`,
 			"a\tb\nc\\a\n"},
 		{"process.run x", `{"ok":true,"exited":true,"exit_code":137,"signal":"KILL","stdout":"a"}`,

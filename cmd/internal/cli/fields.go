@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -92,10 +93,13 @@ func tableOf(fields []messages.Param, rows []members) *view.Table {
 
 func format(field messages.Param, raw json.RawMessage) string {
 	var ms messages.Millis
-	if field.Millis && json.Unmarshal(raw, &ms) == nil && ms >= 1000 {
-		return string(raw) + " (" + view.Duration(ms.Duration()) + ")"
+	switch {
+	case !field.Millis || json.Unmarshal(raw, &ms) != nil || ms < 1000:
+		return plainText(raw)
+	case ms < 60_000: // view.Duration would drop the fraction of a second.
+		return fmt.Sprintf("%s (%v)", raw, ms.Duration())
 	}
-	return plainText(raw)
+	return fmt.Sprintf("%s (%s)", raw, view.Duration(ms.Duration()))
 }
 
 // plainText formats a JSON value without its quotes and brackets.
