@@ -57,6 +57,10 @@ func (c *call) send(ctx context.Context) error {
 	}
 	if c.human && c.action.Is(messages.Audited) {
 		defer c.onInterrupt("interrupted; whatever the request began carries on in the daemon")()
+		if _, onTerminal := view.Terminal(c.stderr); onTerminal {
+			isOurs := func(row messages.ConfirmationRow) bool { return row.PeerPid == os.Getpid() }
+			defer NoteHold(ctx, c.client, c.stderr, isOurs)()
+		}
 	}
 	// The parameters are sent as typed, because encoding the decoded request would drop an empty string.
 	line, err := c.client.CallLine(ctx, messages.AppendLine(nil, c.params))

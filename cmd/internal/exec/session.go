@@ -8,11 +8,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/deskbrid/deskbrid/bridge/client"
+	"github.com/deskbrid/deskbrid/cmd/internal/cli"
 	"github.com/deskbrid/deskbrid/messages"
 )
 
@@ -36,9 +36,11 @@ func (s *session) start(ctx context.Context, request messages.Envelope) error {
 		// With our own stdin, the command takes only as much of it as it reads. If this fails, so does the call.
 		_ = s.conn.PassFile(unix.Stdin)
 	}
-	slow := time.AfterFunc(time.Second, func() { s.noteHold(ctx, r.Command) })
+	stopNote := cli.NoteHold(ctx, s.daemon, os.Stderr, func(row messages.ConfirmationRow) bool {
+		return row.Action == "process.exec" && strings.Contains(row.Summary, r.Command)
+	})
 	started, err := client.Decode[messages.Executed](s.conn.Call(ctx, request))
-	slow.Stop()
+	stopNote()
 	if err != nil {
 		return err
 	}
@@ -48,15 +50,6 @@ func (s *session) start(ctx context.Context, request messages.Envelope) error {
 		os.Stdin.Close() // Whoever writes there then notices when the command closes it.
 	}
 	return nil
-}
-
-func (s *session) noteHold(ctx context.Context, program string) {
-	held, err := client.Do(ctx, s.daemon, &messages.ConfirmationList{})
-	if err == nil && slices.ContainsFunc(held.Pending, func(row messages.ConfirmationRow) bool {
-		return row.Action == "process.exec" && strings.Contains(row.Summary, program)
-	}) {
-		note("waiting for a person to confirm this command, in 'deskbrid-ctl web' or 'deskbrid-ctl top'")
-	}
 }
 
 func (s *session) current() *client.Conn {
