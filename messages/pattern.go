@@ -6,8 +6,8 @@ import (
 	"regexp/syntax"
 )
 
-// MaxPatternSize is the largest Size of a request's pattern. The time and the memory of a search grow with it.
-const MaxPatternSize = 10_000
+// maxPatternSize is the largest Size of a request's pattern. The time and the memory of a search grow with it.
+const maxPatternSize = 10_000
 
 // Pattern is a Go regular expression in which ^ and $ match at line ends.
 type Pattern string
@@ -70,9 +70,9 @@ func sizeOf(re *syntax.Regexp) (size int) {
 
 // checkSize refuses a request's pattern that is too large. The config file's patterns are not limited.
 func (p Pattern) checkSize(param string) error {
-	if size := p.Size(); size > MaxPatternSize {
+	if size := p.Size(); size > maxPatternSize {
 		return TooLarge.Errorf("parameter %q is a pattern of size %d, with its repeats written out, "+
-			"and the limit is %d; use smaller counts, or * and +", param, size, MaxPatternSize)
+			"and the limit is %d; use smaller counts, or * and +", param, size, maxPatternSize)
 	}
 	return nil
 }

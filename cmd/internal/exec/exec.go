@@ -92,7 +92,7 @@ func run(cmd *cobra.Command, request messages.Envelope) (status int, err error) 
 	if err != nil {
 		return 0, err
 	}
-	s := &session{daemon: daemon, conn: conn, stdio: examine(cli.Remote(cmd))}
+	s := &session{daemon: daemon, conn: conn, stdio: chooseStdio(cli.Remote(cmd))}
 	defer s.close()
 	if err := s.start(ctx, request); err != nil {
 		return 0, err

@@ -19,6 +19,12 @@ import (
 	"github.com/deskbrid/deskbrid/messages"
 )
 
+// The command's two streams of output, as indexes.
+const (
+	stdout = iota
+	stderr
+)
+
 // forward joins the command to this process until it has ended, and all of its output has been written.
 func (s *session) forward(ctx context.Context) (status int, err error) {
 	ctx, abort := context.WithCancelCause(ctx)
@@ -36,8 +42,8 @@ func (s *session) forward(ctx context.Context) (status int, err error) {
 		go func() { check(s.copyInput(ctx)) }()
 	}
 	var output sync.WaitGroup
-	output.Go(func() { check(s.copyOutput(ctx, 0, exited)) })
-	output.Go(func() { check(s.copyOutput(ctx, 1, exited)) })
+	output.Go(func() { check(s.copyOutput(ctx, stdout, exited)) })
+	output.Go(func() { check(s.copyOutput(ctx, stderr, exited)) })
 	waited, err := client.Do(ctx, s, &messages.ProcessWait{Process: s.process})
 	check(err)
 	restore()
@@ -96,11 +102,11 @@ func (s *session) copyInput(ctx context.Context) error {
 
 // copyOutput asks for more only when the last is written, so that the command waits for our reader. Once the command
 // has exited, the little that is left is fetched at once, in case the daemon stops meanwhile.
-func (s *session) copyOutput(ctx context.Context, i int, exited <-chan struct{}) error {
+func (s *session) copyOutput(ctx context.Context, stream int, exited <-chan struct{}) error {
 	pieces, written := make(chan []byte, maxPiecesAfterExit), make(chan struct{}, 1)
 	failure := make(chan error, 1)
-	go func() { failure <- s.write(ctx, i, pieces, written) }()
-	pull := &messages.ProcessPull{Process: s.process, Stream: []string{"stdout", "stderr"}[i]}
+	go func() { failure <- s.write(ctx, stream, pieces, written) }()
+	pull := &messages.ProcessPull{Process: s.process, Stream: []string{"stdout", "stderr"}[stream]}
 	for eof := false; !eof; {
 		piece, err := client.Do(ctx, s, pull)
 		if err != nil {
@@ -123,11 +129,11 @@ func (s *session) copyOutput(ctx context.Context, i int, exited <-chan struct{})
 // maxPiecesAfterExit is more than the daemon's window and the largest pipe can hold.
 const maxPiecesAfterExit = 16
 
-func (s *session) write(ctx context.Context, i int, pieces <-chan []byte, written chan<- struct{}) error {
+func (s *session) write(ctx context.Context, stream int, pieces <-chan []byte, written chan<- struct{}) error {
 	for piece := range pieces {
-		err := s.print(i, piece)
+		err := s.print(stream, piece)
 		if errors.Is(err, syscall.EPIPE) { // The command now meets the same, as it would have.
-			s.closed[i].Store(true)
+			s.closed[stream].Store(true)
 			_, err = client.Do(ctx, s, s.state())
 			return err
 		} else if err != nil {
@@ -142,11 +148,11 @@ func (s *session) write(ctx context.Context, i int, pieces <-chan []byte, writte
 }
 
 // print writes to stdout or stderr. What comes from the command's terminal has been translated there already.
-func (s *session) print(i int, piece []byte) error {
-	if s.keyboard() && s.screen == unix.Stdout+i {
+func (s *session) print(stream int, piece []byte) error {
+	if s.keyboard() && s.screen == unix.Stdout+stream {
 		setOutputProcessing(s.screen, false)
 		defer setOutputProcessing(s.screen, true)
 	}
-	_, err := []*os.File{os.Stdout, os.Stderr}[i].Write(piece)
+	_, err := []*os.File{os.Stdout, os.Stderr}[stream].Write(piece)
 	return err
 }

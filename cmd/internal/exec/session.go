@@ -113,7 +113,7 @@ func (s *session) reconnect(ctx context.Context, lost *client.Conn) error {
 // state is all that the daemon must know of our side.
 func (s *session) state() *messages.ProcessControl {
 	state := &messages.ProcessControl{
-		Process: s.process, CloseStdout: s.closed[0].Load(), CloseStderr: s.closed[1].Load(),
+		Process: s.process, CloseStdout: s.closed[stdout].Load(), CloseStderr: s.closed[stderr].Load(),
 	}
 	if s.tty != nil {
 		state.Size = new(s.size())

@@ -24,9 +24,9 @@ type stdio struct {
 	background bool
 }
 
-// examine gives the command a terminal wherever this process has one. The keyboard is passed on only where nobody else
-// is likely to read it: in the foreground, not in front of a pager, and not beside another exec that has it.
-func examine(remote bool) stdio {
+// chooseStdio gives the command a terminal wherever this process has one. The keyboard is passed on only where nobody
+// else is likely to read it: in the foreground, not in front of a pager, and not beside another exec that has it.
+func chooseStdio(remote bool) stdio {
 	out, errOut := statOf(os.Stdout), statOf(os.Stderr)
 	s := stdio{merge: out.Dev == errOut.Dev && out.Ino == errOut.Ino, screen: unix.Stdout, input: os.Stdin}
 	typed := term.IsTerminal(unix.Stdin)

@@ -122,13 +122,14 @@ func (u *coreCall) advise(r *coreResult, ran *messages.TerminalRan) {
 	case ran.Reason == messages.ReasonTimeout && !u.onlyWaits(),
 		ran.ExitCode == nil && ran.Reason != messages.ReasonInput && u.firstTime("running"):
 		r.notef(`It is still running. %s To interrupt it, give keys ["C-c"].`, u.howToWait())
-		u.firstTime("running")
+		u.firstTime("running") // After a timeout, this advice has yet to be recorded as given.
 	}
 	if ran.Limit != "" {
 		r.notef("It %s.", ran.Explain())
 	}
 }
 
+// firstTime records a piece of advice as given, and reports whether it is new to the model.
 func (c *core) firstTime(advice string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -64,8 +64,8 @@ func rows[R any](list []R, line func(R) string) string {
 	return text.String()
 }
 
-// line begins a row with its name, and ends it with the ports that it has.
-func line(name string, ports []int, fill func(*coreResult)) string {
+// statusLine begins a row with its name, and ends it with the ports that it has.
+func statusLine(name string, ports []int, fill func(*coreResult)) string {
 	r := &coreResult{head: name}
 	fill(r)
 	if len(ports) > 0 {
@@ -75,7 +75,7 @@ func line(name string, ports []int, fill func(*coreResult)) string {
 }
 
 func terminalLine(row messages.TerminalRow) string {
-	return line(cmp.Or(row.Name, row.ID), row.Ports, func(r *coreResult) {
+	return statusLine(cmp.Or(row.Name, row.ID), row.Ports, func(r *coreResult) {
 		r.add("state", row.State)
 		r.add("cwd", row.Cwd)
 		if last := row.LastRun; last != nil && last.ExitCode == nil {
@@ -91,7 +91,7 @@ func terminalLine(row messages.TerminalRow) string {
 }
 
 func serviceLine(row messages.ServiceRow) string {
-	return line(row.Name, row.Ports, func(r *coreResult) {
+	return statusLine(row.Name, row.Ports, func(r *coreResult) {
 		r.add("state", row.State)
 		r.add("command", row.Command)
 		if row.EndReason != "" {
@@ -104,7 +104,7 @@ func runLine(row messages.RunRow) string {
 	if row.Kind == messages.TerminalKind {
 		return ""
 	}
-	return line(string(row.RunID), nil, func(r *coreResult) {
+	return statusLine(string(row.RunID), nil, func(r *coreResult) {
 		if row.ExitCode != nil {
 			r.add("exit_code", *row.ExitCode)
 		} else {

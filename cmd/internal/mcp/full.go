@@ -65,29 +65,29 @@ func (t *tool) subject(arguments object) topic {
 }
 
 // reported says what the reply, which is nil after a failure, tells the model by itself.
-func (c *call) reported(reply object) (k reported) {
+func (c *call) reported(reply object) (told reported) {
 	if reply == nil {
-		return k
+		return told
 	}
 	if reply.has("exit_code") {
-		k.runs = []messages.RunID{decode[messages.RunID](reply["run_id"])}
+		told.runs = []messages.RunID{decode[messages.RunID](reply["run_id"])}
 	} else if reply.has("reason") {
-		k.running = decode[messages.RunID](reply["run_id"])
+		told.running = decode[messages.RunID](reply["run_id"])
 	}
 	reason := decode[messages.Reason](reply["reason"])
 	switch group := c.action.Group(); {
 	case c.action.Is(messages.Stops) && group == "workspace":
 		if decode[string](c.request["name"]) == c.daemon.workspace() {
-			k.topics = []topic{anything}
+			told.topics = []topic{anything}
 		}
 	case group == "service" && !c.action.Is(messages.Query):
-		k.topics = []topic{aboutService(decode[string](reply["name"]))}
+		told.topics = []topic{aboutService(decode[string](reply["name"]))}
 	case c.action.Is(messages.Stops), reply.has("exit_code"), reason == messages.ReasonInput, reply.has("question_id"):
 		about := aboutTerminal
 		if c.action.Name == "terminal.run" {
 			about = aboutTerminalNow
 		}
-		k.topics = []topic{about(decode[string](c.request["id"]))}
+		told.topics = []topic{about(decode[string](c.request["id"]))}
 	}
-	return k
+	return told
 }

@@ -123,7 +123,7 @@ func (n *news) reserve(caller any, about topic) {
 }
 
 // take returns a sentence for each new fact. The failure, which may be nil, is the call's own.
-func (n *news) take(ctx context.Context, caller any, k reported, failure error) []string {
+func (n *news) take(ctx context.Context, caller any, result reported, failure error) []string {
 	if n == nil {
 		return nil
 	}
@@ -131,13 +131,13 @@ func (n *news) take(ctx context.Context, caller any, k reported, failure error) 
 	defer cancel()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.awaited[caller] = func(f fact) bool { return k.running != "" && f.run == k.running }
+	n.awaited[caller] = func(f fact) bool { return result.running != "" && f.run == result.running }
 	defer delete(n.awaited, caller)
 	// The result of a cancelled call reaches nobody.
 	if errors.Is(ctx.Err(), context.Canceled) || errors.Is(failure, remote.ErrUnreachable) {
 		return nil
 	}
-	for _, run := range k.runs {
+	for _, run := range result.runs {
 		if run != "" {
 			n.shown[run] = true
 		}
@@ -146,7 +146,7 @@ func (n *news) take(ctx context.Context, caller any, k reported, failure error) 
 	if err != nil {
 		return nil
 	}
-	sentences := n.compare(facts, k.topics)
+	sentences := n.compare(facts, result.topics)
 	maps.DeleteFunc(n.shown, func(run messages.RunID, _ bool) bool {
 		return n.hasTold(string(run)) || len(n.shown) > maxCalls
 	})

@@ -69,13 +69,13 @@ func (h *Host) Close() error {
 }
 
 // open returns a stream that the proxy has joined to its daemon.
-func (h *Host) open(ctx context.Context, wish byte) (*yamux.Stream, error) {
+func (h *Host) open(ctx context.Context, opcode byte) (*yamux.Stream, error) {
 	for retried := false; ; retried = true {
 		session, err := h.session(ctx)
 		if err != nil {
 			return nil, err
 		}
-		stream, err := h.ask(ctx, session, wish)
+		stream, err := h.ask(ctx, session, opcode)
 		switch {
 		case err == nil, errors.Is(err, client.ErrNoDaemon):
 			return stream, err
@@ -113,15 +113,15 @@ func (h *Host) session(ctx context.Context) (*yamux.Session, error) {
 	}
 }
 
-// ask opens a stream, and waits for the proxy's answer to wish.
-func (h *Host) ask(ctx context.Context, session *yamux.Session, wish byte) (*yamux.Stream, error) {
+// ask opens a stream, and waits for the proxy's answer to the opcode.
+func (h *Host) ask(ctx context.Context, session *yamux.Session, opcode byte) (*yamux.Stream, error) {
 	stream, err := session.OpenStream()
 	if err != nil {
 		return nil, err
 	}
 	stop := context.AfterFunc(ctx, func() { _ = stream.SetDeadline(time.Now()) }) // it never fails
 	var answer [1]byte
-	if _, err = stream.Write([]byte{wish}); err == nil {
+	if _, err = stream.Write([]byte{opcode}); err == nil {
 		_, err = io.ReadFull(stream, answer[:])
 	}
 	if err == nil && answer[0] != connected {

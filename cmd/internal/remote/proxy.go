@@ -105,9 +105,9 @@ func (p proxy) serve(ctx context.Context, stream *yamux.Stream) {
 }
 
 func (p proxy) open(ctx context.Context, stream io.Reader) (*net.UnixConn, error) {
-	var wish [1]byte
-	_, err := io.ReadFull(stream, wish[:])
-	if err == nil && wish[0] == startAndConnect {
+	var opcode [1]byte
+	_, err := io.ReadFull(stream, opcode[:])
+	if err == nil && opcode[0] == startAndConnect {
 		_, err = ondemand.Start(ctx, p.socket)
 	}
 	if err != nil {

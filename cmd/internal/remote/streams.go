@@ -21,7 +21,7 @@ const (
 	welcome = `{"ok":true,"multiplex":"yamux"}` + "\n"
 )
 
-// A stream begins with one byte from the client, which says what the proxy is to do.
+// A stream begins with one byte from the client, the opcode, which says what the proxy is to do.
 const (
 	connect         = 'c'
 	startAndConnect = 's'
