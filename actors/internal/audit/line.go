@@ -39,7 +39,9 @@ func describe(call *messages.Call, answer messages.Answer) line {
 	if p := effect.Program; p != nil {
 		l.Command = p.Line()
 	}
-	if input := effect.Input; input != nil {
+	// An answer is usually a password, so even its length stays out.
+	if _, isAnswer := call.Request.(*messages.QuestionAnswer); effect.Input != nil && !isAnswer {
+		input := effect.Input
 		l.Keys = len(input.Keys)
 		// A command that was refused at a password prompt is most likely the password.
 		if input.Command == "" || call.Secret.Load() && answer.Failure != nil {

@@ -46,6 +46,7 @@ func TestAQuestionIsListedAnnouncedAndAudited(t *testing.T) {
 	closed.Event, closed.Outcome = messages.QuestionClosed, "answered"
 	expectEvents(t, next, asked, closed)
 	expectWithin(t, d.readFile("audit.jsonl"), `"action":"question.answer","target":"`+q.QuestionID+`"`)
+	expectSame(t, strings.Contains(d.readFile("audit.jsonl"), `"bytes"`), false)
 	d.expectPasswordNowhere(reply, mustFail(d, messages.Exited, answerOf(q, password)), d.questions())
 	mustFail(d, messages.NotFound, answerOf(messages.QuestionRow{QuestionID: "qst_1"}, "x"))
 }
