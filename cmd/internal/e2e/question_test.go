@@ -45,8 +45,8 @@ func TestAQuestionIsListedAnnouncedAndAudited(t *testing.T) {
 	asked.Event, asked.Message, asked.Prompt, asked.Secret = messages.QuestionAsked, q.Message, &q.Prompt, &q.Secret
 	closed.Event, closed.Outcome = messages.QuestionClosed, "answered"
 	expectEvents(t, next, asked, closed)
-	expectWithin(t, d.readFile("audit.jsonl"), `"action":"question.answer","target":"`+q.QuestionID+`"`)
-	expectSame(t, strings.Contains(d.readFile("audit.jsonl"), `"bytes"`), false)
+	// The outcome follows the target at once, so the line does not give the answer's length away.
+	expectWithin(t, d.readFile("audit.jsonl"), `"action":"question.answer","target":"`+q.QuestionID+`","outcome":"ok"`)
 	d.expectPasswordNowhere(reply, mustFail(d, messages.Exited, answerOf(q, password)), d.questions())
 	mustFail(d, messages.NotFound, answerOf(messages.QuestionRow{QuestionID: "qst_1"}, "x"))
 }
