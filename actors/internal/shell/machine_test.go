@@ -434,3 +434,15 @@ func TestATimerGetsItsChanceToDrawOnABusyMachine(t *testing.T) {
 		})
 	}
 }
+
+func TestACommandIsNotCancelledWhileItsStartMarkIsOnItsWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newFakeHost()
+		h.reach(starting)
+		h.behind = true
+		h.seeProgram(proc.Reading)
+		if h.Phase != starting || strings.Contains(h.typed, interrupt) {
+			t.Errorf("it is %s, and has typed %q", h.Phase, h.typed[len(h.typed)-10:])
+		}
+	})
+}

@@ -19,7 +19,7 @@ type schedule struct {
 	stale         bool      // something has been typed, or the state has changed, since the probe was sent
 	inputWasRead  bool      // all input had been read when the probe was sent
 	alarm         time.Time
-	flushedOffset int64 // at a prompt, the offset by which all earlier output has surely arrived
+	flushedOffset int64 // while something reads, the offset by which all earlier output has surely arrived
 }
 
 // A probeResult is a probe's answer, corrected for the input and output that were still in the terminal.
@@ -117,13 +117,14 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	}
 	result = probeResult{Foreground: fg, silence: silence, quiet: input && output && silence >= quietPeriod}
 	result.shell, result.atPrompt = m.findShell(result, t)
-	if !result.atPrompt {
+	if !result.atPrompt && fg.Activity != proc.Reading {
 		m.flushedOffset = 0
 	} else if m.flushedOffset == 0 {
 		m.flushedOffset = m.Offset + maxPTYBuffer
 	}
+	flushed := m.flushedOffset != 0 && m.Offset >= m.flushedOffset
 	result.caughtUp = output ||
-		m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout && m.Offset >= m.flushedOffset
+		flushed && m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout
 
 	if m.Phase == running || m.Phase == idle || !result.atPrompt && fg.Activity == proc.Hidden {
 		result.verdict = m.judge(fg, t)

@@ -38,6 +38,10 @@ func (m *Machine) judge(fg proc.Foreground, t Terminal) verdict {
 	// Whoever takes a terminal over from a program that waits for it turns echo off.
 	hidden := fg.Activity == proc.Hidden || fg.Activity == proc.Elsewhere && fg.Delegating && t.Lflag&unix.ECHO == 0
 	switch {
+	case fg.Activity == proc.Reading && fg.Besides == proc.Besides{} && m.Shell.Far &&
+		m.host.Screen().CursorLine() == "":
+		// The reader may be the shell, back at a prompt that the relay has yet to pass on.
+		return verdict{asks: true, after: framePeriod}
 	case fg.Activity == proc.Reading && (fg.Besides == proc.Besides{} || t.atPassword()):
 		return verdict{asks: true, after: quietPeriod}
 	case fg.Activity == proc.Reading:
