@@ -241,7 +241,10 @@ func TestALineInPiecesIsMatchedWhole(t *testing.T) {
 		d.write("t", "tou")
 		d.write("t", "ch never")
 		d.hold(enter).deny()
+		// A key that is typed ahead may find the terminal between two modes, and then rubs nothing out.
+		d.awaitScreen("t", `^ready> touch never\s*\z`)
 		d.write("t", "", key)
+		d.awaitScreen("t", `^ready>\s*\z`)
 		d.write("t", "", "Enter")
 	}
 	// Unless the cursor had moved, and C-u may have spared it.
