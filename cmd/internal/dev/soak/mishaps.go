@@ -68,11 +68,13 @@ func (u *user) deleteSocket() {
 
 // stallAudit fills the FIFO that is the audit log. Audited requests must be refused, and not run, until it is read.
 func (u *user) stallAudit() {
-	fifo, err := os.OpenFile(filepath.Join(u.daemon.Home, "audit"), os.O_RDWR, 0)
+	path := filepath.Join(u.daemon.Home, "audit")
+	fd, err := syscall.Open(path, syscall.O_RDWR|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	u.check(err)
+	fifo := os.NewFile(uintptr(fd), path)
 	defer fifo.Close()
-	u.check(fifo.SetWriteDeadline(time.Now().Add(100 * time.Millisecond)))
-	_, _ = fifo.Write(make([]byte, 2<<20)) // it times out once the FIFO is full
+	_, err = syscall.Write(fd, make([]byte, 2<<20)) // It returns once the FIFO is full.
+	u.check(err)
 
 	var witness string
 	touch := func(ctx context.Context) error {
