@@ -39,7 +39,7 @@ func (m *Machine) dispatch(result probeResult) {
 		m.refuseLate(w)
 	case w.Command == "":
 		m.attachToProgram(w)
-	case !result.caughtUp:
+	case !result.caughtUp, m.mayHaveMissedResize(result):
 	case m.External.EnteredLine && m.Shell.waitsElsewhere(result.shell) && !m.atContinuationPrompt(result.shell):
 		m.refuseBusy(w) // The shell is in a `read -e` that somebody else typed.
 	case m.lineNeedsCancelling(result.shell):
@@ -60,6 +60,13 @@ func (m *Machine) dispatch(result probeResult) {
 	if m.Phase == finding && (len(m.waiters) == 0 || m.waiters[0] != w) {
 		m.enter(idle)
 	}
+}
+
+// mayHaveMissedResize reports whether ksh is not blocked in its line editor, and so may have yet to see a new size. If
+// it got a command now, the read builtin of ksh93 1.0.4 would divide by zero, again and again.
+func (m *Machine) mayHaveMissedResize(result probeResult) bool {
+	blocked := result.Activity == proc.Reading || result.Activity == proc.Hidden
+	return result.shell.Kind == ksh && !result.shell.Far && !blocked && time.Since(m.enteredAt) < hookTimeout
 }
 
 // lineNeedsCancelling reports whether the shell has part of a command that somebody else typed.

@@ -411,10 +411,8 @@ func TestRunOnTerminalsOfAnySize(t *testing.T) {
 			s.prints("echo "+line, line+"\n")
 			s.expect(run{Command: "echo " + line + "; cat"}, "input", line+"\n")
 			s.expect(pressing("C-c"), "done 130", `\^C\n?`)
+			s.awaitReading()
 			must(s.daemon, &messages.TerminalResize{Terminal: terminal(s.id), Rows: 10, Cols: 40})
-			if s.is("ksh") {
-				s.awaitReading() // Its `read` divides by zero if the line editor has not yet seen the new size.
-			}
 			s.usable()
 		}
 	})
