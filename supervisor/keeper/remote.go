@@ -240,7 +240,9 @@ func (r *Remote) Release(key string, names ...string) {
 }
 
 // Forget implements host.Keeper.
-func (r *Remote) Forget(key string) { r.tellLater(frame{Op: opForget, Holding: host.Holding{Key: key}}) }
+func (r *Remote) Forget(key string) {
+	r.tellLater(frame{Op: opForget, Holding: host.Holding{Key: key}})
+}
 
 // Probe implements host.Keeper.
 func (r *Remote) Probe(tty uint64, pgrp int) (proc.Foreground, error) {

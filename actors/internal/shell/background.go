@@ -49,7 +49,8 @@ func (m *Machine) notePromptEnd(soonAfterLast bool) {
 // retractPromptEnd is called before new output. The kernel passes on a line's text and its end one after the other,
 // so what seemed to complete the prompt may turn out to be a line that a hook or a job was printing.
 func (m *Machine) retractPromptEnd(p []byte) {
-	if g := m.Gap; g != nil && g.PromptEnd == m.Offset && !m.External.EnteredLine && bytes.HasPrefix(p, []byte("\r\n")) {
+	g := m.Gap
+	if g != nil && g.PromptEnd == m.Offset && !m.External.EnteredLine && bytes.HasPrefix(p, []byte("\r\n")) {
 		g.PromptEnd = g.earlierEnd
 	}
 }

@@ -117,12 +117,7 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 	}
 	result = probeResult{Foreground: fg, silence: silence, quiet: input && output && silence >= quietPeriod}
 	result.shell, result.atPrompt = m.findShell(result, t)
-	if !result.atPrompt && fg.Activity != proc.Reading {
-		m.flushedOffset = 0
-	} else if m.flushedOffset == 0 {
-		m.flushedOffset = m.Offset + maxPTYBuffer
-	}
-	flushed := m.flushedOffset != 0 && m.Offset >= m.flushedOffset
+	flushed := m.trackFlush(result.atPrompt || fg.Activity == proc.Reading)
 	result.caughtUp = output ||
 		flushed && m.probeInterval == maxProbeInterval && now.Sub(m.enteredAt) > transitionTimeout
 
@@ -135,6 +130,17 @@ func (m *Machine) interpretProbe(fg proc.Foreground) (result probeResult, fresh 
 		}
 	}
 	return result, true
+}
+
+// trackFlush reports whether so much has arrived since the foreground began to read that the kernel can hold nothing
+// from before.
+func (m *Machine) trackFlush(reading bool) (flushed bool) {
+	if !reading {
+		m.flushedOffset = 0
+	} else if m.flushedOffset == 0 {
+		m.flushedOffset = m.Offset + maxPTYBuffer
+	}
+	return reading && m.Offset >= m.flushedOffset
 }
 
 // silenceAt returns how long after the last input or output a moment is. It is negative for one before that.
