@@ -110,8 +110,11 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 			shown := strings.TrimSpace(strings.Join(screen.Lines, "\n"))
 			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", shown, raw)
 		}
-		// The test may have killed the terminal already.
-		_, _ = try(s.daemon, &messages.TerminalKill{Terminal: terminal(id)})
+		kill := &messages.TerminalKill{Terminal: terminal(id)}
+		if strings.HasSuffix(s.name, "ksh") {
+			kill.Timeout = millis(50) // These miss a HUP while they draw a prompt.
+		}
+		_, _ = try(s.daemon, kill) // The test may have killed the terminal already.
 	})
 	return s
 }
