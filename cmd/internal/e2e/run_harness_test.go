@@ -111,8 +111,8 @@ func (s *liveShell) openWith(startup string, create messages.TerminalCreate) *li
 			s.t.Logf("the screen is:\n%s\nand the stream ends %#v", shown, raw)
 		}
 		kill := &messages.TerminalKill{Terminal: terminal(id)}
-		if strings.HasSuffix(s.name, "ksh") {
-			kill.Timeout = millis(50) // These miss a HUP while they draw a prompt.
+		if strings.HasSuffix(s.name, "ksh") || s.via == "su" {
+			kill.Timeout = millis(50) // A ksh misses a HUP while it draws its prompt, and su blocks it.
 		}
 		_, _ = try(s.daemon, kill) // The test may have killed the terminal already.
 	})
