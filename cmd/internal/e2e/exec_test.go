@@ -203,8 +203,10 @@ func TestExecThatIsKilledTakesItsTreeWithIt(t *testing.T) {
 		t.Run(fmt.Sprint(int(sig)), func(t *testing.T) {
 			t.Parallel()
 			d := startDaemon(t)
-			s := d.exec(withChildren + "sleep 300; :")
+			// dash holds back an INT that comes while it forks, so the last line is its child's.
+			s := d.exec(withChildren + "echo forked >note; tail -f note; :")
 			s.expectLine(t, "ready")
+			s.expectLine(t, "forked")
 			want := 128 + int(sig)
 			if sig == 0 { // It dies while there is no worker to notice.
 				check(t, s.Process.Signal(syscall.SIGSTOP))
