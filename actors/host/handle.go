@@ -208,6 +208,15 @@ func (h *Handle) Write(p []byte) (int, error) {
 	return max(n, 0), err
 }
 
+// InputFull reports whether the kernel has no room for a Write.
+func (h *Handle) InputFull() bool {
+	if h.input == nil {
+		return false
+	}
+	n, err := unix.Poll([]unix.PollFd{{Fd: int32(h.input.fd), Events: unix.POLLOUT}}, 0)
+	return n == 0 && err == nil
+}
+
 // CloseInput closes the pipe to a process's stdin.
 func (h *Handle) CloseInput() {
 	if h.input != nil && (h.PTY == nil || h.TTYStream != nil && !h.Keyboard) {

@@ -14,6 +14,8 @@ type Input struct {
 	// Injected is the daemon's own typing, such as the answer to a query. It goes between two writes, even ahead
 	// of one that is held.
 	Injected []byte
+	// MayInject is asked before each write of Injected, and must be set if that is used.
+	MayInject func() bool
 
 	self      *Self
 	device    Device
@@ -124,7 +126,7 @@ func (in *Input) Flush() {
 
 // FlushInjected writes the daemon's own typing, unless that would land inside a client's.
 func (in *Input) FlushInjected() {
-	if in.headIs(begun) {
+	if in.headIs(begun) || !in.MayInject() {
 		return
 	}
 	n, err := in.self.Handle.Write(in.Injected)

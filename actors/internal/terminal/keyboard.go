@@ -56,6 +56,7 @@ type inputRecord struct {
 func newKeyboard(self *child.Self, d *display, life *process.Lifecycle) *keyboard {
 	k := &keyboard{self: self, display: d, life: life}
 	k.input = child.NewInput(self, k)
+	k.input.MayInject = k.claimUnsent
 	if !self.Fresh {
 		self.Handle.Ledger.Recall(host.SlotInput, &k.record)
 		k.input.Injected = slices.Clone(k.record.Unsent)
@@ -97,6 +98,20 @@ func (k *keyboard) saveUnsent() {
 		k.record.Unsent = bytes.Clone(k.input.Injected)
 		k.save()
 	}
+}
+
+// claimUnsent takes the unsent typing out of the ledger before any of it is written. If the worker dies during the
+// write, the next one then loses the rest, which is safer than typing the same again into whatever runs by then.
+func (k *keyboard) claimUnsent() (mayWrite bool) {
+	if len(k.record.Unsent) == 0 {
+		return true
+	}
+	if k.self.Handle.InputFull() {
+		return false
+	}
+	k.record.Unsent = nil
+	k.save()
+	return true
 }
 
 // save leaves secrets out, because the ledger lasts as long as the terminal does.
