@@ -118,6 +118,9 @@ func TestJobSparesTheShellAndOlderJobs(t *testing.T) {
 		lateChild, lateOrphan := shell.number(), k.awaitOrphan(shell.number())
 		shell.say(escapee + `; sh -c 'echo $$; exec sleep 300'; echo $?`)
 		first, second := shell.number(), shell.number()
+		for _, pid := range []int{first, second} { // Members looks once, and an exec hides the marker for a moment.
+			k.awaitStat(pid, "sleeps", func(st procStat) bool { return st.name == "sleep" && st.state == 'S' })
+		}
 
 		job := k.Job(shell.Process, shell.marker, shell.pid, since)
 		wantPids(t, job.Members(), first, second)
