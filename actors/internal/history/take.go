@@ -46,9 +46,7 @@ func (t *Tape) skipMiddle() {
 			to[i] += max(0, min(surplus, e.To[i]-to[i]))
 		}
 	}
-	if to != t.taken {
-		t.advance(to)
-	}
+	t.taken = to // The cursor follows after the commit, since the head may be in this very batch.
 }
 
 // takeOutput copies an event's output until the batch has a size, and reports whether that was all of it.

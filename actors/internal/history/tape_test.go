@@ -151,6 +151,17 @@ func TestMiddleOfAFloodIsNotEvenWritten(t *testing.T) {
 	}
 }
 
+func TestWorkerThatDiesBeforeACommitKeepsTheHeadOfAFlood(t *testing.T) {
+	f := newFixture(t, 1024)
+	f.print("head\n" + strings.Repeat("\n", 4000) + "tail\n")
+	for b := f.history.store.NewBatch(); f.take(b); {
+	}
+
+	f.replaceWorker()
+	f.flush()
+	actortest.Expect(t, f.text(f.id), "head\ntail\n")
+}
+
 // version1Event is what the first version with a history keeps in a ledger, with every field set. A later worker
 // finds it after an upgrade, so no name in it may change.
 const version1Event = `{"at":"2026-06-27T12:00:00Z","to":[1,2],"size":{"rows":3,"cols":4},"run":{` +
