@@ -221,16 +221,23 @@ func ExistsNamed(name string) (bool, error) {
 	return false, nil
 }
 
-// Command returns what Info.Command would be, or "" if there is no such process.
+// Command returns what Info.Command would be, or "" if there is no such process. A process shows no arguments in the
+// middle of an exec, so it gets a moment to finish that.
 func Command(pid int) string {
+	const maxTries = 200
 	r := newReader()
 	defer r.release()
-	st, err := r.stat(pid)
-	if err != nil {
-		return ""
+	for try := 1; ; try++ {
+		st, err := r.stat(pid)
+		if err != nil {
+			return ""
+		}
+		command, program := r.commandLine(st)
+		if program != "" || !st.working() || st.exiting() || try == maxTries {
+			return command
+		}
+		time.Sleep(time.Millisecond)
 	}
-	command, _ := r.commandLine(st)
-	return command
 }
 
 // Cwd returns the working directory of a process, or "" if the kernel will not say.

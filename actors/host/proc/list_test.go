@@ -175,6 +175,18 @@ func TestNameAndParent(t *testing.T) {
 	})
 }
 
+func TestCommandIsNotLostInTheMiddleOfAnExec(t *testing.T) {
+	asKeeper(t, func(k *testKeeper) {
+		c := k.sh(`export AGAIN='exec sh -c "$AGAIN"'; echo; eval "$AGAIN"`)
+		c.line()
+		for range 5000 {
+			if command := Command(c.pid); !strings.Contains(command, "$AGAIN") {
+				t.Fatalf("the command is %q", command)
+			}
+		}
+	})
+}
+
 func BenchmarkList1000(b *testing.B) {
 	k := newTestKeeper(b)
 	k.sh("for i in $(seq 1000); do sleep 300 & done; echo; wait").line()
