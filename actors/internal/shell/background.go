@@ -100,6 +100,9 @@ func (m *Machine) findPrompt(raw []byte, g *gap, from int64) (start, end int) {
 		end = bytes.Index(raw, []byte(pasteOn)) + len(pasteOn)
 	case g.PromptEnd != 0:
 		end = int(max(0, g.PromptEnd-from))
+		if m.Shell.Kind == zsh && isRightPrompt(raw[end:]) { // The pasteOn that follows it has not arrived yet.
+			end = len(raw)
+		}
 	case len(m.lastPrompt) > 0 && earlier >= 0 && !g.OnlyPrompt && bytes.HasSuffix(raw, []byte("\n")):
 		return earlier, earlier + len(m.lastPrompt) // A job printed in the same instant as the shell.
 	case bytes.HasSuffix(raw, []byte("\n")):
@@ -117,6 +120,11 @@ func (m *Machine) findPrompt(raw []byte, g *gap, from int64) (start, end int) {
 		start = bytes.LastIndexByte(raw[:max(start, 0)], '\n')
 	}
 	return start + 1, end
+}
+
+// isRightPrompt reports whether what follows zsh's left prompt moves the cursor along that line, and stays on it.
+func isRightPrompt(p []byte) bool {
+	return bytes.HasPrefix(p, []byte("\x1b[")) && !bytes.Contains(p, []byte("\n"))
 }
 
 // textOf returns output as text, without the blanks that zsh leaves at the ends of lines.
